@@ -22,6 +22,10 @@ export interface Sample {
   active?: boolean;
   /** An empty or NaN result taken as 0, or a partial one that was used. */
   caveat?: "empty" | "partial";
+  /** Set if the true value may be higher, to the cause and its remedy. Such a value may only wake or raise. */
+  lowerBound?: string;
+  /** Set by a source that cannot see the work that consumers hold, so that its 0 may hide some. */
+  hidesHeldWork?: boolean;
   /** Set by a source that knows when its value next changes, so that it is read again just then. */
   changesInMs?: number;
 }
