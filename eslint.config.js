@@ -6,13 +6,15 @@ import typescript from "typescript-eslint";
 const LAYERS = {
   model: [],
   telemetry: [],
-  policy: [],
+  lang: [],
+  policy: ["lang"],
   kube: [],
   net: [],
   collector: [],
-  scalers: ["net", "policy", "kube/types"],
-  spec: ["scalers", "policy"],
-  credentials: ["kube", "net"],
+  identity: ["net"],
+  scalers: ["net", "identity", "lang", "kube/types"],
+  spec: ["scalers", "policy", "lang"],
+  credentials: ["kube", "net", "identity"],
   objects: ["kube", "spec", "policy"],
   targets: ["kube", "spec", "policy"],
   readings: ["collector", "scalers", "credentials", "policy"],
@@ -26,7 +28,7 @@ const LAYERS = {
   explain: ["kube", "objects", "targets", "policy", "fleet/view"],
   replay: ["spec", "scalers", "policy"],
 };
-const PURE = ["model", "policy", "spec", "replay"];
+const PURE = ["model", "lang", "policy", "spec", "replay"];
 // These are given the time, or a clock.
 const CLOCKLESS = [...PURE, "readings", "fleet", "targets", "admission", "controller", "explain"];
 

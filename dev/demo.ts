@@ -1,9 +1,9 @@
-import { Cluster } from "./cluster.ts";
-import { deployment, scaledObject } from "./manifests.ts";
-import { Namespace } from "./namespace.ts";
-import { startPrometheus, type Prometheus } from "./prometheus.ts";
-import { Upbeat } from "./upbeat.ts";
-import { eventually, sleep } from "./wait.ts";
+import { Cluster } from "./cluster/cluster.ts";
+import { deployment, scaledObject } from "./cluster/manifests.ts";
+import { Namespace } from "./cluster/namespace.ts";
+import { startPrometheus, type Prometheus } from "./servers/prometheus.ts";
+import { Upbeat } from "./cluster/upbeat.ts";
+import { eventually, sleep } from "./machine/wait.ts";
 
 const APP = "worker";
 const GAUGE = "orders_waiting";

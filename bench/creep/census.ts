@@ -1,9 +1,9 @@
 import { readFile, rm } from "node:fs/promises";
-import { parseExposition } from "../../dev/exposition.ts";
-import { socketsOf } from "../../dev/proc.ts";
-import type { Environment } from "../../dev/program.ts";
-import type { Replica } from "../../dev/replica.ts";
-import { eventually } from "../../dev/wait.ts";
+import { parseExposition } from "../../dev/cluster/exposition.ts";
+import { socketsOf } from "../../dev/machine/proc.ts";
+import type { Environment } from "../../dev/machine/program.ts";
+import type { Replica } from "../../dev/cluster/replica.ts";
+import { eventually } from "../../dev/machine/wait.ts";
 
 /** What is counted, and the most that each may end at. Pools and the optimizer account for the slack. */
 export const MEASURES = {

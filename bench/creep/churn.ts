@@ -1,7 +1,7 @@
-import type { Cluster } from "../../dev/cluster.ts";
-import { deployment } from "../../dev/manifests.ts";
-import type { ScriptedNamespace } from "../../dev/scripted-namespace.ts";
-import { eventually, sleep } from "../../dev/wait.ts";
+import type { Cluster } from "../../dev/cluster/cluster.ts";
+import { deployment } from "../../dev/cluster/manifests.ts";
+import type { ScriptedNamespace } from "../../dev/cluster/scripted-namespace.ts";
+import { eventually, sleep } from "../../dev/machine/wait.ts";
 
 /** Longer than the HPA's period, so that each stage of an app's life is read. */
 const STAGE_MS = 3000;

@@ -1,6 +1,6 @@
 import pLimit from "p-limit";
-import { KAFKA_PACKAGES, KafkaMock } from "../../dev/kafka-mock.ts";
-import { installTools } from "../../dev/tools.ts";
+import { KAFKA_PACKAGES, KafkaMock } from "../../dev/servers/kafka-mock.ts";
+import { installTools } from "../../dev/machine/tools.ts";
 import type { SourceKind } from "./source.ts";
 
 const PARTITIONS = [0, 1, 2];

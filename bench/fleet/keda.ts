@@ -1,10 +1,10 @@
 import { mkdirSync } from "node:fs";
 import { join, resolve } from "node:path";
-import type { Cluster } from "../../dev/cluster.ts";
-import { issueCertificate } from "../../dev/pki.ts";
-import { freePort, LOOPBACK } from "../../dev/ports.ts";
-import { answersOk, asFlags, type Program } from "../../dev/program.ts";
-import { apisAvailable, routeService } from "../../dev/routing.ts";
+import type { Cluster } from "../../dev/cluster/cluster.ts";
+import { issueCertificate } from "../../dev/cluster/pki.ts";
+import { freePort, LOOPBACK } from "../../dev/machine/ports.ts";
+import { answersOk, asFlags, type Program } from "../../dev/machine/program.ts";
+import { apisAvailable, routeService } from "../../dev/cluster/routing.ts";
 import type { Subject } from "./subject.ts";
 
 const ADAPTER = { namespace: "keda", name: "keda-metrics-apiserver" };

@@ -1,8 +1,8 @@
-import { chooseBundle } from "../../dev/bundle.ts";
-import type { Cluster } from "../../dev/cluster.ts";
-import { progress } from "../../dev/command-line.ts";
-import { isolate } from "../../dev/isolation.ts";
-import { installTools } from "../../dev/tools.ts";
+import { chooseBundle } from "../../dev/cluster/bundle.ts";
+import type { Cluster } from "../../dev/cluster/cluster.ts";
+import { progress } from "../../dev/machine/command-line.ts";
+import { isolate } from "../../dev/machine/isolation.ts";
+import { installTools } from "../../dev/machine/tools.ts";
 import { saveResults } from "../results.ts";
 import { comparison, type FleetResults } from "./figures.ts";
 import { startKeda } from "./keda.ts";

@@ -1,8 +1,8 @@
-import { isWrite } from "../../dev/audit.ts";
-import { progress } from "../../dev/command-line.ts";
-import type { App } from "../../dev/fleet.ts";
-import { watchReplicas } from "../../dev/replica-watch.ts";
-import { eventually, sleep } from "../../dev/wait.ts";
+import { isWrite } from "../../dev/cluster/audit.ts";
+import { progress } from "../../dev/machine/command-line.ts";
+import type { App } from "../../dev/cluster/fleet.ts";
+import { watchReplicas } from "../../dev/cluster/replica-watch.ts";
+import { eventually, sleep } from "../../dev/machine/wait.ts";
 import { HPAS } from "../../src/kube/resources.ts";
 import { keyOf } from "../../src/model/object.ts";
 import { median, quantile } from "../statistics.ts";

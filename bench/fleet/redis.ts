@@ -1,5 +1,5 @@
-import { installTools } from "../../dev/tools.ts";
-import { Valkey } from "../../dev/valkey.ts";
+import { installTools } from "../../dev/machine/tools.ts";
+import { Valkey } from "../../dev/servers/valkey.ts";
 import type { SourceKind } from "./source.ts";
 
 /** One real Valkey, with one list for each app. */

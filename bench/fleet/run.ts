@@ -1,9 +1,9 @@
 import { randomInt } from "node:crypto";
-import { Cluster } from "../../dev/cluster.ts";
-import { progress } from "../../dev/command-line.ts";
-import { awaitHpas, createFleet, forEachApp, type App } from "../../dev/fleet.ts";
-import { residentMiB } from "../../dev/proc.ts";
-import { ScriptedSource } from "../../dev/scripted-source.ts";
+import { Cluster } from "../../dev/cluster/cluster.ts";
+import { progress } from "../../dev/machine/command-line.ts";
+import { awaitHpas, createFleet, forEachApp, type App } from "../../dev/cluster/fleet.ts";
+import { residentMiB } from "../../dev/machine/proc.ts";
+import { ScriptedSource } from "../../dev/servers/scripted-source.ts";
 import type { Figures } from "./figures.ts";
 import { measureEdits, measureRestart, measureSurges } from "./reactions.ts";
 import type { Settings } from "./settings.ts";

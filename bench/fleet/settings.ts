@@ -1,5 +1,5 @@
 import { Command, Option } from "commander";
-import { amount, count } from "../../dev/command-line.ts";
+import { amount, count } from "../../dev/machine/command-line.ts";
 import { SOURCES, type SourceName } from "./sources.ts";
 
 export const SUBJECTS = { upbeat: "upbeat", keda: "KEDA, cached", "keda-live": "KEDA, live reads" };

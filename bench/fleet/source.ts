@@ -1,6 +1,6 @@
-import type { Cluster } from "../../dev/cluster.ts";
-import type { App } from "../../dev/fleet.ts";
-import type { ScriptedSource, SeenRequest } from "../../dev/scripted-source.ts";
+import type { Cluster } from "../../dev/cluster/cluster.ts";
+import type { App } from "../../dev/cluster/fleet.ts";
+import type { ScriptedSource, SeenRequest } from "../../dev/servers/scripted-source.ts";
 import type { Settings } from "./settings.ts";
 
 /** What a fleet's triggers read from. */

@@ -1,7 +1,7 @@
-import type { Cluster } from "../../dev/cluster.ts";
-import type { Replica } from "../../dev/replica.ts";
-import { UPBEAT_USER } from "../../dev/upbeat.ts";
-import { eventually, sleep } from "../../dev/wait.ts";
+import type { Cluster } from "../../dev/cluster/cluster.ts";
+import type { Replica } from "../../dev/cluster/replica.ts";
+import { UPBEAT_USER } from "../../dev/cluster/upbeat.ts";
+import { eventually, sleep } from "../../dev/machine/wait.ts";
 import type { Figures } from "./figures.ts";
 
 const DELAY_METRIC = "upbeat_event_loop_delay_max_seconds";

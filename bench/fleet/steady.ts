@@ -1,9 +1,9 @@
-import { isWrite, type AuditEntry } from "../../dev/audit.ts";
-import { progress } from "../../dev/command-line.ts";
-import type { App } from "../../dev/fleet.ts";
-import { connectionsTo, cpuSeconds, residentMiB } from "../../dev/proc.ts";
-import type { SeenRequest } from "../../dev/scripted-source.ts";
-import { sleep } from "../../dev/wait.ts";
+import { isWrite, type AuditEntry } from "../../dev/cluster/audit.ts";
+import { progress } from "../../dev/machine/command-line.ts";
+import type { App } from "../../dev/cluster/fleet.ts";
+import { connectionsTo, cpuSeconds, residentMiB } from "../../dev/machine/proc.ts";
+import type { SeenRequest } from "../../dev/servers/scripted-source.ts";
+import { sleep } from "../../dev/machine/wait.ts";
 import { median, quantile } from "../statistics.ts";
 import type { Figures } from "./figures.ts";
 import type { Run } from "./run.ts";

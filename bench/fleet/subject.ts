@@ -1,6 +1,6 @@
-import type { Cluster } from "../../dev/cluster.ts";
-import { parseExposition, sumOf } from "../../dev/exposition.ts";
-import { Upbeat, UPBEAT_USER } from "../../dev/upbeat.ts";
+import type { Cluster } from "../../dev/cluster/cluster.ts";
+import { parseExposition, sumOf } from "../../dev/cluster/exposition.ts";
+import { Upbeat, UPBEAT_USER } from "../../dev/cluster/upbeat.ts";
 import type { Figures } from "./figures.ts";
 import type { Settings } from "./settings.ts";
 import { measureStalls } from "./stalls.ts";

@@ -1,4 +1,4 @@
-import type { Upbeat } from "../../dev/upbeat.ts";
+import type { Upbeat } from "../../dev/cluster/upbeat.ts";
 import type { Overview } from "../../src/explain/answers.ts";
 import type { Figures } from "./figures.ts";
 import { longestDelayMs } from "./stalls.ts";

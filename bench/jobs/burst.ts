@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
-import type { Cluster } from "../../dev/cluster.ts";
-import { jobSpec } from "../../dev/manifests.ts";
-import type { ScriptedNamespace } from "../../dev/scripted-namespace.ts";
-import { eventually } from "../../dev/wait.ts";
+import type { Cluster } from "../../dev/cluster/cluster.ts";
+import { jobSpec } from "../../dev/cluster/manifests.ts";
+import type { ScriptedNamespace } from "../../dev/cluster/scripted-namespace.ts";
+import { eventually } from "../../dev/machine/wait.ts";
 
 export const LOAD_PER_JOB = 10;
 export const WORKER = jobSpec("registry.example.com/batch/worker:1.4.2", {

@@ -1,9 +1,9 @@
 import { Command } from "commander";
-import { chooseBundle } from "../../dev/bundle.ts";
-import { Cluster } from "../../dev/cluster.ts";
-import { amount, count, progress } from "../../dev/command-line.ts";
-import { isolate } from "../../dev/isolation.ts";
-import { installTools } from "../../dev/tools.ts";
+import { chooseBundle } from "../../dev/cluster/bundle.ts";
+import { Cluster } from "../../dev/cluster/cluster.ts";
+import { amount, count, progress } from "../../dev/machine/command-line.ts";
+import { isolate } from "../../dev/machine/isolation.ts";
+import { installTools } from "../../dev/machine/tools.ts";
 import { comparisonOf } from "../fleet/figures.ts";
 import { startKeda } from "../fleet/keda.ts";
 import { SUBJECTS } from "../fleet/settings.ts";

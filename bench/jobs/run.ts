@@ -1,11 +1,11 @@
 import assert from "node:assert/strict";
-import type { Cluster } from "../../dev/cluster.ts";
-import { progress } from "../../dev/command-line.ts";
-import { countOf, forEachApp, spreadApps } from "../../dev/fleet.ts";
-import { cpuSeconds, residentMiB } from "../../dev/proc.ts";
-import { ScriptedNamespace } from "../../dev/scripted-namespace.ts";
-import { ScriptedSource } from "../../dev/scripted-source.ts";
-import { eventually, sleep } from "../../dev/wait.ts";
+import type { Cluster } from "../../dev/cluster/cluster.ts";
+import { progress } from "../../dev/machine/command-line.ts";
+import { countOf, forEachApp, spreadApps } from "../../dev/cluster/fleet.ts";
+import { cpuSeconds, residentMiB } from "../../dev/machine/proc.ts";
+import { ScriptedNamespace } from "../../dev/cluster/scripted-namespace.ts";
+import { ScriptedSource } from "../../dev/servers/scripted-source.ts";
+import { eventually, sleep } from "../../dev/machine/wait.ts";
 import { JOBS } from "../../src/kube/resources.ts";
 import type { Figure } from "../fleet/figures.ts";
 import { isCallBy } from "../fleet/steady.ts";

@@ -1,13 +1,13 @@
 import { Command } from "commander";
-import { chooseBundle } from "../../dev/bundle.ts";
+import { chooseBundle } from "../../dev/cluster/bundle.ts";
 import { Dice } from "../../dev/chaos/dice.ts";
-import { Cluster } from "../../dev/cluster.ts";
-import { amount, count, progress } from "../../dev/command-line.ts";
-import { watchReplicas } from "../../dev/replica-watch.ts";
-import { ScriptedNamespace } from "../../dev/scripted-namespace.ts";
-import { ScriptedSource } from "../../dev/scripted-source.ts";
-import { Upbeat } from "../../dev/upbeat.ts";
-import { sleep } from "../../dev/wait.ts";
+import { Cluster } from "../../dev/cluster/cluster.ts";
+import { amount, count, progress } from "../../dev/machine/command-line.ts";
+import { watchReplicas } from "../../dev/cluster/replica-watch.ts";
+import { ScriptedNamespace } from "../../dev/cluster/scripted-namespace.ts";
+import { ScriptedSource } from "../../dev/servers/scripted-source.ts";
+import { Upbeat } from "../../dev/cluster/upbeat.ts";
+import { sleep } from "../../dev/machine/wait.ts";
 
 /** Standard deviations, as shares of the mean. */
 const NOISES = [0.03, 0.1, 0.25];

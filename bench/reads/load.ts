@@ -1,5 +1,5 @@
 import type { Pool } from "undici";
-import { cpuSeconds } from "../../dev/proc.ts";
+import { cpuSeconds } from "../../dev/machine/proc.ts";
 import { median, quantile } from "../statistics.ts";
 
 export interface Target {

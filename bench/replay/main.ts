@@ -1,16 +1,16 @@
 // Drives the real upbeat and HPA controller through several loads, replays what Prometheus recorded, and compares.
 
 import { Command } from "commander";
-import { buildBundle } from "../../dev/bundle.ts";
-import { Cluster } from "../../dev/cluster.ts";
-import { count, progress } from "../../dev/command-line.ts";
-import { deployment, scaledObject, scalingSchedule } from "../../dev/manifests.ts";
-import { Namespace } from "../../dev/namespace.ts";
-import { startPrometheus, type Prometheus } from "../../dev/prometheus.ts";
-import { asFlags } from "../../dev/program.ts";
-import { watchReplicas } from "../../dev/replica-watch.ts";
-import { Upbeat } from "../../dev/upbeat.ts";
-import { sleep } from "../../dev/wait.ts";
+import { buildBundle } from "../../dev/cluster/bundle.ts";
+import { Cluster } from "../../dev/cluster/cluster.ts";
+import { count, progress } from "../../dev/machine/command-line.ts";
+import { deployment, scaledObject, scalingSchedule } from "../../dev/cluster/manifests.ts";
+import { Namespace } from "../../dev/cluster/namespace.ts";
+import { startPrometheus, type Prometheus } from "../../dev/servers/prometheus.ts";
+import { asFlags } from "../../dev/machine/program.ts";
+import { watchReplicas } from "../../dev/cluster/replica-watch.ts";
+import { Upbeat } from "../../dev/cluster/upbeat.ts";
+import { sleep } from "../../dev/machine/wait.ts";
 import { integral } from "../../src/replay/course.ts";
 import { CASES, type Case } from "./loads.ts";
 

@@ -6,10 +6,10 @@ import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { promisify } from "node:util";
 import { Command } from "commander";
-import { chooseBundle } from "../../dev/bundle.ts";
-import { count } from "../../dev/command-line.ts";
-import { scaledObject, scalingSchedule } from "../../dev/manifests.ts";
-import { LOOPBACK } from "../../dev/ports.ts";
+import { chooseBundle } from "../../dev/cluster/bundle.ts";
+import { count } from "../../dev/machine/command-line.ts";
+import { scaledObject, scalingSchedule } from "../../dev/cluster/manifests.ts";
+import { LOOPBACK } from "../../dev/machine/ports.ts";
 
 const GOAL_MS = 2000;
 const DAY_SECONDS = 86_400;

@@ -2,14 +2,14 @@
 
 import { Command } from "commander";
 import pLimit from "p-limit";
-import { chooseBundle } from "../../dev/bundle.ts";
-import { Cluster } from "../../dev/cluster.ts";
-import { count, progress } from "../../dev/command-line.ts";
-import { deployment, scaledObject, scalingSchedule } from "../../dev/manifests.ts";
-import { Namespace } from "../../dev/namespace.ts";
-import { watchReplicas } from "../../dev/replica-watch.ts";
-import { Upbeat } from "../../dev/upbeat.ts";
-import { eventually } from "../../dev/wait.ts";
+import { chooseBundle } from "../../dev/cluster/bundle.ts";
+import { Cluster } from "../../dev/cluster/cluster.ts";
+import { count, progress } from "../../dev/machine/command-line.ts";
+import { deployment, scaledObject, scalingSchedule } from "../../dev/cluster/manifests.ts";
+import { Namespace } from "../../dev/cluster/namespace.ts";
+import { watchReplicas } from "../../dev/cluster/replica-watch.ts";
+import { Upbeat } from "../../dev/cluster/upbeat.ts";
+import { eventually } from "../../dev/machine/wait.ts";
 
 const LABELS = { tier: "front" };
 const GOALS_MS = { first: 1000, last: 10_000 };

@@ -1,7 +1,7 @@
 import type { Planned } from "../../src/model/plan.ts";
 import type { ScaledObjectSpec } from "../../src/model/schemas/scaled-object.ts";
-import { MAX_SCHEDULE_LENGTH } from "../../src/policy/cron/schedule.ts";
-import { MAX_FORMULA_LENGTH } from "../../src/policy/formula/limits.ts";
+import { MAX_SCHEDULE_LENGTH } from "../../src/lang/cron/schedule.ts";
+import { MAX_FORMULA_LENGTH } from "../../src/lang/formula/limits.ts";
 import { boundsAt } from "../../src/policy/schedule/bounds.ts";
 import { MAX_PAIRS } from "../../src/scalers/fields.ts";
 import { scalerOf } from "../../src/scalers/index.ts";

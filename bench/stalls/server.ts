@@ -1,7 +1,7 @@
 // A source in a process of its own, so that its work is not measured. It answers with the last reply that it was sent.
 import { createServer } from "node:http";
 import { gzipSync } from "node:zlib";
-import { listen } from "../../dev/ports.ts";
+import { listen } from "../../dev/machine/ports.ts";
 
 export interface Script {
   body: string;

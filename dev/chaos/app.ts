@@ -1,9 +1,9 @@
 import { isDeepStrictEqual } from "node:util";
 import { parseQuantity } from "../../src/model/quantity.ts";
-import type { App } from "../fleet.ts";
-import type { Manifest } from "../manifests.ts";
-import type { ScriptedNamespace } from "../scripted-namespace.ts";
-import type { Answer } from "../scripted-source.ts";
+import type { App } from "../cluster/fleet.ts";
+import type { Manifest } from "../cluster/manifests.ts";
+import type { ScriptedNamespace } from "../cluster/scripted-namespace.ts";
+import type { Answer } from "../servers/scripted-source.ts";
 import {
   FALLBACK_REPLICAS,
   POLLING_SECONDS,

@@ -1,6 +1,6 @@
 import { API_SERVICES, EXTERNAL_METRICS_API_SERVICE, pathOf, SECRETS } from "../../src/kube/resources.ts";
-import type { ApiLink } from "../api-link.ts";
-import { issueCertificate } from "../pki.ts";
+import type { ApiLink } from "../faults/api-link.ts";
+import { issueCertificate } from "../cluster/pki.ts";
 import type { Disturbances, Turn } from "./disturbance.ts";
 
 /** The link of one replica, or of both. */

@@ -1,7 +1,7 @@
 import { randomInt } from "node:crypto";
 import { Command } from "commander";
-import { chooseBundle } from "../bundle.ts";
-import { amount, count, progress } from "../command-line.ts";
+import { chooseBundle } from "../cluster/bundle.ts";
+import { amount, count, progress } from "../machine/command-line.ts";
 import { runChaos } from "./run.ts";
 
 const options = new Command("npm run chaos --")

@@ -1,5 +1,5 @@
-import { deployment } from "../manifests.ts";
-import { ScriptedNamespace } from "../scripted-namespace.ts";
+import { deployment } from "../cluster/manifests.ts";
+import { ScriptedNamespace } from "../cluster/scripted-namespace.ts";
 import type { Disturbances, Turn } from "./disturbance.ts";
 import { insist } from "./user-actions.ts";
 

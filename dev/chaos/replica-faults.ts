@@ -1,7 +1,7 @@
-import { connectionsOf } from "../proc.ts";
-import type { Replica } from "../replica.ts";
-import { divertStream } from "../stream-link.ts";
-import { sleep } from "../wait.ts";
+import { connectionsOf } from "../machine/proc.ts";
+import type { Replica } from "../cluster/replica.ts";
+import { divertStream } from "../faults/stream-link.ts";
+import { sleep } from "../machine/wait.ts";
 import type { Disturbances, Turn } from "./disturbance.ts";
 
 const PAST_THE_LEASE_SECONDS = 22;

@@ -1,10 +1,10 @@
 import { appendFileSync } from "node:fs";
 import { pause } from "../../src/kube/backoff.ts";
 import { keyOf } from "../../src/model/object.ts";
-import { Cluster } from "../cluster.ts";
-import { forEachApp } from "../fleet.ts";
-import { watchReplicas, type ReplicaChange } from "../replica-watch.ts";
-import { eventually, sleep } from "../wait.ts";
+import { Cluster } from "../cluster/cluster.ts";
+import { forEachApp } from "../cluster/fleet.ts";
+import { watchReplicas, type ReplicaChange } from "../cluster/replica-watch.ts";
+import { eventually, sleep } from "../machine/wait.ts";
 import type { ChaosApp } from "./app.ts";
 import { CONTROL_PLANE_FAULTS } from "./control-plane-faults.ts";
 import { Dice } from "./dice.ts";

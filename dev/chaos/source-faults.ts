@@ -1,5 +1,5 @@
 import { gzipSync } from "node:zlib";
-import type { Answer } from "../scripted-source.ts";
+import type { Answer } from "../servers/scripted-source.ts";
 import type { Disturbances } from "./disturbance.ts";
 import { REDIRECT_LOOP } from "./world.ts";
 

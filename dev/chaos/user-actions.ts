@@ -1,5 +1,5 @@
 import { hasCode } from "../../src/kube/errors.ts";
-import { eventually } from "../wait.ts";
+import { eventually } from "../machine/wait.ts";
 import type { ChaosApp } from "./app.ts";
 import type { Dice } from "./dice.ts";
 import type { Disturbances, Turn } from "./disturbance.ts";

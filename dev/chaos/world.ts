@@ -1,10 +1,10 @@
-import type { Cluster } from "../cluster.ts";
-import { FaultProxy } from "../fault-proxy.ts";
-import { createFleet, forEachApp } from "../fleet.ts";
-import { issueCertificate } from "../pki.ts";
-import { LOOPBACK } from "../ports.ts";
-import { ScriptedSource, type Answer, type SeenRequest } from "../scripted-source.ts";
-import { Upbeat } from "../upbeat.ts";
+import type { Cluster } from "../cluster/cluster.ts";
+import { FaultProxy } from "../faults/fault-proxy.ts";
+import { createFleet, forEachApp } from "../cluster/fleet.ts";
+import { issueCertificate } from "../cluster/pki.ts";
+import { LOOPBACK } from "../machine/ports.ts";
+import { ScriptedSource, type Answer, type SeenRequest } from "../servers/scripted-source.ts";
+import { Upbeat } from "../cluster/upbeat.ts";
 import { ChaosApp } from "./app.ts";
 import type { Dice } from "./dice.ts";
 import { SYNC_SECONDS } from "./justification.ts";

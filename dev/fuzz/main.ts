@@ -2,7 +2,7 @@
 import { createContext, Script } from "node:vm";
 import { Command } from "commander";
 import { Dice } from "../chaos/dice.ts";
-import { count } from "../command-line.ts";
+import { count } from "../machine/command-line.ts";
 import { mutate } from "./mutation.ts";
 import { isRefusal, PARSERS, type Parser } from "./parsers.ts";
 

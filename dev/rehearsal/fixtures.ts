@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync, statSync } from "node:fs";
 import { basename, join } from "node:path";
 import { parseAllDocuments } from "yaml";
-import { workload, type Manifest } from "../manifests.ts";
+import { workload, type Manifest } from "../cluster/manifests.ts";
 
 interface Trigger {
   type: string;

@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
 import { API_SERVICES, EXTERNAL_METRICS_API_SERVICE, pathOf } from "../../src/kube/resources.ts";
-import { isWrite } from "../audit.ts";
-import { progress } from "../command-line.ts";
-import { UPBEAT_USER } from "../upbeat.ts";
-import { eventually } from "../wait.ts";
+import { isWrite } from "../cluster/audit.ts";
+import { progress } from "../machine/command-line.ts";
+import { UPBEAT_USER } from "../cluster/upbeat.ts";
+import { eventually } from "../machine/wait.ts";
 import { Workloads, LONG_WAIT } from "./workloads.ts";
 import { KEDA_USER, readGap, scalesFromZero, scalingWrites } from "./measures.ts";
 import { DEAD_SOURCE, preflight } from "./preflight.ts";

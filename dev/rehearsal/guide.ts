@@ -2,9 +2,9 @@ import { execFile } from "node:child_process";
 import { existsSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import type { Cluster } from "../cluster.ts";
+import type { Cluster } from "../cluster/cluster.ts";
 import { PACKAGE_ROOT } from "../package-root.ts";
-import type { Environment } from "../program.ts";
+import type { Environment } from "../machine/program.ts";
 
 /** The shell block that follows `<!-- step: NAME -->` in the migration guide. */
 export function commandsOf(step: string): string {

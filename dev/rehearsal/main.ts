@@ -1,9 +1,9 @@
 import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { Command, InvalidArgumentError, Option } from "commander";
-import { chooseBundle } from "../bundle.ts";
+import { chooseBundle } from "../cluster/bundle.ts";
 import { PACKAGE_ROOT } from "../package-root.ts";
-import { installTools } from "../tools.ts";
+import { installTools } from "../machine/tools.ts";
 import { compareHpas } from "./comparison.ts";
 import { gradualMove } from "./gradual-move.ts";
 import { helmRules } from "./helm-rules.ts";

@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
-import { isWrite } from "../audit.ts";
-import type { Cluster } from "../cluster.ts";
-import type { ScriptedNamespace } from "../scripted-namespace.ts";
-import { UPBEAT_USER } from "../upbeat.ts";
-import { eventually, sleep } from "../wait.ts";
+import { isWrite } from "../cluster/audit.ts";
+import type { Cluster } from "../cluster/cluster.ts";
+import type { ScriptedNamespace } from "../cluster/scripted-namespace.ts";
+import { UPBEAT_USER } from "../cluster/upbeat.ts";
+import { eventually, sleep } from "../machine/wait.ts";
 import { LONG_WAIT } from "./workloads.ts";
 
 export const KEDA_USER = "system:serviceaccount:keda:keda-operator";

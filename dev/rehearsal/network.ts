@@ -2,9 +2,9 @@ import { execFileSync } from "node:child_process";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { onExit } from "../cleanup.ts";
-import { SERVICE_RANGE } from "../control-plane.ts";
-import { isolate } from "../isolation.ts";
+import { onExit } from "../machine/cleanup.ts";
+import { SERVICE_RANGE } from "../cluster/control-plane.ts";
+import { isolate } from "../machine/isolation.ts";
 
 /** Moves to a network of its own that holds the Services' addresses. Gives a file that stands in for /etc/hosts. */
 export function enterServiceNetwork(): string {

@@ -1,6 +1,6 @@
-import type { Cluster } from "../cluster.ts";
-import { progress } from "../command-line.ts";
-import { sleep } from "../wait.ts";
+import type { Cluster } from "../cluster/cluster.ts";
+import { progress } from "../machine/command-line.ts";
+import { sleep } from "../machine/wait.ts";
 import { Pod, type RawPod } from "./pod.ts";
 import { entrypointOf, type Builds } from "./programs.ts";
 import { Services } from "./services.ts";

@@ -2,9 +2,9 @@ import { mkdirSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { Agent, request } from "undici";
 import type { KubeObject } from "../../src/model/object.ts";
-import type { Cluster } from "../cluster.ts";
-import { freePort, LOOPBACK } from "../ports.ts";
-import type { Program } from "../program.ts";
+import type { Cluster } from "../cluster/cluster.ts";
+import { freePort, LOOPBACK } from "../machine/ports.ts";
+import type { Program } from "../machine/program.ts";
 import type { Entrypoint } from "./programs.ts";
 
 interface Container {

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { needsMending, type Finding } from "../../src/explain/findings.ts";
-import { eventually } from "../wait.ts";
+import { eventually } from "../machine/wait.ts";
 import { commandsOf } from "./guide.ts";
 import type { TestEnv } from "./test-env.ts";
 

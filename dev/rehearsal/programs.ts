@@ -1,6 +1,6 @@
 import { join } from "node:path";
-import { LOOPBACK } from "../ports.ts";
-import { asFlags } from "../program.ts";
+import { LOOPBACK } from "../machine/ports.ts";
+import { asFlags } from "../machine/program.ts";
 
 export interface Builds {
   /** The folder of keda-operator, keda-adapter and keda-webhooks. */

@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
-import type { Cluster } from "../cluster.ts";
-import { jobSpec } from "../manifests.ts";
-import type { ScriptedNamespace } from "../scripted-namespace.ts";
-import { eventually } from "../wait.ts";
+import type { Cluster } from "../cluster/cluster.ts";
+import { jobSpec } from "../cluster/manifests.ts";
+import type { ScriptedNamespace } from "../cluster/scripted-namespace.ts";
+import { eventually } from "../machine/wait.ts";
 import { LONG_WAIT } from "./workloads.ts";
 
 /** KEDA stores this with `500m` and a protocol, so applying it again changes the stored spec. */

@@ -1,8 +1,8 @@
 import { writeFileSync } from "node:fs";
 import { connect, createServer, type Server } from "node:net";
 import type { KubeObject } from "../../src/model/object.ts";
-import type { Cluster } from "../cluster.ts";
-import { LOOPBACK } from "../ports.ts";
+import type { Cluster } from "../cluster/cluster.ts";
+import { LOOPBACK } from "../machine/ports.ts";
 import type { Pod } from "./pod.ts";
 
 interface Service extends KubeObject {

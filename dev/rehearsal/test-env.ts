@@ -1,8 +1,8 @@
 import { mkdirSync, symlinkSync, writeFileSync } from "node:fs";
-import { Cluster } from "../cluster.ts";
-import { progress } from "../command-line.ts";
-import { ScriptedNamespace } from "../scripted-namespace.ts";
-import { ScriptedSource } from "../scripted-source.ts";
+import { Cluster } from "../cluster/cluster.ts";
+import { progress } from "../machine/command-line.ts";
+import { ScriptedNamespace } from "../cluster/scripted-namespace.ts";
+import { ScriptedSource } from "../servers/scripted-source.ts";
 import { commandsOf, shell } from "./guide.ts";
 import { LocalNode } from "./node.ts";
 import type { Builds } from "./programs.ts";

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
-import { UPBEAT_USER } from "../upbeat.ts";
-import { eventually } from "../wait.ts";
+import { UPBEAT_USER } from "../cluster/upbeat.ts";
+import { eventually } from "../machine/wait.ts";
 import { Workloads, LONG_WAIT } from "./workloads.ts";
 import {
   assertWholeCooldown,

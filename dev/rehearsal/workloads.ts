@@ -1,10 +1,10 @@
 import assert from "node:assert/strict";
 import { HPAS, pathOf } from "../../src/kube/resources.ts";
 import { keyOf, type KubeObject } from "../../src/model/object.ts";
-import type { Cluster } from "../cluster.ts";
-import { watchReplicas, type ReplicaChange } from "../replica-watch.ts";
-import type { AppOptions, ScriptedNamespace } from "../scripted-namespace.ts";
-import { eventually } from "../wait.ts";
+import type { Cluster } from "../cluster/cluster.ts";
+import { watchReplicas, type ReplicaChange } from "../cluster/replica-watch.ts";
+import type { AppOptions, ScriptedNamespace } from "../cluster/scripted-namespace.ts";
+import { eventually } from "../machine/wait.ts";
 
 export const LONG_WAIT = { seconds: 180, everyMs: 500 };
 

@@ -1,7 +1,7 @@
 import { execFile } from "node:child_process";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import { installTools } from "../../dev/tools.ts";
+import { installTools } from "../../dev/machine/tools.ts";
 import { DEPLOY } from "./files.ts";
 
 export const CHART = join(DEPLOY, "chart");

@@ -2,7 +2,7 @@
 
 import type { TriggerPlan } from "../model/plan.ts";
 import { figure } from "../model/text.ts";
-import { nextFlip, type Edge } from "../policy/cron/window.ts";
+import { nextFlip, type Edge } from "../lang/cron/window.ts";
 import { triggerName, type Ask } from "../policy/demand.ts";
 import type { Running } from "../policy/forecast.ts";
 import type { Proposal, TriggerAnswer } from "./answers.ts";

@@ -1,7 +1,7 @@
 import type { ExternalMetric, TriggerPlan } from "../model/plan.ts";
 import { NO_LOG, type Reading } from "../model/reading.ts";
 import type { Sample } from "../model/result.ts";
-import { windowAt, type WindowState } from "../policy/cron/window.ts";
+import { windowAt, type WindowState } from "../lang/cron/window.ts";
 import type { CronConfig } from "../scalers/cron.ts";
 import type { Scenario, Series, Settings, Span } from "./types.ts";
 

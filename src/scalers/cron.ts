@@ -1,11 +1,11 @@
 import type { Description } from "../model/plan.ts";
 import type { Problem } from "../model/problem.ts";
 import type { Sample } from "../model/result.ts";
-import { findIrregularity } from "../policy/cron/alternation.ts";
-import { everComes, isWeekly, parseSchedule, ScheduleError } from "../policy/cron/schedule.ts";
-import { windowAt, type Edge, type WindowState } from "../policy/cron/window.ts";
-import { doubtAboutZone, explainUnknownZone } from "../policy/cron/zone-names.ts";
-import { findZone, type Zone } from "../policy/cron/zone.ts";
+import { findIrregularity } from "../lang/cron/alternation.ts";
+import { everComes, isWeekly, parseSchedule, ScheduleError } from "../lang/cron/schedule.ts";
+import { windowAt, type Edge, type WindowState } from "../lang/cron/window.ts";
+import { doubtAboutZone, explainUnknownZone } from "../lang/cron/zone-names.ts";
+import { findZone, type Zone } from "../lang/cron/zone.ts";
 import { parsed, parseFields, problemAt, type Fields } from "./fields.ts";
 import type { Parsed, Scaler, Source } from "./types.ts";
 

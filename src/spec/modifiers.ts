@@ -2,10 +2,10 @@ import type { ModifiersPlan } from "../model/plan.ts";
 import { error, warning, type Problem } from "../model/problem.ts";
 import type { ScaledObjectSpec } from "../model/schemas/scaled-object.ts";
 import { quoted } from "../model/text.ts";
-import { doubtAboutZone, explainUnknownZone } from "../policy/cron/zone-names.ts";
-import { findZone } from "../policy/cron/zone.ts";
-import { compileFormula } from "../policy/formula/index.ts";
-import { explainName, type Mentions, type Names } from "../policy/formula/names.ts";
+import { doubtAboutZone, explainUnknownZone } from "../lang/cron/zone-names.ts";
+import { findZone } from "../lang/cron/zone.ts";
+import { compileFormula } from "../lang/formula/index.ts";
+import { explainName, type Mentions, type Names } from "../lang/formula/names.ts";
 import { isResourceTrigger, MAX_TRIGGERS, type Trigger } from "./triggers.ts";
 
 const FORMULA = ["spec", "advanced", "scalingModifiers", "formula"];

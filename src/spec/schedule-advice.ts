@@ -3,7 +3,7 @@
 import type { Plan } from "../model/plan.ts";
 import { warning, type Problem } from "../model/problem.ts";
 import type { SchedulePlan, Window } from "../model/schedule.ts";
-import { nextOverlap } from "../policy/schedule/calendar.ts";
+import { nextOverlap } from "../lang/cron/calendar.ts";
 import { selects } from "../policy/schedule/selector.ts";
 
 export interface Selectable {

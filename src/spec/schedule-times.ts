@@ -2,11 +2,11 @@ import { error, warning, type Path, type Problem } from "../model/problem.ts";
 import type { Calendar } from "../model/schedule.ts";
 import type { ScalingScheduleSpec } from "../model/schemas/scaling-schedule.ts";
 import { quoted } from "../model/text.ts";
-import { findIrregularity } from "../policy/cron/alternation.ts";
-import { everComes, HOUR_MS, parseSchedule, ScheduleError, type Schedule } from "../policy/cron/schedule.ts";
-import { doubtAboutZone, explainUnknownZone } from "../policy/cron/zone-names.ts";
-import { findZone } from "../policy/cron/zone.ts";
-import { datedCalendar, recurringCalendar } from "../policy/schedule/calendar.ts";
+import { findIrregularity } from "../lang/cron/alternation.ts";
+import { everComes, HOUR_MS, parseSchedule, ScheduleError, type Schedule } from "../lang/cron/schedule.ts";
+import { doubtAboutZone, explainUnknownZone } from "../lang/cron/zone-names.ts";
+import { findZone } from "../lang/cron/zone.ts";
+import { datedCalendar, recurringCalendar } from "../lang/cron/calendar.ts";
 
 export type WindowSpec = ScalingScheduleSpec["windows"][number];
 

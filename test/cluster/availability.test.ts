@@ -1,9 +1,9 @@
 // Each test upsets the replicas, so they run one after another.
 import { randomBytes } from "node:crypto";
 import { expect } from "vitest";
-import { connectionsOf } from "../../dev/proc.ts";
-import type { Replica } from "../../dev/replica.ts";
-import { divertStream, streaming } from "../../dev/stream-link.ts";
+import { connectionsOf } from "../../dev/machine/proc.ts";
+import type { Replica } from "../../dev/cluster/replica.ts";
+import { divertStream, streaming } from "../../dev/faults/stream-link.ts";
 import { dial } from "../../src/peers/handshake.ts";
 import { directLine } from "../support/direct.ts";
 import { collectingOf, failedReads, replicaPair } from "../support/replica-pair.ts";

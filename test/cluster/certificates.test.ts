@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, onTestFinished } from "vitest";
 import { parseAllDocuments } from "yaml";
 import { PACKAGE_ROOT } from "../../dev/package-root.ts";
-import { freePort } from "../../dev/ports.ts";
+import { freePort } from "../../dev/machine/ports.ts";
 import {
   API_SERVICES,
   EXPLAIN_API_SERVICE,

@@ -1,7 +1,7 @@
 // One release's life under the real Helm: a trial, the switch, an upgrade and an uninstall.
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { eventually } from "../../dev/wait.ts";
+import { eventually } from "../../dev/machine/wait.ts";
 import { DEPLOY } from "../../scripts/generate/files.ts";
 import { CHART, helm } from "../../scripts/generate/helm.ts";
 import { EXTERNAL_METRICS_API_SERVICE } from "../../src/kube/resources.ts";

@@ -4,8 +4,8 @@ import { existsSync, readFileSync } from "node:fs";
 import { createInterface } from "node:readline";
 import { promisify } from "node:util";
 import { expect, inject, onTestFinished, test } from "vitest";
-import { answersOk } from "../../dev/program.ts";
-import { eventually } from "../../dev/wait.ts";
+import { answersOk } from "../../dev/machine/program.ts";
+import { eventually } from "../../dev/machine/wait.ts";
 
 test("the demo scales from zero up and back, can be explored, and leaves nothing after Ctrl-C", async () => {
   const demo = spawn(process.execPath, [inject("bin"), "demo", "--keep"], {

@@ -1,6 +1,6 @@
 import { afterAll, expect, test } from "vitest";
-import { Cluster } from "../../dev/cluster.ts";
-import { eventually } from "../../dev/wait.ts";
+import { Cluster } from "../../dev/cluster/cluster.ts";
+import { eventually } from "../../dev/machine/wait.ts";
 import { KubeClient } from "../../src/kube/client.ts";
 import { loadClusterAccess } from "../../src/kube/kubeconfig.ts";
 import { kubernetesWorkload } from "../../src/scalers/kubernetes-workload.ts";

@@ -1,7 +1,7 @@
 import { expect } from "vitest";
 import { commandsOf, shell } from "../../dev/rehearsal/guide.ts";
 import { scalingWrites } from "../../dev/rehearsal/measures.ts";
-import { watchReplicas, type ReplicaChange } from "../../dev/replica-watch.ts";
+import { watchReplicas, type ReplicaChange } from "../../dev/cluster/replica-watch.ts";
 import {
   API_SERVICES,
   EXTERNAL_METRICS_API_SERVICE,

@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { promisify } from "node:util";
 import { afterAll, expect, test } from "vitest";
 import { PACKAGE_ROOT } from "../../dev/package-root.ts";
-import { installTools } from "../../dev/tools.ts";
+import { installTools } from "../../dev/machine/tools.ts";
 import lockfile from "../../package-lock.json" with { type: "json" };
 import { helm } from "../../scripts/generate/helm.ts";
 

@@ -4,10 +4,10 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { afterAll, beforeAll, expect, inject, test } from "vitest";
-import { scaledObject } from "../../dev/manifests.ts";
-import { freePort, LOOPBACK } from "../../dev/ports.ts";
-import { answersOk, asFlags, Program } from "../../dev/program.ts";
-import { installTools } from "../../dev/tools.ts";
+import { scaledObject } from "../../dev/cluster/manifests.ts";
+import { freePort, LOOPBACK } from "../../dev/machine/ports.ts";
+import { answersOk, asFlags, Program } from "../../dev/machine/program.ts";
+import { installTools } from "../../dev/machine/tools.ts";
 
 // PromQL makes a history out of time() alone, so this needs a Prometheus and no data or control plane.
 const folder = mkdtempSync(join(tmpdir(), "upbeat-replay-"));

@@ -1,7 +1,7 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
-import { freePort } from "../../dev/ports.ts";
+import { freePort } from "../../dev/machine/ports.ts";
 import { eventually, stage } from "../support/stage.ts";
 import { serve } from "../support/triggers.ts";
 

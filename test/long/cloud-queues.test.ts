@@ -1,6 +1,6 @@
 import { afterAll, expect, test } from "vitest";
-import { Azurite } from "../../dev/azurite.ts";
-import { Moto, MOTO_REGION } from "../../dev/moto.ts";
+import { Azurite } from "../../dev/servers/azurite.ts";
+import { Moto, MOTO_REGION } from "../../dev/servers/moto.ts";
 import { oneProcess, outcomeOf, sampleOf } from "../support/stores.ts";
 
 const [moto, azurite] = await Promise.all([Moto.start(), Azurite.start()]);

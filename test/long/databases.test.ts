@@ -1,8 +1,8 @@
 import { afterAll, expect } from "vitest";
-import { Mysql } from "../../dev/mysql.ts";
-import { Nats } from "../../dev/nats.ts";
-import { Postgres } from "../../dev/postgres.ts";
-import { startValkeyCluster, startValkeySentinels, Valkey } from "../../dev/valkey.ts";
+import { Mysql } from "../../dev/servers/mysql.ts";
+import { Nats } from "../../dev/servers/nats.ts";
+import { Postgres } from "../../dev/servers/postgres.ts";
+import { startValkeyCluster, startValkeySentinels, Valkey } from "../../dev/servers/valkey.ts";
 import { eventually, scaledObject, stage } from "../support/stage.ts";
 
 const PASSWORD = "open-sesame";

@@ -2,12 +2,12 @@
 // knows each sync's values and, by holding back its answer, chooses the sync's time.
 import fc from "fast-check";
 import { afterAll, expect, test } from "vitest";
-import { Cluster } from "../../dev/cluster.ts";
-import { deployment } from "../../dev/manifests.ts";
-import { EXTERNAL_METRICS, Namespace } from "../../dev/namespace.ts";
-import { issueCertificate } from "../../dev/pki.ts";
-import { apisAvailable, routeService } from "../../dev/routing.ts";
-import { eventually, sleep } from "../../dev/wait.ts";
+import { Cluster } from "../../dev/cluster/cluster.ts";
+import { deployment } from "../../dev/cluster/manifests.ts";
+import { EXTERNAL_METRICS, Namespace } from "../../dev/cluster/namespace.ts";
+import { issueCertificate } from "../../dev/cluster/pki.ts";
+import { apisAvailable, routeService } from "../../dev/cluster/routing.ts";
+import { eventually, sleep } from "../../dev/machine/wait.ts";
 import type { RawHpa } from "../../src/model/hpa.ts";
 import { hpaStep, propose, type HpaMemory } from "../../src/policy/hpa-step.ts";
 import { startProvider, valueList, type ProviderAnswer } from "../support/provider.ts";

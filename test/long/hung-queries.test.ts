@@ -1,5 +1,5 @@
 import { expect } from "vitest";
-import { socketsOf } from "../../dev/proc.ts";
+import { socketsOf } from "../../dev/machine/proc.ts";
 import { eventually, stage, stays } from "../support/stage.ts";
 
 const SLOTS_PER_ORIGIN = 128;

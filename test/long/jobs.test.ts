@@ -1,7 +1,7 @@
 // ScaledJobs under the real Job and quota controllers. There is no kubelet, so the tests set the pods' status.
 import { expect } from "vitest";
-import { jobSpec } from "../../dev/manifests.ts";
-import { Valkey } from "../../dev/valkey.ts";
+import { jobSpec } from "../../dev/cluster/manifests.ts";
+import { Valkey } from "../../dev/servers/valkey.ts";
 import type { KubeObject } from "../../src/model/object.ts";
 import type { TestNamespace } from "../support/namespace.ts";
 import { eventually, sleep, stage, stays, UPBEAT_USER } from "../support/stage.ts";

@@ -1,6 +1,6 @@
 import { afterAll, expect, test } from "vitest";
-import { KafkaMock } from "../../dev/kafka-mock.ts";
-import { eventually } from "../../dev/wait.ts";
+import { KafkaMock } from "../../dev/servers/kafka-mock.ts";
+import { eventually } from "../../dev/machine/wait.ts";
 import { oneProcess, outcomeOf } from "../support/stores.ts";
 
 const [LIST_OFFSETS, METADATA] = [2, 3];

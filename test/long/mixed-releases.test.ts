@@ -1,8 +1,8 @@
 // A replica of this commit beside one of the last release. Each test goes on from the one before.
 import { expect, inject } from "vitest";
-import { buildRelease } from "../../dev/release.ts";
-import type { Replica } from "../../dev/replica.ts";
-import { listEndpoints, streaming } from "../../dev/stream-link.ts";
+import { buildRelease } from "../../dev/cluster/release.ts";
+import type { Replica } from "../../dev/cluster/replica.ts";
+import { listEndpoints, streaming } from "../../dev/faults/stream-link.ts";
 import { directLine } from "../support/direct.ts";
 import { collectingOf, failedReads } from "../support/replica-pair.ts";
 import { eventually, stage } from "../support/stage.ts";

@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
-import { Mysql } from "../../dev/mysql.ts";
-import { issueCertificate } from "../../dev/pki.ts";
-import { eventually } from "../../dev/wait.ts";
+import { Mysql } from "../../dev/servers/mysql.ts";
+import { issueCertificate } from "../../dev/cluster/pki.ts";
+import { eventually } from "../../dev/machine/wait.ts";
 import { comesTo, oneProcess, outcomeOf, sampleOf } from "../support/stores.ts";
 
 let server: Mysql;

@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test } from "vitest";
-import { Nats } from "../../dev/nats.ts";
-import { eventually, Hopeless } from "../../dev/wait.ts";
+import { Nats } from "../../dev/servers/nats.ts";
+import { eventually, Hopeless } from "../../dev/machine/wait.ts";
 import { comesTo, oneProcess, outcomeOf } from "../support/stores.ts";
 
 function trigger({ monitoring }: Nats, more = {}, connect = oneProcess()) {

@@ -2,10 +2,10 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { afterAll, afterEach, beforeAll, expect, onTestFinished, test, vi } from "vitest";
-import { issueCertificate, type KeyPair } from "../../dev/pki.ts";
-import { freePort } from "../../dev/ports.ts";
-import { Postgres } from "../../dev/postgres.ts";
-import { eventually } from "../../dev/wait.ts";
+import { issueCertificate, type KeyPair } from "../../dev/cluster/pki.ts";
+import { freePort } from "../../dev/machine/ports.ts";
+import { Postgres } from "../../dev/servers/postgres.ts";
+import { eventually } from "../../dev/machine/wait.ts";
 import { comesTo, oneProcess, outcomeOf } from "../support/stores.ts";
 import { serve } from "../support/triggers.ts";
 

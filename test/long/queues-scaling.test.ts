@@ -1,12 +1,12 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { afterAll, expect } from "vitest";
-import { Azurite } from "../../dev/azurite.ts";
-import { KafkaMock } from "../../dev/kafka-mock.ts";
-import { Moto, MOTO_REGION } from "../../dev/moto.ts";
-import { listen } from "../../dev/ports.ts";
-import { RabbitMq } from "../../dev/rabbitmq.ts";
-import { eventually } from "../../dev/wait.ts";
+import { Azurite } from "../../dev/servers/azurite.ts";
+import { KafkaMock } from "../../dev/servers/kafka-mock.ts";
+import { Moto, MOTO_REGION } from "../../dev/servers/moto.ts";
+import { listen } from "../../dev/machine/ports.ts";
+import { RabbitMq } from "../../dev/servers/rabbitmq.ts";
+import { eventually } from "../../dev/machine/wait.ts";
 import type { TestNamespace } from "../support/namespace.ts";
 import { busConnection, serviceBus } from "../support/service-bus.ts";
 import { scaledObject, stage } from "../support/stage.ts";

@@ -1,8 +1,8 @@
 import { connect } from "amqplib";
 import { afterAll, expect, onTestFinished, test } from "vitest";
-import { FaultProxy } from "../../dev/fault-proxy.ts";
-import { RabbitMq } from "../../dev/rabbitmq.ts";
-import { eventually } from "../../dev/wait.ts";
+import { FaultProxy } from "../../dev/faults/fault-proxy.ts";
+import { RabbitMq } from "../../dev/servers/rabbitmq.ts";
+import { eventually } from "../../dev/machine/wait.ts";
 import type { Source } from "../../src/scalers/index.ts";
 import { issue } from "../support/certificates.ts";
 import { oneProcess, outcomeOf } from "../support/stores.ts";

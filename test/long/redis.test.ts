@@ -2,11 +2,16 @@ import { createPrivateKey } from "node:crypto";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
-import { FaultProxy } from "../../dev/fault-proxy.ts";
-import { issueCertificate } from "../../dev/pki.ts";
-import { freePort } from "../../dev/ports.ts";
-import { startValkeyCluster, startValkeySentinels, Valkey, type SentinelGroup } from "../../dev/valkey.ts";
-import { eventually } from "../../dev/wait.ts";
+import { FaultProxy } from "../../dev/faults/fault-proxy.ts";
+import { issueCertificate } from "../../dev/cluster/pki.ts";
+import { freePort } from "../../dev/machine/ports.ts";
+import {
+  startValkeyCluster,
+  startValkeySentinels,
+  Valkey,
+  type SentinelGroup,
+} from "../../dev/servers/valkey.ts";
+import { eventually } from "../../dev/machine/wait.ts";
 import { MAX_COUNTED_ENTRIES } from "../../src/scalers/redis/streams.ts";
 import { comesTo, oneProcess, outcomeOf, sampleOf } from "../support/stores.ts";
 

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { expect, inject } from "vitest";
 import { parse } from "yaml";
 import { PACKAGE_ROOT } from "../../dev/package-root.ts";
-import { buildRelease } from "../../dev/release.ts";
+import { buildRelease } from "../../dev/cluster/release.ts";
 import { renderChart } from "../../scripts/generate/helm.ts";
 import { definitionOf } from "../cluster/subjects/kinds.ts";
 import { APPS, certificatesOf, CRAWLER, everyState } from "../support/every-state.ts";

@@ -1,8 +1,8 @@
 import { Client } from "undici";
 import { onTestFinished } from "vitest";
-import type { Cluster } from "../../dev/cluster.ts";
-import type { MetricReply } from "../../dev/namespace.ts";
-import type { Replica } from "../../dev/replica.ts";
+import type { Cluster } from "../../dev/cluster/cluster.ts";
+import type { MetricReply } from "../../dev/cluster/namespace.ts";
+import type { Replica } from "../../dev/cluster/replica.ts";
 
 const HPA_CONTROLLER = {
   user: "system:serviceaccount:kube-system:horizontal-pod-autoscaler",

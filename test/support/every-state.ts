@@ -1,8 +1,8 @@
 import { once } from "node:events";
 import { connect } from "node:tls";
 import { expect } from "vitest";
-import type { Cluster } from "../../dev/cluster.ts";
-import type { Replica } from "../../dev/replica.ts";
+import type { Cluster } from "../../dev/cluster/cluster.ts";
+import type { Replica } from "../../dev/cluster/replica.ts";
 import { customKind, customTarget } from "../cluster/subjects/kinds.ts";
 import type { TestNamespace } from "./namespace.ts";
 import { deployment, eventually } from "./stage.ts";

@@ -1,6 +1,6 @@
 import type { TestProject } from "vitest/node";
-import { buildBundle } from "../../dev/bundle.ts";
-import { installTools } from "../../dev/tools.ts";
+import { buildBundle } from "../../dev/cluster/bundle.ts";
+import { installTools } from "../../dev/machine/tools.ts";
 
 declare module "vitest" {
   interface ProvidedContext {

@@ -1,6 +1,6 @@
 import { afterAll } from "vitest";
-import { Cluster } from "../../dev/cluster.ts";
-import { scaledObject } from "../../dev/manifests.ts";
+import { Cluster } from "../../dev/cluster/cluster.ts";
+import { scaledObject } from "../../dev/cluster/manifests.ts";
 import {
   API_SERVICES,
   EXTERNAL_METRICS_API_SERVICE,

@@ -1,7 +1,7 @@
 import { expect } from "vitest";
-import type { Manifest } from "../../dev/manifests.ts";
-import { ScriptedNamespace, type AppOptions } from "../../dev/scripted-namespace.ts";
-import { eventually, stays, type WaitOptions } from "../../dev/wait.ts";
+import type { Manifest } from "../../dev/cluster/manifests.ts";
+import { ScriptedNamespace, type AppOptions } from "../../dev/cluster/scripted-namespace.ts";
+import { eventually, stays, type WaitOptions } from "../../dev/machine/wait.ts";
 import type { Condition, KubeObject } from "../../src/model/object.ts";
 
 export interface KubeEvent extends KubeObject {

@@ -1,7 +1,7 @@
 import type { IncomingMessage } from "node:http";
 import { createServer } from "node:https";
 import { setTimeout as sleep } from "node:timers/promises";
-import { listen } from "../../dev/ports.ts";
+import { listen } from "../../dev/machine/ports.ts";
 
 export interface ProviderAnswer {
   status?: number;

@@ -3,7 +3,7 @@ import { execFile } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import { parseExposition } from "../../dev/exposition.ts";
+import { parseExposition } from "../../dev/cluster/exposition.ts";
 
 export interface Schema {
   properties?: Record<string, Schema>;

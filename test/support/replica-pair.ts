@@ -1,8 +1,8 @@
 import { afterEach, expect } from "vitest";
-import type { Cluster } from "../../dev/cluster.ts";
-import type { MetricReply } from "../../dev/namespace.ts";
-import type { Replica } from "../../dev/replica.ts";
-import { streaming } from "../../dev/stream-link.ts";
+import type { Cluster } from "../../dev/cluster/cluster.ts";
+import type { MetricReply } from "../../dev/cluster/namespace.ts";
+import type { Replica } from "../../dev/cluster/replica.ts";
+import { streaming } from "../../dev/faults/stream-link.ts";
 import type { Installation } from "../../src/explain/answers.ts";
 import type { Lease } from "../../src/kube/election.ts";
 import { directLine } from "./direct.ts";

@@ -3,7 +3,7 @@ import { createServer, type Socket } from "node:net";
 import { createServer as createTlsServer, type TlsOptions } from "node:tls";
 import { Reader, Writer } from "@platformatic/kafka";
 import { onTestFinished } from "vitest";
-import { listen } from "../../dev/ports.ts";
+import { listen } from "../../dev/machine/ports.ts";
 
 // Each request is read field by field as Kafka's protocol guide lays it out, and must end where the guide says.
 const VERSIONS = { 2: 7, 3: 12, 9: 8, 10: 4, 17: 1, 18: 1, 36: 2 };

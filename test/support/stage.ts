@@ -12,30 +12,30 @@
  *   });
  *
  * | `ns`      | The test's own namespace: apps, loads, reads and waits  | ./namespace.ts and its base      |
- * | `cluster` | `api`, `send`, `apply`, `kubectl`, `audit`, restarts    | dev/cluster.ts, dev/admin.ts     |
- * | `upbeat`  | `replicas` to stop, signal and restart; `leader`; `cli` | dev/upbeat.ts, dev/replica.ts    |
- * | `source`  | A scripted Prometheus API, with faults and a record     | dev/scripted-source.ts           |
+ * | `cluster` | `api`, `send`, `apply`, `kubectl`, `audit`, restarts    | dev/cluster/{cluster,admin}.ts   |
+ * | `upbeat`  | `replicas` to stop, signal and restart; `leader`; `cli` | dev/cluster/{upbeat,replica}.ts  |
+ * | `source`  | A scripted Prometheus API, with faults and a record     | dev/servers/scripted-source.ts   |
  *
  * A stage costs about 15 s, so prefer few files of many concurrent tests. A plain `test` runs alone, which
  * suits one that restarts something. Waits last 60 s unless told. After a failure the logs are kept and named.
  */
 import { afterAll, beforeEach, inject, test as baseTest } from "vitest";
-import { Cluster } from "../../dev/cluster.ts";
-import type { ControllerOptions } from "../../dev/control-plane.ts";
-import { ScriptedSource } from "../../dev/scripted-source.ts";
-import { Upbeat, type UpbeatOptions } from "../../dev/upbeat.ts";
+import { Cluster } from "../../dev/cluster/cluster.ts";
+import type { ControllerOptions } from "../../dev/cluster/control-plane.ts";
+import { ScriptedSource } from "../../dev/servers/scripted-source.ts";
+import { Upbeat, type UpbeatOptions } from "../../dev/cluster/upbeat.ts";
 import { TestNamespace } from "./namespace.ts";
 
-export { isWrite } from "../../dev/audit.ts";
-export { FaultProxy } from "../../dev/fault-proxy.ts";
-export { deployment, scaledObject, workload } from "../../dev/manifests.ts";
-export { EXTERNAL_METRICS } from "../../dev/namespace.ts";
-export { issueCertificate } from "../../dev/pki.ts";
-export { startPrometheus } from "../../dev/prometheus.ts";
-export { ScriptedSource } from "../../dev/scripted-source.ts";
-export { installTools } from "../../dev/tools.ts";
-export { UPBEAT_USER } from "../../dev/upbeat.ts";
-export { eventually, sleep, stays } from "../../dev/wait.ts";
+export { isWrite } from "../../dev/cluster/audit.ts";
+export { FaultProxy } from "../../dev/faults/fault-proxy.ts";
+export { deployment, scaledObject, workload } from "../../dev/cluster/manifests.ts";
+export { EXTERNAL_METRICS } from "../../dev/cluster/namespace.ts";
+export { issueCertificate } from "../../dev/cluster/pki.ts";
+export { startPrometheus } from "../../dev/servers/prometheus.ts";
+export { ScriptedSource } from "../../dev/servers/scripted-source.ts";
+export { installTools } from "../../dev/machine/tools.ts";
+export { UPBEAT_USER } from "../../dev/cluster/upbeat.ts";
+export { eventually, sleep, stays } from "../../dev/machine/wait.ts";
 
 export interface Stage {
   cluster: Cluster;

@@ -1,7 +1,7 @@
 import { createServer, type Socket } from "node:net";
 import { expect, onTestFinished } from "vitest";
-import { listen } from "../../dev/ports.ts";
-import { eventually } from "../../dev/wait.ts";
+import { listen } from "../../dev/machine/ports.ts";
+import { eventually } from "../../dev/machine/wait.ts";
 import type { Sample } from "../../src/model/result.ts";
 import { Network, type NetworkOptions } from "../../src/net/network.ts";
 import { findScaler, SourceError, type Source } from "../../src/scalers/index.ts";

@@ -1,7 +1,7 @@
 import { createServer, type RequestListener } from "node:http";
 import { createServer as createSecureServer, type ServerOptions } from "node:https";
 import { onTestFinished } from "vitest";
-import { listen } from "../../dev/ports.ts";
+import { listen } from "../../dev/machine/ports.ts";
 import { Network, type NetworkOptions } from "../../src/net/network.ts";
 import type { Credentials, ParseContext, Scaler, Source, Surroundings } from "../../src/scalers/types.ts";
 

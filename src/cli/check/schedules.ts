@@ -1,7 +1,7 @@
 import { error, type Problem } from "../../model/problem.ts";
 import { SCALING_SCHEDULE, type SchedulePlan } from "../../model/schedule.ts";
 import { scalingScheduleSpec } from "../../model/schemas/scaling-schedule.ts";
-import { nextOpenings } from "../../policy/schedule/calendar.ts";
+import { nextOpenings } from "../../lang/cron/calendar.ts";
 import { nearest } from "../../scalers/fields.ts";
 import { MAX_NAMESPACE_WINDOWS, planSchedule, TOO_MANY_WINDOWS } from "../../spec/scaling-schedule.ts";
 import { scheduleAdvice, type Selectable } from "../../spec/schedule-advice.ts";

@@ -1,6 +1,6 @@
 import { mkdirSync } from "node:fs";
 import { expect } from "vitest";
-import type { SeenRequest } from "../../../dev/scripted-source.ts";
+import type { SeenRequest } from "../../../dev/servers/scripted-source.ts";
 import type { TestNamespace } from "../../support/namespace.ts";
 import { deployment, eventually, issueCertificate, ScriptedSource, type Stage } from "../../support/stage.ts";
 import type { Staged } from "./staged.ts";

@@ -1,8 +1,8 @@
 import { createServer } from "node:https";
 import { expect } from "vitest";
-import type { Cluster } from "../../../dev/cluster.ts";
-import { listen } from "../../../dev/ports.ts";
-import { apisAvailable, routeService } from "../../../dev/routing.ts";
+import type { Cluster } from "../../../dev/cluster/cluster.ts";
+import { listen } from "../../../dev/machine/ports.ts";
+import { apisAvailable, routeService } from "../../../dev/cluster/routing.ts";
 import type { KubeObject } from "../../../src/model/object.ts";
 import type { TestNamespace } from "../../support/namespace.ts";
 import { issueCertificate } from "../../support/stage.ts";

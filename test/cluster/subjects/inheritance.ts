@@ -1,5 +1,5 @@
 import { expect } from "vitest";
-import { parseExposition, sumOf } from "../../../dev/exposition.ts";
+import { parseExposition, sumOf } from "../../../dev/cluster/exposition.ts";
 import { eventually, type Stage } from "../../support/stage.ts";
 import { plainHpa } from "./hpa-upkeep.ts";
 import type { Staged } from "./staged.ts";

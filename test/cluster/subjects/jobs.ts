@@ -1,6 +1,6 @@
 // No Job controller runs here, so a Job stays unfinished and has no pod.
 import { expect } from "vitest";
-import { jobSpec } from "../../../dev/manifests.ts";
+import { jobSpec } from "../../../dev/cluster/manifests.ts";
 import type { TestNamespace } from "../../support/namespace.ts";
 import { eventually, stays } from "../../support/stage.ts";
 import type { Staged } from "./staged.ts";

@@ -1,6 +1,6 @@
 import { expect } from "vitest";
-import type { Cluster } from "../../../dev/cluster.ts";
-import type { AppOptions } from "../../../dev/scripted-namespace.ts";
+import type { Cluster } from "../../../dev/cluster/cluster.ts";
+import type { AppOptions } from "../../../dev/cluster/scripted-namespace.ts";
 import type { TestNamespace } from "../../support/namespace.ts";
 import { eventually, stays } from "../../support/stage.ts";
 

@@ -1,6 +1,6 @@
 import { get } from "node:https";
 import { expect } from "vitest";
-import type { Script } from "../../../dev/scripted-source.ts";
+import type { Script } from "../../../dev/servers/scripted-source.ts";
 import { eventually, issueCertificate, sleep } from "../../support/stage.ts";
 import type { Staged } from "./staged.ts";
 

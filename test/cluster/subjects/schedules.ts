@@ -1,7 +1,7 @@
 import { expect } from "vitest";
-import type { Cluster } from "../../../dev/cluster.ts";
-import { scalingSchedule } from "../../../dev/manifests.ts";
-import type { Namespace } from "../../../dev/namespace.ts";
+import type { Cluster } from "../../../dev/cluster/cluster.ts";
+import { scalingSchedule } from "../../../dev/cluster/manifests.ts";
+import type { Namespace } from "../../../dev/cluster/namespace.ts";
 import { eventually } from "../../support/stage.ts";
 import type { Staged } from "./staged.ts";
 

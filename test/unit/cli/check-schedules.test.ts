@@ -1,7 +1,7 @@
 import { Readable } from "node:stream";
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
 import { stringify } from "yaml";
-import { scaledObject, scalingSchedule } from "../../../dev/manifests.ts";
+import { scaledObject, scalingSchedule } from "../../../dev/cluster/manifests.ts";
 import { check } from "../../../src/cli/check/index.ts";
 import { formatReport } from "../../../src/cli/check/report.ts";
 

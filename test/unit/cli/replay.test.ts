@@ -4,7 +4,7 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { afterAll, afterEach, expect, test, vi } from "vitest";
 import { stringify } from "yaml";
-import { scaledObject, scalingSchedule } from "../../../dev/manifests.ts";
+import { scaledObject, scalingSchedule } from "../../../dev/cluster/manifests.ts";
 import { createProgram } from "../../../src/cli/program.ts";
 import { edited } from "../../../src/cli/replay/edits.ts";
 import { parseDuration, parseTime, spellDuration } from "../../../src/cli/replay/times.ts";

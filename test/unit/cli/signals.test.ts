@@ -4,7 +4,7 @@ import { mkdtemp, open, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { freePort } from "../../../dev/ports.ts";
+import { freePort } from "../../../dev/machine/ports.ts";
 import { listen } from "../../support/http-source.ts";
 
 test("serve ends well at a SIGTERM that comes while it is still starting", { timeout: 120_000 }, async () => {

@@ -4,13 +4,13 @@ import { appendFile, mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { AuditReader } from "../../../dev/audit.ts";
-import { FaultProxy } from "../../../dev/fault-proxy.ts";
-import { freePort } from "../../../dev/ports.ts";
-import { connectionsOf } from "../../../dev/proc.ts";
-import { answersOk } from "../../../dev/program.ts";
-import { ScriptedSource } from "../../../dev/scripted-source.ts";
-import { eventually } from "../../../dev/wait.ts";
+import { AuditReader } from "../../../dev/cluster/audit.ts";
+import { FaultProxy } from "../../../dev/faults/fault-proxy.ts";
+import { freePort } from "../../../dev/machine/ports.ts";
+import { connectionsOf } from "../../../dev/machine/proc.ts";
+import { answersOk } from "../../../dev/machine/program.ts";
+import { ScriptedSource } from "../../../dev/servers/scripted-source.ts";
+import { eventually } from "../../../dev/machine/wait.ts";
 
 async function scratchFile() {
   const folder = await mkdtemp(join(tmpdir(), "upbeat-harness-"));
@@ -73,7 +73,7 @@ test.each(["SIGINT", "SIGKILL"] as const)(
   async (signal) => {
     const port = await freePort();
     const args = ["-e", `http.createServer((_, response) => response.end()).listen(${port}, "127.0.0.1")`];
-    const script = `const { Program } = await import("./dev/program.ts");
+    const script = `const { Program } = await import("./dev/machine/program.ts");
     Program.start(process.execPath, ${JSON.stringify(args)}, ${JSON.stringify(await scratchFile())});`;
     const starter = spawn(process.execPath, ["--import=tsx", "--input-type=module", "-e", script]);
     onTestFinished(() => void starter.kill());

@@ -4,9 +4,9 @@ import { createServer } from "node:http";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterEach, beforeEach, describe, expect, onTestFinished, test, vi } from "vitest";
-import { findMicromamba } from "../../../dev/micromamba.ts";
-import { listen } from "../../../dev/ports.ts";
-import { cacheFolder, installTools } from "../../../dev/tools.ts";
+import { findMicromamba } from "../../../dev/machine/micromamba.ts";
+import { listen } from "../../../dev/machine/ports.ts";
+import { cacheFolder, installTools } from "../../../dev/machine/tools.ts";
 
 let folder: string;
 

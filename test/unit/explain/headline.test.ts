@@ -1,5 +1,5 @@
 import { afterEach, expect, test } from "vitest";
-import { nextFlip, windowAt } from "../../../src/policy/cron/window.ts";
+import { nextFlip, windowAt } from "../../../src/lang/cron/window.ts";
 import { cron } from "../../../src/scalers/cron.ts";
 import { trigger, World } from "../controller/world.ts";
 import { pass, stopClock } from "../kube/clock.ts";

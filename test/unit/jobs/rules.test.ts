@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { jobSpec } from "../../../dev/manifests.ts";
+import { jobSpec } from "../../../dev/cluster/manifests.ts";
 import { jobsAnswer } from "../../../src/explain/job-count.ts";
 import type { Job } from "../../../src/model/scaled-job.ts";
 import { templateDigest } from "../../../src/objects/scaled-jobs.ts";

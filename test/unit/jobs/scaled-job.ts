@@ -1,4 +1,4 @@
-import { jobSpec } from "../../../dev/manifests.ts";
+import { jobSpec } from "../../../dev/cluster/manifests.ts";
 import { toScaledJob } from "../../../src/objects/scaled-jobs.ts";
 import { trigger } from "../controller/world.ts";
 import type { Json } from "../kube/memory-api.ts";

@@ -1,6 +1,6 @@
 // The real reconciler, collector and stores on a fake clock, against a kube-apiserver in memory.
 import { afterEach, expect, test, vi } from "vitest";
-import { jobSpec } from "../../../dev/manifests.ts";
+import { jobSpec } from "../../../dev/cluster/manifests.ts";
 import { Collector } from "../../../src/collector/collector.ts";
 import { Controller } from "../../../src/controller/controller.ts";
 import { ScaledJobReconciler } from "../../../src/controller/jobs/scaled-jobs.ts";

@@ -2,7 +2,7 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { delimiter, join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { FaultProxy } from "../../../dev/fault-proxy.ts";
+import { FaultProxy } from "../../../dev/faults/fault-proxy.ts";
 import { ANONYMOUS } from "../../../src/api/caller.ts";
 import { createReviews } from "../../../src/api/reviews.ts";
 import { KubeClient, MAX_PAGE_BYTES } from "../../../src/kube/client.ts";

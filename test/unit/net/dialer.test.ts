@@ -2,8 +2,8 @@ import { once } from "node:events";
 import { createServer, type Server } from "node:net";
 import { createServer as createTlsServer } from "node:tls";
 import { expect, onTestFinished, test } from "vitest";
-import { issueCertificate } from "../../../dev/pki.ts";
-import { listen } from "../../../dev/ports.ts";
+import { issueCertificate } from "../../../dev/cluster/pki.ts";
+import { listen } from "../../../dev/machine/ports.ts";
 import { Dialer, MAX_SOCKETS_PER_CLIENT, type DialRules } from "../../../src/net/dialer.ts";
 import { Network } from "../../../src/net/network.ts";
 

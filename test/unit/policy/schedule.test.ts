@@ -2,11 +2,11 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { describeProblem } from "../../../src/model/problem.ts";
 import type { ScalingScheduleSpec } from "../../../src/model/schemas/scaling-schedule.ts";
-import { parseSchedule } from "../../../src/policy/cron/schedule.ts";
-import { windowAt } from "../../../src/policy/cron/window.ts";
-import { findZone } from "../../../src/policy/cron/zone.ts";
+import { parseSchedule } from "../../../src/lang/cron/schedule.ts";
+import { windowAt } from "../../../src/lang/cron/window.ts";
+import { findZone } from "../../../src/lang/cron/zone.ts";
 import { boundsAt } from "../../../src/policy/schedule/bounds.ts";
-import { spansFrom } from "../../../src/policy/schedule/calendar.ts";
+import { spansFrom } from "../../../src/lang/cron/calendar.ts";
 import { selects } from "../../../src/policy/schedule/selector.ts";
 import { planSchedule } from "../../../src/spec/scaling-schedule.ts";
 

@@ -1,7 +1,7 @@
 import { Cron } from "croner";
 import fc from "fast-check";
 import { afterEach, beforeEach, describe, expect, test, vi } from "vitest";
-import { nextMatch, parseSchedule } from "../../../src/policy/cron/schedule.ts";
+import { nextMatch, parseSchedule } from "../../../src/lang/cron/schedule.ts";
 import { cron } from "../../../src/scalers/cron.ts";
 
 const usual = { timezone: "UTC", start: "0 8 * * *", end: "0 18 * * *", desiredReplicas: "5" };

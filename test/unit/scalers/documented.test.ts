@@ -1,8 +1,8 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { parse } from "yaml";
-import { BUILTINS } from "../../../src/policy/formula/builtins.ts";
-import { compileFormula } from "../../../src/policy/formula/index.ts";
+import { BUILTINS } from "../../../src/lang/formula/builtins.ts";
+import { compileFormula } from "../../../src/lang/formula/index.ts";
 import { findScaler, SCALERS } from "../../../src/scalers/index.ts";
 import { problemsOf } from "../../support/triggers.ts";
 

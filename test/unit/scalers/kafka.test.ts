@@ -1,6 +1,6 @@
 import { createPrivateKey } from "node:crypto";
 import { describe, expect, test } from "vitest";
-import { freePort } from "../../../dev/ports.ts";
+import { freePort } from "../../../dev/machine/ports.ts";
 import type { NetworkOptions } from "../../../src/net/network.ts";
 import { issue } from "../../support/certificates.ts";
 import { ScriptedKafka } from "../../support/scripted-kafka.ts";
