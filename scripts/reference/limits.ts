@@ -24,7 +24,7 @@ import { MAX_TOKENS } from "../../src/net/tokens.ts";
 import { MAX_SCHEDULE_LENGTH } from "../../src/lang/cron/schedule.ts";
 import * as formula from "../../src/lang/formula/limits.ts";
 import { MAX_ENTITIES } from "../../src/scalers/azure/service-bus-api.ts";
-import { MAX_ERROR_TEXT } from "../../src/scalers/excerpt.ts";
+import { MAX_ERROR_TEXT } from "../../src/net/excerpt.ts";
 import { MAX_MESSAGE_BYTES, MAX_PUSHES_PER_SECOND } from "../../src/scalers/external/channels.ts";
 import { MAX_SENT_METADATA_LENGTH } from "../../src/scalers/external/index.ts";
 import { MAX_METRICS_PER_SCALER } from "../../src/scalers/external/source.ts";
@@ -35,7 +35,7 @@ import {
   MAX_UNKNOWN_KEYS_NAMED,
   MAX_VALUE_LENGTH,
 } from "../../src/scalers/fields.ts";
-import { MAX_TOKEN_LENGTH } from "../../src/scalers/http-oauth.ts";
+import { MAX_TOKEN_LENGTH } from "../../src/identity/oauth.ts";
 import { MAX_BROKERS } from "../../src/scalers/kafka/broker.ts";
 import { MAX_PARTITIONS } from "../../src/scalers/kafka/cluster.ts";
 import { MAX_BOOTSTRAP_SERVERS, MAX_TOPICS } from "../../src/scalers/kafka/fields.ts";

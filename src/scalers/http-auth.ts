@@ -1,10 +1,11 @@
-import { MissingSetting, SourceError } from "../net/errors.ts";
-import type { HttpRequest, Reply } from "../net/exchange.ts";
+import type { Authorizer } from "../identity/authorizer.ts";
+import { requireParameter } from "../identity/parameters.ts";
+import { SourceError } from "../net/errors.ts";
 import type { Network } from "../net/network.ts";
 import { contextWithKeyPair, type TlsSettings } from "../net/trust.ts";
 import { splitList } from "./fields.ts";
 import { modesProblem, type HttpConfig } from "./http-fields.ts";
-import { MAX_TOKEN_LENGTH, oauthAuthorizer } from "./http-oauth.ts";
+import { MAX_TOKEN_LENGTH, oauthAuthorizer } from "../identity/oauth.ts";
 import type { Credentials } from "./types.ts";
 
 /** What `authenticate` reads for any trigger. */
@@ -16,36 +17,12 @@ export const HTTP_PARAMETERS =
 const SENT =
   /^((bearerT|t)oken|username|password|customAuth(Header|Value)|apiKey|keyParamName|oauthTokenURI|client(ID|Secret)|scopes?|endpointParams)$/;
 
-/** Credentials that must be fetched or computed for a request. */
-export interface Authorizer {
-  /** A digest of the identity. */
-  readonly key: string;
-  headers(request: HttpRequest): Promise<Record<string, string>>;
-  /** The source turned the headers down. */
-  refused(): void;
-  /** For a source that says so otherwise than by a 401: its words, if this reply does. */
-  refusalIn?(reply: Reply): string | undefined;
-}
-
 export interface Authentication {
   modes: readonly string[];
   headers: Record<string, string>;
   query: Record<string, string>;
   tls: TlsSettings;
   authorizer?: Authorizer;
-}
-
-/** The first of the names that has a value; otherwise an error that says why none has. */
-export function requireParameter(
-  { parameters, missing }: Credentials,
-  user: string,
-  ...names: string[]
-): string {
-  const value = names.map((name) => parameters[name]).find(Boolean);
-  if (value) return value;
-  const why = names.map((name) => missing?.[name]).find(Boolean);
-  const remedy = why ? `, but ${why}` : "; add it to the TriggerAuthentication";
-  throw new MissingSetting(`${user} needs the parameter ${names[0]}${remedy}`);
 }
 
 export function basicHeader(username: string, password: string): string {

@@ -4,10 +4,11 @@ import { digest } from "../net/digest.ts";
 import { failureKind, SourceError } from "../net/errors.ts";
 import type { HttpRequest, Reply } from "../net/exchange.ts";
 import type { Network, Route } from "../net/network.ts";
-import { excerpt } from "./excerpt.ts";
-import { authenticate, basicHeader, type Authorizer } from "./http-auth.ts";
+import { excerpt } from "../net/excerpt.ts";
+import type { Authorizer } from "../identity/authorizer.ts";
+import { authenticate, basicHeader } from "./http-auth.ts";
 import { DEFAULT_TIMEOUT_MS, headerBytes, isValidHeader, type HttpConfig } from "./http-fields.ts";
-import { FORM } from "./http-oauth.ts";
+import { FORM } from "../identity/oauth.ts";
 import type { Credentials } from "./types.ts";
 
 export { API_KEY_FIELDS, authProblems, HTTP_FIELDS, isValidHeader, type HttpConfig } from "./http-fields.ts";

@@ -2,7 +2,7 @@ import { createPrivateKey } from "node:crypto";
 import { MissingSetting, SourceError } from "../net/errors.ts";
 import { contextWithKeyPair, type TlsSettings } from "../net/trust.ts";
 import type { Field } from "./fields.ts";
-import { requireParameter } from "./http-auth.ts";
+import { requireParameter } from "../identity/parameters.ts";
 import type { Credentials } from "./types.ts";
 
 /** Where a setting may stand: in the metadata, among the authentication parameters, or in the variable that `…FromEnv` names. */

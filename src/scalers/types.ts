@@ -1,10 +1,12 @@
 import type { KubeApi } from "../kube/types.ts";
+import type { Credentials } from "../model/credentials.ts";
 import type { Description, ExternalMetric } from "../model/plan.ts";
 import type { Problem } from "../model/problem.ts";
 import type { Sample } from "../model/result.ts";
-import type { PodIdentity } from "../model/schemas/trigger-authentication.ts";
 import type { Network } from "../net/network.ts";
 import type { Fields } from "./fields.ts";
+
+export type { Credentials };
 
 export type MetricType = "AverageValue" | "Value" | "Utilization";
 
@@ -41,20 +43,6 @@ export interface Source {
   subscribe?(onActive: () => void, signal: AbortSignal): void;
   /** Keeps a shared connection open between reads. The signal aborts when the trigger stops using this source. */
   retain?(signal: AbortSignal): void;
-}
-
-/** What a trigger's `authenticationRef` and `…FromEnv` keys resolved to. Plain data. */
-export interface Credentials {
-  /** Trimmed; an empty value is absent. */
-  parameters: Readonly<Record<string, string>>;
-  /** Why each parameter that was listed has no value. It is a fault only for a trigger that needs it. */
-  missing?: Readonly<Record<string, string>>;
-  /** Those of the variables asked for that the target's container has. */
-  environment: Readonly<Record<string, string>>;
-  /** Absent for the provider `none`. */
-  podIdentity?: PodIdentity;
-  /** The `upbeat.sh/allow-source` rules of a ClusterTriggerAuthentication. */
-  allowedSources?: readonly string[];
 }
 
 /** What the process lends to every trigger. */

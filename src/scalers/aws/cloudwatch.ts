@@ -1,9 +1,9 @@
 import { digest } from "../../net/digest.ts";
 import { SourceError } from "../../net/errors.ts";
-import { AWS_PARAMETERS } from "../cloud/aws.ts";
+import { AWS_PARAMETERS } from "../../identity/aws.ts";
 import { parserOf, type ConfigOf, type Fields } from "../fields.ts";
 import { DEFAULT_TIMEOUT_MS } from "../http-fields.ts";
-import { FORM } from "../http-oauth.ts";
+import { FORM } from "../../identity/oauth.ts";
 import { described, metricOf } from "../messaging/metric.ts";
 import { elementsAt, parseXml, textAt, type Element } from "../messaging/xml.ts";
 import { variablesOf } from "../settings.ts";

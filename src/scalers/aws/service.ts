@@ -1,12 +1,13 @@
 import type { Problem } from "../../model/problem.ts";
 import type { Reply } from "../../net/exchange.ts";
 import type { Network } from "../../net/network.ts";
-import { awsIdentity, type AwsIdentity } from "../cloud/aws.ts";
+import { awsIdentity, type AwsIdentity } from "../../identity/aws.ts";
 import { CLOUD_FIELDS } from "../cloud/fields.ts";
-import { checkRecipient } from "../cloud/identity.ts";
+import { checkRecipient } from "../../identity/clouds.ts";
 import { cloudProblems } from "../cloud/index.ts";
 import { problemAt, type ConfigOf, type Fields } from "../fields.ts";
-import { requireParameter, type Authorizer } from "../http-auth.ts";
+import type { Authorizer } from "../../identity/authorizer.ts";
+import { requireParameter } from "../../identity/parameters.ts";
 import { HttpService, type Complaint } from "../messaging/service.ts";
 import { unusable } from "../messaging/settings.ts";
 import type { Credentials, ParseContext } from "../types.ts";
@@ -97,7 +98,7 @@ export function awsService(
   const authorizer: Authorizer = {
     ...signer,
     async headers(request) {
-      const { sign } = await import("../cloud/sigv4.ts");
+      const { sign } = await import("../../identity/sigv4.ts");
       return sign(url.origin, request, {
         credentials: await signer.keys(),
         region,

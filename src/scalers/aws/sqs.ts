@@ -2,7 +2,7 @@ import type { ExternalMetric } from "../../model/plan.ts";
 import type { Problem } from "../../model/problem.ts";
 import { digest } from "../../net/digest.ts";
 import { fieldsOf, parseJson } from "../../net/json.ts";
-import { AWS_PARAMETERS } from "../cloud/aws.ts";
+import { AWS_PARAMETERS } from "../../identity/aws.ts";
 import { parserOf, problemAt, type ConfigOf, type Fields } from "../fields.ts";
 import { DEFAULT_TIMEOUT_MS } from "../http-fields.ts";
 import { combine, countIn, described, metricOf, zeroTargetProblems } from "../messaging/metric.ts";

@@ -1,12 +1,12 @@
 import type { Problem } from "../../model/problem.ts";
 import type { Network, Route } from "../../net/network.ts";
 import { problemAt } from "../fields.ts";
-import type { Authorizer } from "../http-auth.ts";
+import type { Authorizer } from "../../identity/authorizer.ts";
 import type { Credentials } from "../types.ts";
-import { AWS_PARAMETERS, awsAuthorizer } from "./aws.ts";
-import { azureAuthorizer } from "./azure.ts";
+import { AWS_PARAMETERS, awsAuthorizer } from "../../identity/aws.ts";
+import { azureAuthorizer } from "../../identity/azure.ts";
 import type { CloudConfig } from "./fields.ts";
-import { googleAuthorizer } from "./google.ts";
+import { googleAuthorizer } from "../../identity/google.ts";
 
 export { CLOUD_FIELDS } from "./fields.ts";
 

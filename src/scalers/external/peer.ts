@@ -1,7 +1,7 @@
 import { digest } from "../../net/digest.ts";
 import { bareHost, type Destination } from "../../net/rules.ts";
 import { contextWithKeyPair, type TlsSettings } from "../../net/trust.ts";
-import { requireParameter } from "../http-auth.ts";
+import { requireParameter } from "../../identity/parameters.ts";
 import type { Credentials } from "../types.ts";
 
 export interface Address {

@@ -3,11 +3,11 @@ import { spell, type HostPort } from "../../net/host-port.ts";
 import type { Network } from "../../net/network.ts";
 import type { TlsSettings } from "../../net/trust.ts";
 import { AWS_REGION, awsSigner } from "../aws/service.ts";
-import { AWS_PARAMETERS } from "../cloud/aws.ts";
-import { checkRecipient } from "../cloud/identity.ts";
+import { AWS_PARAMETERS } from "../../identity/aws.ts";
+import { checkRecipient } from "../../identity/clouds.ts";
 import { splitList } from "../fields.ts";
-import { requireParameter } from "../http-auth.ts";
-import { oauthAuthorizer } from "../http-oauth.ts";
+import { requireParameter } from "../../identity/parameters.ts";
+import { oauthAuthorizer } from "../../identity/oauth.ts";
 import { optional, unusable } from "../messaging/settings.ts";
 import { Settings, TLS_PARAMETERS } from "../settings.ts";
 import type { Credentials } from "../types.ts";
@@ -102,7 +102,7 @@ function iamLogin(config: Config, credentials: Credentials, tls: TlsSettings, ne
     key: digest("msk", key),
     extensions: {},
     async token() {
-      const { presign } = await import("../cloud/sigv4.ts");
+      const { presign } = await import("../../identity/sigv4.ts");
       const request = new URL(`https://kafka.${region}.amazonaws.com/?Action=kafka-cluster:Connect`);
       const signing = { credentials: await keys(), region, service: "kafka-cluster", date: new Date() };
       const url = await presign(request, MSK_TOKEN_SECONDS, signing);

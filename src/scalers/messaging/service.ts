@@ -3,7 +3,7 @@ import { digest } from "../../net/digest.ts";
 import { failureKind, SourceError } from "../../net/errors.ts";
 import type { HttpRequest, Reply } from "../../net/exchange.ts";
 import type { Network, Route } from "../../net/network.ts";
-import type { Authorizer } from "../http-auth.ts";
+import type { Authorizer } from "../../identity/authorizer.ts";
 import { isValidHeader } from "../http-fields.ts";
 
 /** A service's own account of a failed request, in words that are safe to show. */

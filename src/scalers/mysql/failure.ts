@@ -1,7 +1,7 @@
 import type { FailureKind } from "../../model/result.ts";
 import { SourceError } from "../../net/errors.ts";
 import { connectionFailure } from "../../net/exchange.ts";
-import { excerpt } from "../excerpt.ts";
+import { excerpt } from "../../net/excerpt.ts";
 
 const LOGIN = ["unauthorized", "check the user and password"] as const;
 const CROWDED = ["throttled", "it has too many connections"] as const;

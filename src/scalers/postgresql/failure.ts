@@ -1,7 +1,7 @@
 import type { FailureKind } from "../../model/result.ts";
 import { SourceError } from "../../net/errors.ts";
 import { connectionFailure } from "../../net/exchange.ts";
-import { excerpt } from "../excerpt.ts";
+import { excerpt } from "../../net/excerpt.ts";
 
 /** By SQLSTATE, or by its class. */
 const MEANINGS = new Map<string, readonly [FailureKind, string]>([

@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { valuesIn } from "../../../src/forward/reply.ts";
 import { MAX_JSON_VALUES, MAX_REPLY_DEPTH, parseJson } from "../../../src/net/json.ts";
-import { readToken } from "../../../src/scalers/http-oauth.ts";
+import { readToken } from "../../../src/identity/oauth.ts";
 import { parsePrometheusReply } from "../../../src/scalers/prometheus-reply.ts";
 
 test("JSON within the limits parses as usual, whatever its strings hold", () => {

@@ -3,7 +3,7 @@ import { mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { beforeEach, expect, test, vi } from "vitest";
-import { sign } from "../../../src/scalers/cloud/sigv4.ts";
+import { sign } from "../../../src/identity/sigv4.ts";
 import { issue } from "../../support/certificates.ts";
 import { connectPrometheus, failureOf, listen, testNetwork, vector } from "../../support/http-source.ts";
 

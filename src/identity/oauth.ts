@@ -5,7 +5,7 @@ import { fieldsOf, parseJson } from "../net/json.ts";
 import type { Network } from "../net/network.ts";
 import { Tokens, type Issued } from "../net/tokens.ts";
 import type { TlsSettings } from "../net/trust.ts";
-import type { Authorizer } from "./http-auth.ts";
+import type { Authorizer } from "./authorizer.ts";
 
 export const FORM = "application/x-www-form-urlencoded";
 export const MAX_TOKEN_LENGTH = 32_768;

@@ -1,10 +1,10 @@
 import { isIP } from "node:net";
-import { SourceError } from "../../net/errors.ts";
-import type { Route } from "../../net/network.ts";
-import { matches } from "../../net/rules.ts";
-import { messageOf } from "../../telemetry/logger.ts";
-import { excerpt } from "../excerpt.ts";
-import type { Credentials } from "../types.ts";
+import { SourceError } from "../net/errors.ts";
+import type { Route } from "../net/network.ts";
+import { matches } from "../net/rules.ts";
+import { messageOf } from "../telemetry/logger.ts";
+import { excerpt } from "../net/excerpt.ts";
+import type { Credentials } from "../model/credentials.ts";
 
 // Only the Prometheus services: much else under these clouds' domains belongs to their customers.
 const OWN_HOSTS = {

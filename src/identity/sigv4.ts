@@ -1,7 +1,7 @@
 import { createHash, createHmac, type BinaryLike } from "node:crypto";
 import { parse } from "node:querystring";
 import { SignatureV4 } from "@smithy/signature-v4";
-import type { HttpRequest } from "../../net/exchange.ts";
+import type { HttpRequest } from "../net/exchange.ts";
 
 export interface AwsKeys {
   accessKeyId: string;

@@ -1,11 +1,11 @@
-import { digest } from "../../net/digest.ts";
-import { SourceError } from "../../net/errors.ts";
-import type { Route } from "../../net/network.ts";
-import type { Authorizer } from "../http-auth.ts";
-import { bearerAuthorizer } from "../http-oauth.ts";
-import type { Credentials } from "../types.ts";
-import type { CloudConfig } from "./fields.ts";
-import { checkRecipient, fromLibrary } from "./identity.ts";
+import { digest } from "../net/digest.ts";
+import { SourceError } from "../net/errors.ts";
+import type { Route } from "../net/network.ts";
+import type { Authorizer } from "./authorizer.ts";
+import { bearerAuthorizer } from "./oauth.ts";
+import type { Credentials } from "../model/credentials.ts";
+import type { CloudConfig } from "./config.ts";
+import { checkRecipient, fromLibrary } from "./clouds.ts";
 
 const DOMAINS = new Map([
   ["azurepubliccloud", "com"],

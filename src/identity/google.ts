@@ -1,15 +1,15 @@
 import { readFile, stat } from "node:fs/promises";
 import type { JWTOptions } from "google-auth-library";
-import { digest } from "../../net/digest.ts";
-import { SourceError } from "../../net/errors.ts";
-import { fieldsOf, parseJson } from "../../net/json.ts";
-import type { Network, Route } from "../../net/network.ts";
-import type { Issued } from "../../net/tokens.ts";
-import type { Authorizer } from "../http-auth.ts";
-import { bearerAuthorizer, FORM, readToken, tokenEndpoint } from "../http-oauth.ts";
-import type { Credentials } from "../types.ts";
-import type { CloudConfig } from "./fields.ts";
-import { checkRecipient, fromLibrary, requireVariable } from "./identity.ts";
+import { digest } from "../net/digest.ts";
+import { SourceError } from "../net/errors.ts";
+import { fieldsOf, parseJson } from "../net/json.ts";
+import type { Network, Route } from "../net/network.ts";
+import type { Issued } from "../net/tokens.ts";
+import type { Authorizer } from "./authorizer.ts";
+import { bearerAuthorizer, FORM, readToken, tokenEndpoint } from "./oauth.ts";
+import type { Credentials } from "../model/credentials.ts";
+import type { CloudConfig } from "./config.ts";
+import { checkRecipient, fromLibrary, requireVariable } from "./clouds.ts";
 
 export const MAX_KEY_FILE_BYTES = 65_536;
 const SCOPE = "https://www.googleapis.com/auth/monitoring.read";

@@ -1,13 +1,14 @@
-import { digest } from "../../net/digest.ts";
-import { SourceError } from "../../net/errors.ts";
-import type { Reply } from "../../net/exchange.ts";
-import { fieldsOf, parseJson } from "../../net/json.ts";
-import type { Route } from "../../net/network.ts";
-import { Tokens, type Issued } from "../../net/tokens.ts";
-import { requireParameter, type Authorizer } from "../http-auth.ts";
-import type { Credentials } from "../types.ts";
-import type { CloudConfig } from "./fields.ts";
-import { checkRecipient, fromLibrary, requireVariable } from "./identity.ts";
+import { digest } from "../net/digest.ts";
+import { SourceError } from "../net/errors.ts";
+import type { Reply } from "../net/exchange.ts";
+import { fieldsOf, parseJson } from "../net/json.ts";
+import type { Route } from "../net/network.ts";
+import { Tokens, type Issued } from "../net/tokens.ts";
+import type { Authorizer } from "./authorizer.ts";
+import { requireParameter } from "./parameters.ts";
+import type { Credentials } from "../model/credentials.ts";
+import type { CloudConfig } from "./config.ts";
+import { checkRecipient, fromLibrary, requireVariable } from "./clouds.ts";
 import type { AwsKeys } from "./sigv4.ts";
 
 const REGION = /^[a-z]+(-[a-z]+)+-\d+$/;

@@ -1,0 +1,12 @@
+import type { HttpRequest, Reply } from "../net/exchange.ts";
+
+/** Credentials that must be fetched or computed for a request. */
+export interface Authorizer {
+  /** A digest of the identity. */
+  readonly key: string;
+  headers(request: HttpRequest): Promise<Record<string, string>>;
+  /** The source turned the headers down. */
+  refused(): void;
+  /** For a source that says so otherwise than by a 401: its words, if this reply does. */
+  refusalIn?(reply: Reply): string | undefined;
+}
