@@ -28,6 +28,7 @@ const LAYERS = {
   explain: ["kube", "objects", "targets", "policy", "fleet/view"],
   replay: ["spec", "scalers", "policy"],
 };
+LAYERS.app = Object.keys(LAYERS);
 const PURE = ["model", "lang", "policy", "spec", "replay"];
 // These are given the time, or a clock.
 const CLOCKLESS = [...PURE, "readings", "fleet", "targets", "admission", "controller", "explain"];

@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { format, resolveConfig } from "prettier";
 import { createProgram } from "../../src/cli/program.ts";
-import { SERVE_FLAGS, spellFlag, type Flag } from "../../src/cli/serve/flags.ts";
+import { SERVE_FLAGS, spellFlag, type Flag } from "../../src/app/flags.ts";
 import { FINDING_KINDS } from "../../src/explain/findings.ts";
 import { JOB_CONDITION_REASONS, JOB_EVENT_REASONS } from "../../src/model/job-reasons.ts";
 import { CONDITION_REASONS, EVENT_REASONS } from "../../src/model/reasons.ts";

@@ -3,7 +3,7 @@ import { VERSION } from "../telemetry/version.ts";
 import type { CheckOptions } from "./check/index.ts";
 import type { ClusterFlags } from "./cluster-flags.ts";
 import { defineReplay } from "./replay/command.ts";
-import { SERVE_FLAGS, spellFlag, type Flag, type ServeFlags } from "./serve/flags.ts";
+import { SERVE_FLAGS, spellFlag, type Flag, type ServeFlags } from "../app/flags.ts";
 import { exitIfStoppedEarly } from "./serve/signals.ts";
 import { tuneV8 } from "./serve/v8.ts";
 import type { TopFlags } from "./top/index.ts";

@@ -4,4 +4,19 @@ export interface Moment {
   wallMs: number;
 }
 
-export type Clock = () => Moment;
+/** Known only to the clock that made it. */
+export type Timer = object;
+
+/** One replica's time and chance. The simulator gives each its own, so that one can freeze or skew. */
+export interface Clock {
+  (): Moment;
+  /** The monotonic time alone. */
+  now(this: void): number;
+  /** Like `setTimeout`. A wait of more than 12 days is cut to that. */
+  after(this: void, ms: number, act: () => void): Timer;
+  cancel(this: void, timer: Timer | undefined): void;
+  /** Resolves once the event loop has had a turn. */
+  turn(this: void): Promise<void>;
+  /** From 0 up to 1, for spreading things in time. */
+  random(this: void): number;
+}

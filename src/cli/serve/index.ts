@@ -4,9 +4,10 @@ import { pause, untilAborted } from "../../kube/backoff.ts";
 import { startHealthServer } from "../../telemetry/health-server.ts";
 import { messageOf } from "../../telemetry/logger.ts";
 import { VERSION } from "../../telemetry/version.ts";
-import { checkFlags, type ServeFlags } from "./flags.ts";
-import { assemble, type Parts } from "./parts.ts";
-import { scrape } from "./scrape.ts";
+import { checkFlags, type ServeFlags } from "../../app/flags.ts";
+import { assemble, type Parts } from "../../app/assemble.ts";
+import { scrape } from "../../app/scrape.ts";
+import { clusterAccess } from "../cluster-access.ts";
 import { retuneV8ForSize } from "./v8.ts";
 
 const FIRST_SWEEP_MS = 30_000;
@@ -17,7 +18,7 @@ export async function runServe(flags: ServeFlags): Promise<never> {
   // Leading ends at the signal; serving goes on until the Service has stopped sending reads here.
   const [leading, serving] = [new AbortController(), new AbortController()];
   setMaxListeners(0, leading.signal, serving.signal);
-  const parts = await assemble(flags, serving.signal);
+  const parts = await assemble(flags, clusterAccess(flags, "serve"), serving.signal);
   const { log, api, election, controller } = parts;
   for (const name of ["SIGTERM", "SIGINT"]) process.once(name, () => leading.abort());
 

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { checkFlags, type ServeFlags } from "../../../src/cli/serve/flags.ts";
+import { checkFlags, type ServeFlags } from "../../../src/app/flags.ts";
 
 const check = (...allowCloudIdentity: string[]) =>
   checkFlags({ allowCloudIdentity } as unknown as ServeFlags);

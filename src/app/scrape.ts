@@ -1,7 +1,7 @@
-import { kedaFamilies } from "../../fleet/keda-series.ts";
-import { conditionOf, type ScaledObject } from "../../model/scaled-object.ts";
-import type { Family } from "../../telemetry/series.ts";
-import type { Parts } from "./parts.ts";
+import { kedaFamilies } from "../fleet/keda-series.ts";
+import { conditionOf, type ScaledObject } from "../model/scaled-object.ts";
+import type { Family } from "../telemetry/series.ts";
+import type { Parts } from "./assemble.ts";
 
 /** Sets the gauges that mirror the parts' state, and gives KEDA's series if this replica acts. */
 export function scrape(parts: Parts): Family[] {

@@ -1,45 +1,45 @@
 import { randomUUID } from "node:crypto";
 import { hostname, networkInterfaces } from "node:os";
-import { createWebhooks } from "../../admission/index.ts";
-import { createApiServer, type ApiServer } from "../../api/server.ts";
-import { Collector } from "../../collector/collector.ts";
-import { Controller } from "../../controller/controller.ts";
-import { ScaledJobReconciler } from "../../controller/jobs/scaled-jobs.ts";
-import { Recorder } from "../../controller/recorder.ts";
-import { ScaledObjectReconciler } from "../../controller/scaled-objects.ts";
-import { ScheduleReconciler } from "../../controller/schedules.ts";
-import { Writer } from "../../controller/writer.ts";
-import { CredentialResolver, type PodTemplate } from "../../credentials/resolver.ts";
-import { createExplainer } from "../../explain/explainer.ts";
-import { Fleet } from "../../fleet/fleet.ts";
-import { JobFleet } from "../../fleet/job-fleet.ts";
-import { StepRecords, type ReadReport } from "../../fleet/step-records.ts";
-import type { Caches } from "../../fleet/view.ts";
-import type { Forwarder } from "../../forward/forwarder.ts";
-import { KubeClient } from "../../kube/client.ts";
-import { Election } from "../../kube/election.ts";
-import { EventSink, type KubeEvent } from "../../kube/events.ts";
-import type { StepRecord } from "../../model/early-step.ts";
-import type { MetricReader } from "../../model/metric-read.ts";
-import { keyOf } from "../../model/object.ts";
-import { SCALED_JOB } from "../../model/scaled-job.ts";
-import { Network } from "../../net/network.ts";
-import { ScaledJobs } from "../../objects/scaled-jobs.ts";
-import { ScaledObjects } from "../../objects/scaled-objects.ts";
-import { Schedules } from "../../objects/schedules.ts";
-import { Scope } from "../../objects/scope.ts";
-import { ownAddress } from "../../peers/address.ts";
-import { Replicas } from "../../peers/index.ts";
-import { Readings } from "../../readings/readings.ts";
-import { scalerOf } from "../../scalers/index.ts";
-import { Hpas } from "../../targets/hpas.ts";
-import { ScaleProxies } from "../../targets/scale-proxies.ts";
-import { Targets } from "../../targets/targets.ts";
-import { systemClock } from "../../telemetry/clock.ts";
-import { createLogger, type Logger } from "../../telemetry/logger.ts";
-import { createMetrics, type Metrics } from "../../telemetry/metrics.ts";
-import { Certificates } from "../../tls/certificates.ts";
-import { clusterAccess } from "../cluster-access.ts";
+import { createWebhooks } from "../admission/index.ts";
+import { createApiServer, type ApiServer } from "../api/server.ts";
+import { Collector } from "../collector/collector.ts";
+import { Controller } from "../controller/controller.ts";
+import { ScaledJobReconciler } from "../controller/jobs/scaled-jobs.ts";
+import { Recorder } from "../controller/recorder.ts";
+import { ScaledObjectReconciler } from "../controller/scaled-objects.ts";
+import { ScheduleReconciler } from "../controller/schedules.ts";
+import { Writer } from "../controller/writer.ts";
+import { CredentialResolver, type PodTemplate } from "../credentials/resolver.ts";
+import { createExplainer } from "../explain/explainer.ts";
+import { Fleet } from "../fleet/fleet.ts";
+import { JobFleet } from "../fleet/job-fleet.ts";
+import { StepRecords, type ReadReport } from "../fleet/step-records.ts";
+import type { Caches } from "../fleet/view.ts";
+import type { Forwarder } from "../forward/forwarder.ts";
+import { KubeClient } from "../kube/client.ts";
+import { Election } from "../kube/election.ts";
+import { EventSink, type KubeEvent } from "../kube/events.ts";
+import type { ClusterAccess } from "../kube/kubeconfig.ts";
+import type { StepRecord } from "../model/early-step.ts";
+import type { MetricReader } from "../model/metric-read.ts";
+import { keyOf } from "../model/object.ts";
+import { SCALED_JOB } from "../model/scaled-job.ts";
+import { Network } from "../net/network.ts";
+import { ScaledJobs } from "../objects/scaled-jobs.ts";
+import { ScaledObjects } from "../objects/scaled-objects.ts";
+import { Schedules } from "../objects/schedules.ts";
+import { Scope } from "../objects/scope.ts";
+import { ownAddress } from "../peers/address.ts";
+import { Replicas } from "../peers/index.ts";
+import { Readings } from "../readings/readings.ts";
+import { scalerOf } from "../scalers/index.ts";
+import { Hpas } from "../targets/hpas.ts";
+import { ScaleProxies } from "../targets/scale-proxies.ts";
+import { Targets } from "../targets/targets.ts";
+import { systemClock } from "../telemetry/clock.ts";
+import { createLogger, type Logger } from "../telemetry/logger.ts";
+import { createMetrics, type Metrics } from "../telemetry/metrics.ts";
+import { Certificates } from "../tls/certificates.ts";
 import type { ServeFlags } from "./flags.ts";
 import { ownIdentity } from "./own-identity.ts";
 
@@ -67,11 +67,15 @@ export interface Parts extends Caches {
 }
 
 /** Wires the parts together. Nothing is started. */
-export async function assemble(flags: ServeFlags, signal: AbortSignal): Promise<Parts> {
+export async function assemble(
+  flags: ServeFlags,
+  access: ClusterAccess,
+  signal: AbortSignal,
+): Promise<Parts> {
   const { namespace, emptyResult, partialResult } = flags;
   const log = createLogger(flags.logLevel);
   const metrics = createMetrics();
-  const access = clusterAccess(flags, "serve");
+  const clock = systemClock;
   const kube = new KubeClient(access);
   const replica = process.env.POD_NAME || hostname();
   const address = ownAddress({
@@ -120,7 +124,6 @@ export async function assemble(flags: ServeFlags, signal: AbortSignal): Promise<
     identityRecipients: flags.allowCloudIdentity,
     caDirectories: flags.caDir,
   });
-  const clock = systemClock;
   const surroundings = { network, kube, emptyResult, partialResult };
   const readings = new Readings({ collector, credentials, scalerOf, surroundings, clock });
   const leading = (): boolean => election.leading;
@@ -166,7 +169,7 @@ export async function assemble(flags: ServeFlags, signal: AbortSignal): Promise<
   const ownsObject = (home: string, name: string): boolean =>
     scope.runs(home) && objects.get(keyOf({ namespace: home, name })) !== undefined;
   const forwarder = flags.forwardUrl
-    ? (await import("../../forward/forwarder.ts")).createForwarder({
+    ? (await import("../forward/forwarder.ts")).createForwarder({
         log,
         metrics,
         collector,

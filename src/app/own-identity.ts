@@ -1,6 +1,6 @@
 import { readFile } from "node:fs/promises";
-import type { OwnIdentity } from "../../credentials/own-secrets.ts";
-import type { ClusterAccess } from "../../kube/kubeconfig.ts";
+import type { OwnIdentity } from "../credentials/own-secrets.ts";
+import type { ClusterAccess } from "../kube/kubeconfig.ts";
 import type { ServeFlags } from "./flags.ts";
 
 /** What upbeat proves itself with: to kube-apiserver, and to its own callers. */
