@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { hostname, networkInterfaces } from "node:os";
+import { hostname } from "node:os";
 import { createWebhooks } from "../admission/index.ts";
 import { createApiServer, type ApiServer } from "../api/server.ts";
 import { Collector } from "../collector/collector.ts";
@@ -81,7 +81,6 @@ export async function assemble(
   const address = ownAddress({
     bindAddress: flags.bindAddress,
     podIp: process.env.POD_IP,
-    interfaces: () => Object.values(networkInterfaces()).flatMap((list) => list ?? []),
     port: flags.securePort,
   });
   const identity = `${replica}_${randomUUID()}`;

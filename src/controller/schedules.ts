@@ -44,9 +44,8 @@ export class ScheduleReconciler implements Reconciler {
     schedules.onEdit((namespace) => {
       // An edit may let go of objects, or leave room for another schedule, so it concerns the whole namespace.
       for (const schedule of schedules.values())
-        if ((namespace ?? schedule.namespace) === schedule.namespace) enqueue(schedule.key, "edited");
-      for (const object of objects.values())
-        if ((namespace ?? object.namespace) === object.namespace) hurry(object.key);
+        if (schedule.namespace === namespace) enqueue(schedule.key, "edited");
+      for (const object of objects.values()) if (object.namespace === namespace) hurry(object.key);
     });
     objects.onChange((_, current, previous) => {
       const near = schedules.inNamespace((current ?? previous)?.namespace ?? "");
@@ -89,7 +88,7 @@ export class ScheduleReconciler implements Reconciler {
 
   async #settle(schedule: ScalingSchedule, status: ScalingScheduleStatus): Promise<Revisit> {
     const { schedules, writer } = this.#options;
-    if (schedules.off || isDeepStrictEqual(status, schedule.status)) return undefined;
+    if (isDeepStrictEqual(status, schedule.status)) return undefined;
     schedules.observe(await writer.patchStatus<RawScalingSchedule>(SCALING_SCHEDULES, schedule, status));
     for (const event of scheduleEvents(schedule.status, status))
       writer.notify(schedule, { ...event, isAction: true }, SCALING_SCHEDULE);

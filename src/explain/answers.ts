@@ -110,8 +110,8 @@ export interface Explanation {
   holds: Constraint[];
   /** Why a step that the values ask for is left to the HPA. Only the leader can tell. */
   earlyScaleUp: string | undefined;
-  /** The latest, oldest first. Absent in older releases. */
-  changes?: RecordedChange[];
+  /** The latest, oldest first. */
+  changes: RecordedChange[];
   /** Why `changes` may be incomplete. */
   changesProblem: string | undefined;
   findings: Finding[];
@@ -148,8 +148,8 @@ export interface Installation {
   /** The same of the Service behind the external-metrics APIService. */
   provider: string | undefined;
   leader: string | undefined;
-  /** The replica that runs the queries, and those that it streams the results to. Absent in older releases. */
-  collecting?: { by: string; for: string[]; problem: string | undefined };
+  /** The replica that runs the queries, and those that it streams the results to. */
+  collecting: { by: string; for: string[]; problem: string | undefined };
   certificate: { notAfter: string | undefined; source: "secret" | "files" };
   /** "on", "off", or why the leader leaves every step to the HPA. */
   earlyScaleUp: string;
@@ -157,11 +157,10 @@ export interface Installation {
   queries: number;
   /** The ScaledObjects that upbeat runs, by namespace. */
   objects: Record<string, number>;
-  /** The same of ScaledJobs. An older upbeat does not say. */
-  scaledJobs?: Record<string, number>;
+  /** The same of ScaledJobs. */
+  scaledJobs: Record<string, number>;
   keda: { namespace: string; present: boolean; running: boolean; namespaces: string[] | "all" | undefined };
   ownership: Ownership[];
-  /** Absent in older releases. */
-  pauses?: Pause[];
+  pauses: Pause[];
   findings: Finding[];
 }

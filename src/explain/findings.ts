@@ -16,8 +16,6 @@ export const FINDING_KINDS = {
   unserved: { mend: true, title: "HPAs on external metrics that upbeat does not serve" },
   unchecked: { mend: true, title: "Could not be checked" },
   stream: { mend: false, title: "The stream between replicas" },
-  schedulesOff: { mend: false, title: "ScalingSchedules are off" },
-  recordOff: { mend: false, title: "The record of changes cannot be read" },
   jobsOff: { mend: false, title: "ScaledJobs are turned off" },
   hpaMetadata: { mend: false, title: "HPAs of which only the metadata would change" },
   leftToOthers: { mend: false, title: "Left to KEDA or to the provider behind upbeat" },
@@ -38,7 +36,6 @@ export interface Finding {
   message: string;
 }
 
-/** A kind from a newer upbeat than this command counts as serious. */
 export function needsMending({ kind }: Finding): boolean {
-  return !(kind in FINDING_KINDS) || FINDING_KINDS[kind].mend;
+  return FINDING_KINDS[kind].mend;
 }

@@ -5,7 +5,6 @@ import type { ExplainerParts } from "./explainer.ts";
 import type { Finding } from "./findings.ts";
 import { divisionFindings, findOperator, kedaRuns } from "./keda.ts";
 import { readOwnership } from "./ownership.ts";
-import { mayListEvents, NO_RIGHT_TO_EVENTS } from "./record.ts";
 import { roundFinding } from "./round.ts";
 import { surveyScaledJobs } from "./scaled-job.ts";
 import { surveyHpas, surveyObjects } from "./survey.ts";
@@ -20,13 +19,12 @@ export async function surveyInstallation(parts: ExplainerParts): Promise<Install
       unchecked.push({ kind: "unchecked", message: `upbeat cannot read ${what}: ${messageOf(error)}` });
       return undefined;
     });
-  const [objects, hpas, operator, jobs, ownership = [], listsEvents] = await Promise.all([
+  const [objects, hpas, operator, jobs, ownership = []] = await Promise.all([
     surveyObjects(parts),
     surveyHpas(parts),
     attempt("KEDA's Deployment", findOperator(kube, scope.kedaNamespace)),
     attempt("the ScaledJobs", surveyScaledJobs(parts)),
     attempt("KEDA's CRDs", readOwnership(kube)),
-    mayListEvents(kube, settings.namespace),
   ]);
 
   const { observing, provider, kedaLive } = scope;
@@ -54,7 +52,7 @@ export async function surveyInstallation(parts: ExplainerParts): Promise<Install
     hpaRoundSeconds,
     queries: collector.load().queries,
     objects: Object.fromEntries([...objects.counts].filter(([namespace]) => scope.runs(namespace))),
-    scaledJobs: jobs?.counts,
+    scaledJobs: jobs?.counts ?? {},
     keda: {
       namespace: scope.kedaNamespace,
       present: kedaLive || operator !== undefined,
@@ -67,7 +65,6 @@ export async function surveyInstallation(parts: ExplainerParts): Promise<Install
       ...ownFindings(parts),
       ...(collecting.problem ? [{ kind: "stream", message: collecting.problem } as const] : []),
       ...scheduleFindings(parts),
-      ...(listsEvents ? [] : [{ kind: "recordOff", message: NO_RIGHT_TO_EVENTS } as const]),
       ...(slowRound ? [slowRound] : []),
       ...divisionFindings(division),
       ...objects.findings,
@@ -79,7 +76,6 @@ export async function surveyInstallation(parts: ExplainerParts): Promise<Install
 }
 
 function scheduleFindings({ schedules, scope }: ExplainerParts): Finding[] {
-  if (schedules.off) return [{ kind: "schedulesOff", message: schedules.off }];
   return [...schedules.values()].flatMap(({ key, namespace, name }): Finding[] => {
     const problem = scope.runs(namespace) && schedules.judged(key)?.problem;
     return problem ? [{ kind: "refused", namespace, name, message: `ScalingSchedule: ${problem}` }] : [];

@@ -1,4 +1,3 @@
-import { hasCode } from "../kube/errors.ts";
 import { pages } from "../kube/list.ts";
 import { EVENTS, pathOf } from "../kube/resources.ts";
 import type { KubeApi } from "../kube/types.ts";
@@ -14,9 +13,6 @@ export const MAX_EVENTS_READ = 4000;
 const READ_MS = 5000;
 const NOTE_LENGTH = 1024;
 const REASONS: readonly string[] = Object.values(CHANGE_REASONS);
-
-export const NO_RIGHT_TO_EVENTS =
-  "upbeat may not list Events, so explain shows no earlier changes; apply this release's manifests";
 
 interface StoredEvent {
   reason?: string;
@@ -48,10 +44,7 @@ export async function readChanges(
     }
     return { changes, changesProblem: undefined };
   } catch (error) {
-    const changesProblem = hasCode(error, 403)
-      ? NO_RIGHT_TO_EVENTS
-      : `cannot list Events: ${messageOf(error)}`;
-    return { changes: [], changesProblem };
+    return { changes: [], changesProblem: `cannot list Events: ${messageOf(error)}` };
   }
 }
 
@@ -62,11 +55,4 @@ function changeOf({ reason = "", note = "", eventTime }: StoredEvent): RecordedC
   if (!scaled || Number.isNaN(wallMs)) return undefined;
   const { from, to, why } = scaled;
   return { time: new Date(wallMs).toISOString(), from, to, reason, why: plain(why) };
-}
-
-export async function mayListEvents(kube: Kube, namespace: string): Promise<boolean> {
-  return kube.request("GET", `${pathOf(EVENTS, namespace)}?limit=1`).then(
-    () => true,
-    (error: unknown) => !hasCode(error, 403),
-  );
 }

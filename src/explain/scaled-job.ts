@@ -79,6 +79,7 @@ export async function explainScaledJob(
     proposals: [],
     hpa: undefined,
     earlyScaleUp: undefined,
+    changes: [],
     changesProblem: undefined,
     jobs: count && jobsAnswer(plan, count),
     holds: rolloutHolds(object, jobs),

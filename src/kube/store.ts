@@ -23,8 +23,6 @@ export interface StoreOptions<Raw, T> {
   query?: Record<string, string>;
   /** Picks the fields in use. Returning `previous` itself says that nothing of interest changed. */
   keep(raw: Raw, previous: T | undefined): T;
-  /** For a kind that upbeat can do without: told of each refusal, which counts as synced, and of each list. */
-  onAccess?: (refusal: 403 | 404 | undefined) => void;
 }
 
 interface Rank {
@@ -90,21 +88,19 @@ export class Store<Raw extends KubeObject, T> {
   }
 
   async run(signal: AbortSignal): Promise<void> {
-    const { log, path, onAccess } = this.#options;
+    const { log, path } = this.#options;
     for (let failures = 0; !signal.aborted;) {
       const startedAt = performance.now();
       let waitMs = 0;
       try {
         this.#position ??= await this.#list(signal);
-        onAccess?.(undefined);
         this.#markSynced();
         await this.#watch(this.#position, signal);
       } catch (error) {
         if (signal.aborted) return;
         // A kind whose CRD is yet to come has no objects, and must not keep the replica unready.
         if (hasCode(error, 404)) this.#markSynced();
-        if (onAccess && hasCode(error, 403, 404)) this.#refused(error.code as 403 | 404);
-        else if (isUnresumable(error)) this.#position = undefined;
+        if (isUnresumable(error)) this.#position = undefined;
         else log.warn({ path, cause: messageOf(error) }, "watch interrupted; retrying");
         waitMs = (error instanceof ApiError && error.retryAfterMs) || 0;
       }
@@ -112,13 +108,6 @@ export class Store<Raw extends KubeObject, T> {
       failures = performance.now() - startedAt < 5000 ? failures + 1 : 0;
       if (failures > 0 || waitMs > 0) await pause(Math.max(waitMs, backoffMs(failures, 250, 8000)), signal);
     }
-  }
-
-  #refused(code: 403 | 404): void {
-    this.#position = undefined;
-    this.#options.onAccess?.(code);
-    if (code === 404) for (const key of this.#entries.keys()) this.#remove(key, undefined);
-    this.#markSynced();
   }
 
   async #list(signal: AbortSignal): Promise<string> {

@@ -80,6 +80,4 @@ export interface ScheduleFacts {
   selecting: readonly SchedulePlan[];
   /** The names of its namespace's invalid ones. */
   invalid: ReadonlySet<string>;
-  /** The schedules cannot be read at present, so all of this may be outdated. */
-  unreadable: boolean;
 }

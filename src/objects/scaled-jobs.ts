@@ -83,15 +83,14 @@ export async function whyJobsAreOff(kube: Pick<KubeApi, "request">): Promise<str
   for (const [verb, { group, resource }] of RIGHTS) {
     const body = { spec: { resourceAttributes: { verb, group, resource } } };
     const { status } = await kube.request<{ status: { allowed: boolean } }>("POST", ACCESS_REVIEWS, { body });
-    if (!status.allowed)
-      return `upbeat may not ${verb} ${resource}; apply this release's manifests, with the chart's rbac.jobs on`;
+    if (!status.allowed) return `upbeat may not ${verb} ${resource}; turn on the chart's rbac.jobs`;
   }
   try {
     await kube.request("GET", `${pathOf(SCALED_JOBS)}?limit=1`);
     return undefined;
   } catch (error) {
     if (!hasCode(error, 404)) throw error;
-    return "the cluster has no ScaledJob CRD; apply this release's CRDs";
+    return "the cluster has no ScaledJob CRD; apply upbeat's CRDs";
   }
 }
 

@@ -11,11 +11,6 @@ import { selects } from "../policy/schedule/selector.ts";
 import { MAX_NAMESPACE_WINDOWS, planSchedule, TOO_MANY_WINDOWS } from "../spec/scaling-schedule.ts";
 import type { Logger } from "../telemetry/logger.ts";
 
-const OFF = {
-  403: "upbeat may not watch ScalingSchedules; apply this release's manifests",
-  404: "the cluster has no ScalingSchedule CRD; apply this release's manifests",
-};
-
 export interface RawScalingSchedule extends KubeObject {
   spec: ScalingScheduleSpec;
   status?: ScalingScheduleStatus;
@@ -46,34 +41,22 @@ function toSchedule(raw: RawScalingSchedule, previous: ScalingSchedule | undefin
   return { ...identity, resourceVersion, generation, status, plan, problem };
 }
 
-/** Every ScalingSchedule of the cluster. Without their CRD, or the right to watch them, it is synced all the same. */
+/** Every ScalingSchedule of the cluster. */
 export class Schedules extends Store<RawScalingSchedule, ScalingSchedule> {
   readonly inNamespace = this.index(({ namespace }) => namespace);
   readonly #rosters = new Map<string, Roster>();
-  readonly #edits = new Emitter<[namespace: string | undefined]>();
-  /** Announces the namespace whose schedules have changed in more than their status, or undefined for all. */
+  readonly #edits = new Emitter<[namespace: string]>();
+  /** Announces the namespace whose schedules have changed in more than their status. */
   readonly onEdit = this.#edits.on;
-  #refusal: keyof typeof OFF | undefined;
 
   constructor(kube: KubeApi, log: Logger) {
-    const onAccess = (refusal: keyof typeof OFF | undefined): void => {
-      if (refusal === this.#refusal) return;
-      this.#refusal = refusal;
-      log.info({ cause: this.off }, refusal ? "not running ScalingSchedules" : "running ScalingSchedules");
-      this.#edits.emit(undefined);
-    };
-    super({ kube, log, path: pathOf(SCALING_SCHEDULES), keep: toSchedule, onAccess });
+    super({ kube, log, path: pathOf(SCALING_SCHEDULES), keep: toSchedule });
     this.onChange((_, current, previous) => {
       if (current?.uid === previous?.uid && current?.generation === previous?.generation) return;
       const { namespace } = (current ?? previous) as ScalingSchedule;
       this.#rosters.delete(namespace);
       this.#edits.emit(namespace);
     });
-  }
-
-  /** Why schedules cannot be read, if that is so. */
-  get off(): string | undefined {
-    return this.#refusal && OFF[this.#refusal];
   }
 
   /** The schedule as it counts: one for which its namespace has no room is invalid. */
@@ -92,7 +75,7 @@ export class Schedules extends Store<RawScalingSchedule, ScalingSchedule> {
   factsFor({ namespace, labels }: Pick<ScaledObject, "namespace" | "labels">): ScheduleFacts {
     const { valid, invalid } = this.#rosterOf(namespace);
     const selecting = valid.filter(({ selector }) => selects(selector, labels));
-    return { selecting, invalid, unreadable: this.#refusal === 403 };
+    return { selecting, invalid };
   }
 
   #rosterOf(namespace: string): Roster {

@@ -163,7 +163,7 @@ export class Stream<Note, Report> implements Peers<Note, Report>, Sharing {
     const address = election.holderAddress;
     if (!election.holder) return void (this.#cause = "no replica leads");
     try {
-      if (!address) throw new Error("the leader offers no stream; it may be of an older release");
+      if (!address) throw new Error("the leader has no address; give it POD_IP or --bind-address");
       if (address === self.address) throw new Error("no replica leads");
       const connection = await this.#options.dial(address).catch((error: unknown) => {
         throw new Error(`no stream from the leader at ${address}: ${messageOf(error)}`);

@@ -67,7 +67,7 @@ class Simulation implements Course {
     const { apiVersion, kind } = plan.target;
     const traits = { resource: kind, namespaced: true, hasScale: true, declaresSelector: true };
     this.#kind = { ...splitApiVersion(apiVersion), kind, ...traits };
-    this.#schedules = { selecting: scenario.schedules, invalid: new Set(), unreadable: false };
+    this.#schedules = { selecting: scenario.schedules, invalid: new Set() };
     this.#now = span.from;
     this.#tracks = tracksOf(scenario);
     this.#feeds = this.#tracks.filter(isQueried).map((track) => new Feed(track, scenario));

@@ -5,7 +5,7 @@ import { activation } from "./subjects/activation.ts";
 import { hpaUpkeep } from "./subjects/hpa-upkeep.ts";
 import { jobs } from "./subjects/jobs.ts";
 import { reads } from "./subjects/reads.ts";
-import { schedules, schedulesWithoutRights } from "./subjects/schedules.ts";
+import { schedules, schedulesWhileDown } from "./subjects/schedules.ts";
 
 const staged = await stage({ flags: ["--shutdown-delay=0"] });
 const { test, upbeat } = staged;
@@ -15,7 +15,7 @@ reads(staged);
 hpaUpkeep(staged);
 jobs(staged);
 schedules(staged);
-schedulesWithoutRights(staged);
+schedulesWhileDown(staged);
 
 test("an invalid edit that admission missed keeps its HPA and count, and disturbs no other", async ({
   ns,

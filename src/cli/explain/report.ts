@@ -93,7 +93,7 @@ function formulaSection({ text, value, problem, target, activationTarget }: Form
   ]);
 }
 
-function changesSection({ changes = [], changesProblem }: Explanation): string {
+function changesSection({ changes, changesProblem }: Explanation): string {
   return section("Changes", [
     ...changes.map(({ time, from, to, why }): Row => [time.replace(/\.\d+/, ""), `${from} → ${to}  ${why}`]),
     ["", changesProblem],

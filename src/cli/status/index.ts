@@ -23,7 +23,7 @@ export interface Status {
   apiServices: ApiServiceState[];
   leader: string | undefined;
   objects: number | undefined;
-  scaledJobs?: number;
+  scaledJobs: number | undefined;
   /** The oldest first. */
   pauses: Pause[];
   findings: Finding[];
@@ -56,7 +56,7 @@ export async function status(kube: Kube, namespace: string | undefined): Promise
 }
 
 function fromInside(
-  { findings, objects, scaledJobs = {}, ownership, pauses = [], ...installation }: Installation,
+  { findings, objects, scaledJobs, ownership, pauses, ...installation }: Installation,
   namespace?: string,
 ): View {
   const total = (counts: Record<string, number>): number =>
@@ -95,6 +95,7 @@ async function fromOutside(
     installation: undefined,
     leader,
     objects,
+    scaledJobs: undefined,
     pauses,
     findings: [{ kind: forbidden ? "limitedView" : "installation", message }, ...findings],
     ownership: await readOwnership(kube).catch(() => []),

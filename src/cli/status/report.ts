@@ -11,11 +11,12 @@ export const MAX_FINDINGS_SHOWN = 30;
 
 export function formatStatus(status: Status): string {
   const { installation, findings, healthy } = status;
-  const kinds = new Set([...Object.keys(FINDING_KINDS), ...findings.map(({ kind }) => kind)]);
   return [
     paint(healthy ? "green" : "red", plain(headline(status))),
     section("Installation", installationRows(status)),
-    ...[...kinds].map((wanted) => findingSection(findings.filter(({ kind }) => kind === wanted))),
+    ...Object.keys(FINDING_KINDS).map((wanted) =>
+      findingSection(findings.filter(({ kind }) => kind === wanted)),
+    ),
     pauseSection(status),
     installation && paint("dim", plain(`Answered by ${installation.replica}.`)),
   ]
@@ -55,7 +56,7 @@ function installationRows({ installation, apiServices, leader, objects }: Status
     ["certificate", certificate.notAfter && `expires ${certificate.notAfter.slice(0, 10)}`],
     ["HPA round", hpaRoundSeconds === undefined ? "not yet seen by this replica" : duration(hpaRoundSeconds)],
     ["queries", `${queries} distinct`],
-    ["collected by", collecting && `${collecting.by}, for ${["itself", ...collecting.for].join(", ")}`],
+    ["collected by", `${collecting.by}, for ${["itself", ...collecting.for].join(", ")}`],
     [
       "KEDA",
       keda.present && `${keda.running ? "running" : "stopped"}; its namespaces: ${watched ?? "unknown"}`,
@@ -89,7 +90,7 @@ function findingSection(findings: readonly Finding[]): string {
     ])
     .sort(([a], [b]) => a.localeCompare(b));
   return section(
-    first.kind in FINDING_KINDS ? FINDING_KINDS[first.kind].title : first.kind,
+    FINDING_KINDS[first.kind].title,
     shortened(rows),
     needsMending(first) ? paint("yellow", "warning") : paint("dim", "note"),
   );

@@ -57,10 +57,9 @@ function complain(error: unknown, flags: TopFlags): void {
 function withRemedy(error: unknown, { allNamespaces }: TopFlags): string {
   const outage = outageOf(error);
   if (outage) return `${outage}; upbeat status says more`;
-  if (hasCode(error, 404)) return "the upbeat in this cluster is older than this command; upgrade it";
   if (!hasCode(error, 403)) return messageOf(error);
   const role = allNamespaces
     ? "in the whole cluster allows it, or try -n NAMESPACE"
     : "in that namespace allows it";
-  return `${error.message}; with this release's manifests, the role view ${role}`;
+  return `${error.message}; the role view ${role}`;
 }

@@ -1,5 +1,5 @@
 import type { Overview, OverviewRow } from "../../explain/answers.ts";
-import { ROW_STATES, type RowState } from "../../explain/row-states.ts";
+import { ROW_STATES } from "../../explain/row-states.ts";
 import { describeWindows } from "../../explain/windows.ts";
 import { duration } from "../../explain/words.ts";
 import { SCALED_JOB } from "../../model/scaled-job.ts";
@@ -23,13 +23,8 @@ const COLUMNS: Record<string, (row: OverviewRow) => string | undefined> = {
     last &&
     `${last.from === undefined ? "" : `${last.from} → ${last.to}, `}${duration(Math.max(1, last.ageSeconds))} ago`,
   STATE: ({ states, bounds }) =>
-    [...states.map((state) => about(state).words), describeWindows(bounds)].filter(Boolean).join(", "),
+    [...states.map((state) => ROW_STATES[state].words), describeWindows(bounds)].filter(Boolean).join(", "),
 };
-
-/** A state from a newer upbeat than this command is shown by its name. */
-function about(state: RowState): { mend: boolean; words: string } {
-  return ORDER.includes(state) ? ROW_STATES[state] : { mend: false, words: state };
-}
 
 const rank = ({ states: [first = "ok"] }: OverviewRow): number => ORDER.indexOf(first);
 const compare = (a: string, b: string): number => Number(a > b) - Number(a < b);
@@ -39,7 +34,7 @@ export function byTrouble(a: OverviewRow, b: OverviewRow): number {
 }
 
 export function isTroubled({ states }: OverviewRow): boolean {
-  return states.some((state) => about(state).mend);
+  return states.some((state) => ROW_STATES[state].mend);
 }
 
 /** A table of at most `height` lines. Without a namespace, it has a column for that. */

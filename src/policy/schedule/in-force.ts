@@ -37,9 +37,7 @@ export function inForce(facts: InForceFacts, wallMs: number): InForce | undefine
   if (schedules.selecting.length === 0 && marked === undefined) return undefined;
   const bounds = boundsAt(plan, schedules.selecting, wallMs);
   const earlier = marked ? marked.split(",") : [];
-  const doubted = schedules.unreadable
-    ? [...earlier, ...bounds.schedules]
-    : earlier.filter((name) => schedules.invalid.has(name));
+  const doubted = earlier.filter((name) => schedules.invalid.has(name));
   const names = [...new Set([...bounds.schedules, ...doubted])].sort();
 
   let { minReplicas, maxReplicas } = bounds;
@@ -59,13 +57,9 @@ export function inForce(facts: InForceFacts, wallMs: number): InForce | undefine
   return {
     plan: { ...plan, minReplicas, maxReplicas, idleReplicas },
     bounds,
-    doubt: doubted.length > 0 ? describeDoubt(doubted, schedules) : undefined,
+    doubt: doubted.length > 0 ? `ScalingSchedule ${doubted[0]} is invalid` : undefined,
     mark: names.length > 0 || (marked !== undefined && comingDown) ? names.join() : undefined,
   };
-}
-
-function describeDoubt([first]: readonly string[], { unreadable }: ScheduleFacts): string {
-  return unreadable ? "upbeat may not read ScalingSchedules" : `ScalingSchedule ${first} is invalid`;
 }
 
 /**

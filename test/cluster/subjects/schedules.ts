@@ -71,38 +71,15 @@ export function schedules({ test, cluster, upbeat }: Staged) {
 }
 
 /** It restarts upbeat, so it runs alone. */
-export function schedulesWithoutRights({ test, cluster, upbeat }: Staged) {
-  test("without the right to read schedules upbeat is ready, says so, and lowers nothing of theirs", async ({
-    ns,
-  }) => {
-    const spec = { minReplicaCount: 0, cooldownPeriod: 0 };
-    await ns.app("web", { replicas: 0, load: 0, spec, metadata });
-    await ns.app("other", { load: 10, spec });
-    await ns.create(sale({ ...open(), minReplicas: 3 }));
-    await eventually(async () => expect((await ns.hpa("web")).spec.minReplicas).toBe(3));
-
-    const path = "/apis/rbac.authorization.k8s.io/v1/clusterroles/upbeat";
-    const { rules } = await cluster.api<{ rules: { resources: string[] }[] }>("GET", path);
-    await cluster.api("PATCH", path, {
-      rules: rules.filter(({ resources }) => !/scalingschedules/.test(`${resources}`)),
-    });
-    const status = async () => (await upbeat.cli(["status"])).stdout;
+export function schedulesWhileDown({ test, cluster, upbeat }: Staged) {
+  test("who may write a schedule does not depend on upbeat being up", async ({ ns }) => {
+    await upbeat.stop();
     try {
-      await upbeat.stop();
-      // Who may write a schedule does not depend on upbeat being up.
       const { grant, create } = planner(cluster, ns);
       await grant("scalingschedules");
       await eventually(() => expect(create()).rejects.toThrow(/refuse-scalingschedules/));
-      await upbeat.start();
-      ns.load("other", 0);
-      await ns.scalesTo("other", 0);
-      await ns.staysAt("web", 3);
-      expect(await status()).toMatch(/ScalingSchedules are off.*may not watch/s);
     } finally {
-      await cluster.api("PATCH", path, { rules });
+      await upbeat.start();
     }
-    await cluster.api("DELETE", ns.path("upbeat.sh/v1alpha1", "scalingschedules", "sale"));
-    await ns.scalesTo("web", 0);
-    expect(await status()).not.toMatch(/ScalingSchedules are off/);
   });
 }

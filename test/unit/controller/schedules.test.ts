@@ -213,16 +213,6 @@ test.each(["forbidden", "refused"] as const)(
   },
 );
 
-test("without the right to list schedules, other objects scale as ever", async () => {
-  const world = await World.start({ labels, loads: { a: 20 } });
-  world.api.faultOf = ({ path }) => (path.includes(SCHEDULES) ? "forbidden" : undefined);
-  world.restart();
-  world.loads.a = 0;
-  await world.rounds(7);
-  expect(world.replicas).toBe(0);
-  expect(world.replica.schedules.off).toMatch(/may not watch ScalingSchedules/);
-});
-
 test("the newest schedule of a namespace with too many windows is invalid, until there is room", async () => {
   const world = await World.start({ labels, replicas: 0 });
   const many = (more: Json) => Array(25).fill({ ...between(0, 600), ...more });

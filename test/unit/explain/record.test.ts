@@ -20,7 +20,7 @@ test("the latest changes are given oldest first", async () => {
     event(at, `Scaled Deployment web from ${at} to ${at + 1}: why`),
   );
   const { changes } = await among(items);
-  expect(changes!.map(({ to }) => to)).toEqual(Array.from({ length: CHANGES_SHOWN }, (_, at) => 31 + at));
+  expect(changes.map(({ to }) => to)).toEqual(Array.from({ length: CHANGES_SHOWN }, (_, at) => 31 + at));
 });
 
 test("an Event is anyone's text", async () => {
@@ -39,7 +39,7 @@ test("endless Events, or no right to them, are named and end the search", async 
   expect((await endless).changesProblem).toMatch(/over 4000 Events/);
   expect(await from(() => Promise.reject(new ApiError(403, "forbidden")))).toEqual({
     changes: [],
-    changesProblem: expect.stringMatching(/may not list Events.*manifests/),
+    changesProblem: "cannot list Events: forbidden",
   });
 });
 

@@ -3,7 +3,6 @@ import { once } from "node:events";
 import type { IncomingMessage } from "node:http";
 import { createServer } from "node:https";
 import type { AddressInfo, Server } from "node:net";
-import type { NetworkInterfaceInfo } from "node:os";
 import tls from "node:tls";
 import { expect, onTestFinished, test } from "vitest";
 import { ApiError } from "../../../src/kube/errors.ts";
@@ -110,21 +109,10 @@ test("the key is made once, read at most once a second, outlasts an outage, and 
 });
 
 test.each([
-  ["127.0.0.1", "10.0.0.5", [], "127.0.0.1:6443"],
-  ["0.0.0.0", "10.0.0.5", [], "10.0.0.5:6443"],
-  ["::", "fd00::5", [], "[fd00::5]:6443"],
-  [undefined, undefined, ["127.0.0.1", "fd00::7", "10.0.0.7"], "10.0.0.7:6443"],
-  [undefined, undefined, ["169.254.172.2", "fe80::1", "fd00::7"], "[fd00::7]:6443"],
-  [undefined, undefined, ["127.0.0.1"], undefined],
-])(
-  "bound to %s, with the pod IP %s and the interfaces %j, a replica is at %s",
-  (bindAddress, podIp, own, expected) => {
-    const interfaces = () =>
-      own.map((address) => ({
-        address,
-        internal: address === "127.0.0.1",
-        family: address.includes(":") ? "IPv6" : "IPv4",
-      })) as NetworkInterfaceInfo[];
-    expect(ownAddress({ bindAddress, podIp, interfaces, port: 6443 })).toBe(expected);
-  },
-);
+  ["127.0.0.1", "10.0.0.5", "127.0.0.1:6443"],
+  ["0.0.0.0", "10.0.0.5", "10.0.0.5:6443"],
+  ["::", "fd00::5", "[fd00::5]:6443"],
+  [undefined, "", undefined],
+])("bound to %s, with the pod IP %j, a replica is at %s", (bindAddress, podIp, expected) => {
+  expect(ownAddress({ bindAddress, podIp, port: 6443 })).toBe(expected);
+});
