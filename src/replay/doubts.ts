@@ -6,7 +6,8 @@ import { boundsAt } from "../policy/schedule/bounds.ts";
 import { gapIsZero } from "./tracks.ts";
 import type { Scenario, Series } from "./types.ts";
 
-const PER_POD = /\bavg\s*(\(|by\b|without\b)|kube_\w*(replicas|pod)|histogram_quantile|\bup\b/;
+const PER_POD = /\bavg\s*(\(|by\b|without\b)|kube_\w*(replicas|pod)|\bup\b/;
+const LATENCY = /latency|histogram_quantile|response_time|_seconds_(sum|max)\b[^]*\/|quantile\s*=/i;
 const BACKLOG = /queue|backlog|lag\b|pending|waiting|depth|in_?flight/i;
 
 const standInFor = ({ index }: TriggerPlan): string => `--query '${index}=PROMQL'`;
@@ -29,6 +30,7 @@ function dependence({ metricType, description }: TriggerPlan, query: string, pla
   if (description.kind === "resource") return undefined;
   if ((plan.modifiers?.metricType ?? metricType) === "Value")
     return "is a Value metric, which more pods are meant to lower";
+  if (LATENCY.test(query)) return "looks like a latency, which more pods would have lowered";
   if (PER_POD.test(query)) return "looks like a figure that depends on the number of pods";
   return BACKLOG.test(query) ? "looks like a backlog, which more pods would have drained sooner" : undefined;
 }
@@ -67,14 +69,4 @@ export function idleSchedule(given: SchedulePlan, { object, plan, schedules, spa
   return live.length > 0 || changesAt < span.to
     ? []
     : [`ScalingSchedule ${given.name} has no window in this time.`];
-}
-
-/** Equal for plans that ask as much of a pod. */
-export function targetsOf({ modifiers, triggers }: Plan): string {
-  const targets = triggers.map(({ description }) =>
-    description.kind === "external"
-      ? description.metric.target
-      : description.kind === "resource" && description.target,
-  );
-  return JSON.stringify(modifiers?.target ?? targets);
 }

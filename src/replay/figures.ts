@@ -1,8 +1,7 @@
 import { boundsAt } from "../policy/schedule/bounds.ts";
-import { integral, readyAt } from "./course.ts";
-import { askedAt, followsClock } from "./load.ts";
+import { integral } from "./course.ts";
+import { neededAt, needOf, shortageOf, walk, type Need } from "./need.ts";
 import { simulate } from "./simulation.ts";
-import { tracksOf } from "./tracks.ts";
 import { sampleCount, type Course, type Scenario, type Series } from "./types.ts";
 
 export const HOUR_MS = 3_600_000;
@@ -12,13 +11,13 @@ export interface Outcome extends Course {
   peak: number;
   wakes: number;
   atMaximumMs: number;
-  /** While fewer pods were ready than the load asked for. */
+  /** While fewer pods were ready than the load needed. */
   shortMs: number;
   /** The missing pods, summed over that time. */
   shortReplicaHours: number;
   /** At each time of the span. */
   counts: Series;
-  asked: Series;
+  needed: Series;
 }
 
 function timeAtMaximum({ plan, schedules, span }: Scenario, { initial, changes }: Course): number {
@@ -34,32 +33,18 @@ function timeAtMaximum({ plan, schedules, span }: Scenario, { initial, changes }
   return sum;
 }
 
-/** Runs the scenario, and then holds its counts against every sample, also those that no query would have seen. */
-export function replay(scenario: Scenario): Outcome {
+/** Runs the scenario, and holds its counts against a need of the same span. */
+export function replay(scenario: Scenario, need: Need = needOf(scenario)): Outcome {
   const { span, settings } = scenario;
   const course = simulate(scenario);
   const { initial, changes } = course;
-  const tracks = tracksOf(scenario);
   const resting = scenario.plan.idleReplicas ?? 0;
-  const ticks = followsClock(scenario);
-  const [counts, asked] = [new Float64Array(sampleCount(span)), new Float64Array(sampleCount(span))];
-  let [made, shortMs, missingMs] = [0, 0, 0];
-  let known = { asked: NaN, ready: NaN, until: -Infinity };
-  for (let index = 0; index < counts.length; index++) {
-    const now = span.from + index * span.stepMs;
-    while ((changes[made]?.at ?? Infinity) <= now) made++;
-    const ready = readyAt(course, made, settings.startupMs, now);
-    if (ready !== known.ready || now >= known.until) {
-      const until = tracks.reduce((soonest, track) => Math.min(soonest, track.steadyUntil(now)), Infinity);
-      known = { asked: askedAt(scenario, tracks, ready, now), ready, until: ticks ? now : until };
-    }
-    counts[index] = changes[made - 1]?.to ?? initial;
-    asked[index] = known.asked;
-    if (!(known.asked > ready)) continue;
-    const lastsMs = Math.min(span.stepMs, span.to - now);
-    shortMs += lastsMs;
-    missingMs += lastsMs * (known.asked - ready);
-  }
+  const [counts, needed] = [new Float64Array(sampleCount(span)), new Float64Array(sampleCount(span))];
+  walk(span, span, course, settings.startupMs, (index, count, ready) => {
+    counts[index] = count;
+    needed[index] = neededAt(need, index, ready);
+  });
+  const { shortMs, missingMs } = shortageOf(need, span, course, settings.startupMs);
   return {
     ...course,
     replicaHours: integral(course, span) / HOUR_MS,
@@ -70,6 +55,6 @@ export function replay(scenario: Scenario): Outcome {
     shortMs,
     shortReplicaHours: missingMs / HOUR_MS,
     counts,
-    asked,
+    needed,
   };
 }

@@ -1,14 +1,15 @@
 import { InvalidArgumentError, Option, type Command } from "commander";
 import { parseDuration, parseTime } from "./times.ts";
 
-export interface ReplayFlags {
+/** Those that `tune` takes too. */
+export interface HistoryFlags {
   from: number;
   to: number;
   prometheus?: string;
   header?: string[];
   token?: string;
   name?: string;
-  set?: string[];
+  capacity?: string[];
   query?: string[];
   startup: number;
   replicas?: number;
@@ -21,7 +22,16 @@ export interface ReplayFlags {
   output: "text" | "json";
 }
 
-function parsed(flags: string, help: string, parse: (text: string) => number, initial?: string): Option {
+export interface ReplayFlags extends HistoryFlags {
+  set?: string[];
+}
+
+export function parsed(
+  flags: string,
+  help: string,
+  parse: (text: string) => number,
+  initial?: string,
+): Option {
   const option = new Option(flags, help).argParser((text) => {
     try {
       return parse(text);
@@ -43,21 +53,16 @@ function count(text: string): number {
   return Number(text);
 }
 
-const repeated = (text: string, earlier: string[] = []): string[] => [...earlier, text];
+export const repeated = (text: string, earlier: string[] = []): string[] => [...earlier, text];
 const choice = (flags: string, help: string, ...choices: string[]): Option =>
   new Option(flags, help).choices(choices).default(choices[0]);
 
-export function defineReplay(command: Command): void {
+export function withHistoryFlags(command: Command, from: string): Command {
   const now = Math.floor(Date.now() / 1000) * 1000;
   const time = (text: string): number => parseTime(text, now);
-  command
-    .description(
-      "Run a ScaledObject over Prometheus's history, with no cluster, and show what it would have done.",
-    )
-    .argument("<file>", "a manifest, or - for standard input")
-    .argument("[other]", "a second manifest to compare it with, or schedules to try on it")
+  return command
     .addOption(
-      parsed("--from <time>", "how long ago, such as 7d, or a date such as 2026-03-01T08:00Z", time, "1d"),
+      parsed("--from <time>", "how long ago, such as 7d, or a date such as 2026-03-01T08:00Z", time, from),
     )
     .addOption(parsed("--to <time>", "the end, in the same way", time, "now"))
     .option("--prometheus <url>", "the address to query in place of the manifest's")
@@ -66,10 +71,14 @@ export function defineReplay(command: Command): void {
       new Option("--token <token>", "a bearer token for --prometheus").env("UPBEAT_PROMETHEUS_TOKEN"),
     )
     .option("--name <name>", "the ScaledObject, if the file has several")
-    .option("--set <field=value>", "compare with a copy that has this change; may be repeated", repeated)
     .option(
       "--query <trigger=promql>",
       "a stand-in for a trigger, by its name, type or position; may be repeated",
+      repeated,
+    )
+    .option(
+      "--capacity <load>",
+      "the load that a replica really carries, or TRIGGER=LOAD for each of several; default: the present threshold",
       repeated,
     )
     .addOption(parsed("--startup <duration>", "how long a new pod takes to be of use", parseDuration, "0s"))
@@ -91,7 +100,17 @@ export function defineReplay(command: Command): void {
       parsed("--step <duration>", "the time between samples; default: as often as upbeat queries", period),
     )
     .option("--html <file>", "also write a page with a chart that can be zoomed")
-    .addOption(choice("-o, --output <format>", "the output format", "text", "json"))
+    .addOption(choice("-o, --output <format>", "the output format", "text", "json"));
+}
+
+export function defineReplay(command: Command): void {
+  withHistoryFlags(command, "1d")
+    .description(
+      "Run a ScaledObject over Prometheus's history, with no cluster, and show what it would have done.",
+    )
+    .argument("<file>", "a manifest, or - for standard input")
+    .argument("[other]", "a second manifest to compare it with, or schedules to try on it")
+    .option("--set <field=value>", "compare with a copy that has this change; may be repeated", repeated)
     .action(async (file: string, other: string | undefined, flags: ReplayFlags) => {
       await (await import("./index.ts")).runReplay(file, other, flags);
     });

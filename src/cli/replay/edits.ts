@@ -26,7 +26,7 @@ function pathOf(field: string, manifest: Mapping): Path {
   return takers[0] === undefined ? ["spec", first] : ["spec", "triggers", takers[0], "metadata", first];
 }
 
-function withValue(parent: unknown, [key, ...rest]: Path, value: unknown): unknown {
+export function withValue(parent: unknown, [key, ...rest]: Path, value: unknown): unknown {
   if (key === undefined) return value;
   if (typeof key === "string") {
     if (Array.isArray(parent)) throw new Error(`a list has no ${key}; name an item, as with [0]`);
@@ -48,5 +48,20 @@ export function edited(manifest: Mapping, edit: string): Mapping {
     return withValue(manifest, path, isText ? text : parse(text)) as Mapping;
   } catch (error) {
     throw new Error(`--set ${quoted(edit)}: ${(error as Error).message}`);
+  }
+}
+
+/** A replay compares one copy, so the first of two values would go unused. */
+export function refuseRepeats(manifest: Mapping, edits: readonly string[]): void {
+  const seen = new Map<string, string>();
+  // Removing `triggers[0]` twice removes two triggers.
+  for (const edit of edits.filter((text) => !text.endsWith("]=null"))) {
+    const field = JSON.stringify(pathOf(edit.slice(0, edit.indexOf("=")), manifest));
+    const earlier = seen.get(field);
+    if (earlier !== undefined && earlier !== edit)
+      throw new Error(
+        `--set ${quoted(earlier)} and ${quoted(edit)} give one field two values; run a replay for each, or let upbeat tune search`,
+      );
+    seen.set(field, edit);
   }
 }

@@ -44,7 +44,6 @@ function fill(history: History, body: string, { from, stepMs }: Span, piece: Spa
   const seen = new Set<number>();
   history.partial ||= partial;
   for (const [seconds, value] of points) {
-    // Some servers move the times to multiples of the step.
     const index = Math.round((seconds * 1000 - from) / stepMs);
     const at = from + index * stepMs;
     if (seen.has(index)) throw new Error(MANY_SERIES);

@@ -27,7 +27,7 @@ export function pageOf(report: Report): string {
     points,
     loads: loadsOf(report).map(thinned),
     counts: runs.map(({ label, counts }) => thinned({ label, values: counts })),
-    asked: runs.map(({ label, asked }) => thinned({ label: `load asks (${label})`, values: asked })),
+    needed: runs.slice(0, 1).map(({ needed }) => thinned({ label: "needed", values: needed })),
   };
   const script = `/* uPlot\n${licence}*/\n${library}\n${drawing}`.replaceAll("\r", "");
   const hash = createHash("sha256").update(script).digest("base64");

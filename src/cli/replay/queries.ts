@@ -1,14 +1,15 @@
-import { labelOf, type TriggerPlan } from "../../model/plan.ts";
+import { labelOf, type Plan, type TriggerPlan } from "../../model/plan.ts";
 import { quoted } from "../../model/text.ts";
 import { isValidHeader } from "../../scalers/http.ts";
 import type { PrometheusQuery } from "../../scalers/prometheus.ts";
-import type { ReplayFlags } from "./command.ts";
+import type { HistoryFlags } from "./command.ts";
+import { windowLeftToStep } from "./implicit-window.ts";
 import type { Subject } from "./subject.ts";
 
 type Server = Omit<PrometheusQuery, "query">;
 
 /** Whoever wrote a manifest chose its address, so the caller's credentials go only to one that the caller names. */
-function serverOf({ prometheus, header = [], token }: ReplayFlags): Server | undefined {
+function serverOf({ prometheus, header = [], token }: HistoryFlags): Server | undefined {
   const lines = token ? [...header, `Authorization: Bearer ${token.trim()}`] : header;
   if (prometheus === undefined) {
     if (lines.length > 0)
@@ -25,17 +26,17 @@ function serverOf({ prometheus, header = [], token }: ReplayFlags): Server | und
   return { serverAddress: prometheus, customHeaders: Object.fromEntries(headers), unsafeSsl: false };
 }
 
+/** The trigger that a flag names by its position, name or type. */
+export function triggerNamed({ triggers }: Plan, key: string, flag: string): TriggerPlan | undefined {
+  const found = triggers.filter(({ index, name, type }) => [`${index}`, name, type].includes(key));
+  if (found.length > 1) throw new Error(`${flag} ${key}: several triggers match; give its position, from 0`);
+  return found[0];
+}
+
 function standInsOf(subjects: readonly Subject[], given: readonly string[]): Map<TriggerPlan, string> {
   const pairs = given.flatMap((text) => {
-    const [, key, query = ""] = /^([\w-]+)=(.+)$/s.exec(text) ?? [];
-    const triggers = subjects.flatMap(({ plan }) => {
-      const found = plan.triggers.filter(({ index, name, type }) =>
-        [`${index}`, name, type].includes(key ?? ""),
-      );
-      if (found.length > 1)
-        throw new Error(`--query ${key}: several triggers match; give its position, from 0`);
-      return found;
-    });
+    const [, key = "", query = ""] = /^([\w-]+)=(.+)$/s.exec(text) ?? [];
+    const triggers = subjects.flatMap(({ plan }) => triggerNamed(plan, key, "--query") ?? []);
     if (triggers.length === 0)
       throw new Error(
         `--query ${quoted(text)} names no trigger; start with its name, type or position, as in '0=sum(orders)'`,
@@ -45,8 +46,17 @@ function standInsOf(subjects: readonly Subject[], given: readonly string[]): Map
   return new Map(pairs);
 }
 
+/** Live, `increase(orders_total)` counts 5 minutes of orders. In a range query it would count one step's, 15 s. */
+function refuseImplicitWindow(trigger: TriggerPlan, query: string, liveWindow = "5m"): void {
+  const part = windowLeftToStep(query);
+  if (part === undefined) return;
+  throw new Error(
+    `${labelOf(trigger)}: VictoriaMetrics takes the window of ${quoted(part)} from the query's step, so its history would differ from its live values; write the window out, as in rate(orders_total[${liveWindow}]), in the manifest or with --query`,
+  );
+}
+
 /** For each subject, the query that gives the history of each trigger that has one, by the trigger's index. */
-export function queriesOf(subjects: readonly Subject[], flags: ReplayFlags): Map<number, PrometheusQuery>[] {
+export function queriesOf(subjects: readonly Subject[], flags: HistoryFlags): Map<number, PrometheusQuery>[] {
   const server = serverOf(flags);
   const standIns = standInsOf(subjects, flags.query ?? []);
   return subjects.map(({ plan: { triggers } }) => {
@@ -57,6 +67,7 @@ export function queriesOf(subjects: readonly Subject[], flags: ReplayFlags): Map
       if (query === undefined) continue;
       const serverAddress = (server ?? own)?.serverAddress;
       if (!serverAddress) throw new Error(`the stand-in for ${labelOf(trigger)} needs --prometheus`);
+      refuseImplicitWindow(trigger, query, own?.queryParameters?.step);
       queries.set(trigger.index, {
         serverAddress,
         query,

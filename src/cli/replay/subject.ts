@@ -11,7 +11,7 @@ import { textAt, type LocatedProblem, type Manifest } from "../check/manifest.ts
 import { problemsOf } from "../check/report.ts";
 import { judgeSchedule, labelsOf } from "../check/schedules.ts";
 import { HELM_TEMPLATE } from "../check/unrendered.ts";
-import { edited } from "./edits.ts";
+import { edited, refuseRepeats } from "./edits.ts";
 
 /** A valid ScaledObject to replay. */
 export interface Subject {
@@ -69,7 +69,8 @@ export function schedulesSelecting({ manifest, object, schedules }: Subject): Sc
 
 /** A file of schedules alone gives the `first` subject under them. */
 export async function readSubject(file: string, name: string | undefined, first?: Subject): Promise<Subject> {
-  const text = await readText(file, undefined).catch((error) => {
+  const text = await readText(file, undefined).catch((error: NodeJS.ErrnoException) => {
+    if (error.code === "EISDIR") throw new Error(`${file} is a folder; name the manifest in it`);
     throw new Error(`${file}: ${explainUnreadable(error)}`);
   });
   const problems: LocatedProblem[] = [];
@@ -100,5 +101,6 @@ export async function readSubject(file: string, name: string | undefined, first?
 
 export function withEdits({ manifest, schedules }: Subject, edits: readonly string[]): Subject {
   const value = edits.reduce(edited, manifest.value);
+  refuseRepeats(manifest.value, edits);
   return subjectOf(edits.join(" "), { value, stored: false, locate: () => ({}) }, schedules);
 }

@@ -7,6 +7,7 @@ import { stringify } from "yaml";
 import { scaledObject, scalingSchedule } from "../../../dev/cluster/manifests.ts";
 import { createProgram } from "../../../src/cli/program.ts";
 import { edited } from "../../../src/cli/replay/edits.ts";
+import { windowLeftToStep } from "../../../src/cli/replay/implicit-window.ts";
 import { parseDuration, parseTime, spellDuration } from "../../../src/cli/replay/times.ts";
 import { listen } from "../../support/http-source.ts";
 
@@ -92,6 +93,52 @@ test("--set and a second file are compared alike, on one fetch", async () => {
   );
 });
 
+test("both sides fall short against one capacity, which is the first one's threshold unless given", async () => {
+  const { url } = await history(() => 40);
+  const args = [saved(web()), "--prometheus", url, "--set", "threshold=100"];
+  expect(await json(...args)).toMatchObject({
+    replicaHoursShort: 0,
+    compared: { replicaHoursShort: 30, secondsShort: 36_000 },
+    notes: [expect.stringMatching(/a replica carries 10, .* --capacity/)],
+  });
+  expect(await json(...args, "--capacity", "16")).toMatchObject({
+    replicaHoursShort: 0,
+    compared: { replicaHoursShort: 15 },
+    notes: [],
+  });
+  const two = saved(web({ triggers: [trigger(), { ...trigger(), name: "b" }] }));
+  expect(await json(two, "--prometheus", url, "--capacity", "b=8")).toMatchObject({ replicaHoursShort: 10 });
+  await expect(run(two, "--prometheus", url, "--capacity", "8")).rejects.toThrow(/several loads/);
+  await expect(run(...args, "--capacity", "0")).rejects.toThrow(/a number above 0/);
+  await expect(run(...args, "--capacity", "c=3")).rejects.toThrow(/names no trigger/);
+});
+
+test("a server that moves a range down to multiples of its step loses no point", async () => {
+  const { url } = await listen(({ url }) => {
+    const [start, end, step] = ["start", "end", "step"].map((name) => Number(url.searchParams.get(name)));
+    const length = Math.floor((end! - start!) / step!) + 1;
+    const values = Array.from({ length }, (_, index) => [start! - (start! % step!) + index * step!, "40"]);
+    return { status: "success", data: { resultType: "matrix", result: [{ values }] } };
+  });
+  const range = ["--from", "2024-01-01T00:00:10", "--to", "2024-01-04T00:00:10"];
+  expect(await json(saved(web()), "--prometheus", url, ...range)).toMatchObject({ changes: [], notes: [] });
+});
+
+test.each([
+  ["sum(increase(orders_total))", "increase"],
+  ["rate(a[1m]) + RATE(b{c='[5m]'})", "RATE"],
+  ["max_over_time(rate(a[1m]))", "max_over_time"],
+  ["sum(increase(a[2i]))", "2i"],
+  ["sum(rate(a[1m])) + quantile_over_time(0.9, (b)[5m:1m] offset 1m)", undefined],
+  ["sum by (rate) (lag{changes='1'}) + timestamp(a)", undefined],
+])("in %s, the step sets the window of %s", (query, part) => {
+  expect(windowLeftToStep(query)).toBe(part);
+});
+
+test("a folder is refused by name", async () => {
+  await expect(run(folder)).rejects.toThrow(/is a folder; name the manifest/);
+});
+
 test("a stand-in gives a trigger a history", async () => {
   const { url, requests } = await history(() => 40);
   const file = saved(web({ triggers: [REDIS] }));
@@ -166,6 +213,11 @@ test.each<[RegExp, object[], ...string[]]>([
   [/names no trigger/, [web()], "--query", "queue=up"],
   [/did you mean maxReplicaCount/, [web()], "--set", "maxReplicaCont=3"],
   [/several triggers take it/, [web({ triggers: [trigger(), trigger()] })], "--set", "threshold=3"],
+  [/give one field two values/, [web()], "--set", "threshold=3", "--set", "triggers[0].metadata.threshold=4"],
+  [
+    /window of "increase" .*\[2m\]/,
+    [web({ triggers: [trigger({ query: "increase(a)", queryParameters: "step=2m" })] })],
+  ],
   [/no field/, [web()], "--set", "__proto__.x=3"],
   [/must come before/, [web()], "--from", "2025-01-01"],
   [/give a later --from/, [web()], "--from", "2014-01-01"],

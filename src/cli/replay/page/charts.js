@@ -58,7 +58,7 @@ for (const note of replay.notes) add(document.querySelector("ul"), "li", note);
 for (const load of styled(replay.loads, () => ({ stroke: "#59636e", fill: "#59636e22" })))
   draw("Load", 170, [load]);
 draw("Replicas", 260, [
-  ...styled(replay.asked, (colour) => ({ stroke: `${colour}44` })),
+  ...styled(replay.needed, () => ({ stroke: "#59636e88", fill: "#59636e22" })),
   ...styled(replay.counts, (stroke) => ({ stroke, width: 2 })),
 ]);
 
