@@ -4,7 +4,7 @@ import pLimit from "p-limit";
 import { hasCode } from "../../src/kube/errors.ts";
 import { HPAS, pathOf } from "../../src/kube/resources.ts";
 import type { RawHpa } from "../../src/model/hpa.ts";
-import { comparable } from "../../src/policy/desired-hpa.ts";
+import { comparable } from "../../src/policy/hpa/manifest.ts";
 import { progress } from "../machine/command-line.ts";
 import type { Manifest } from "../cluster/manifests.ts";
 import type { Namespace } from "../cluster/namespace.ts";

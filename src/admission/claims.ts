@@ -6,7 +6,7 @@ import type { Hpa, RawHpa } from "../model/hpa.ts";
 import { workloadKey } from "../model/workload.ts";
 import type { RawScaledObject } from "../objects/scaled-object.ts";
 import type { ScaledObjects } from "../objects/scaled-objects.ts";
-import { rivalryWithHpa, rivalryWithObject, type Claim, type Rivalry } from "../policy/rivals.ts";
+import { rivalryWithHpa, rivalryWithObject, type Claim, type Rivalry } from "../policy/claims/rivals.ts";
 import type { ScaledObjectManifest } from "../spec/review.ts";
 import { claimOf } from "../spec/scaled-object.ts";
 import { toHpa, type Hpas } from "../targets/hpas.ts";

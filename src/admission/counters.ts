@@ -1,5 +1,5 @@
 import { isError, type Problem } from "../model/problem.ts";
-import type { Rivalry } from "../policy/rivals.ts";
+import type { Rivalry } from "../policy/claims/rivals.ts";
 import type { Metrics } from "../telemetry/metrics.ts";
 
 /** Anyone who can reach the port can name a namespace, so later ones share the label "". */

@@ -10,7 +10,7 @@ import {
   isGuardedKind,
   type ReplicaGuardMode,
   type Workload,
-} from "../policy/replica-guard.ts";
+} from "../policy/claims/replica-guard.ts";
 import { authenticationProblems, secretStoreProblems } from "../spec/authentication.ts";
 import type { Logger } from "../telemetry/logger.ts";
 import { decisionOn, webhook, type Webhook } from "./review.ts";

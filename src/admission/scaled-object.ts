@@ -5,7 +5,7 @@ import { asWarning, isError, warning, type Problem } from "../model/problem.ts";
 import type { RawScaledObject } from "../objects/scaled-object.ts";
 import type { ScaledObjects } from "../objects/scaled-objects.ts";
 import type { Scope } from "../objects/scope.ts";
-import { rivalryWithObject, type Claim } from "../policy/rivals.ts";
+import { rivalryWithObject, type Claim } from "../policy/claims/rivals.ts";
 import { missingAuthentication } from "../spec/authentication.ts";
 import { readsPods, requestProblems, type PodOwner } from "../spec/requests.ts";
 import { annotationProblems, reviewScaledObject, type ScaledObjectManifest } from "../spec/review.ts";

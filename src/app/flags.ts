@@ -1,6 +1,6 @@
 import { sourceRuleProblem } from "../net/rules.ts";
-import { parseClusterTarget, type ClusterTargetRule } from "../policy/cluster-targets.ts";
-import { REPLICA_GUARD_MODES } from "../policy/replica-guard.ts";
+import { parseClusterTarget, type ClusterTargetRule } from "../policy/claims/cluster-targets.ts";
+import { REPLICA_GUARD_MODES } from "../policy/claims/replica-guard.ts";
 import { LOG_LEVELS } from "../telemetry/log-levels.ts";
 
 export interface Flag<T> {

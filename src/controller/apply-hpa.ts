@@ -1,8 +1,8 @@
 import type { Hpa, HpaContent } from "../model/hpa.ts";
 import { keyOf } from "../model/object.ts";
 import { needsProxy, type Target } from "../model/workload.ts";
-import { sameHpa } from "../policy/desired-hpa.ts";
-import { proxyMove } from "../policy/proxy.ts";
+import { sameHpa } from "../policy/hpa/manifest.ts";
+import { proxyMove } from "../policy/claims/proxy.ts";
 import { ownHpas, type Context } from "./context.ts";
 
 export function liveHpa({ object: { namespace, hpaName }, memory, caches }: Context): Hpa | undefined {

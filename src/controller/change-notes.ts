@@ -1,5 +1,5 @@
 import { figure } from "../model/text.ts";
-import type { Grounds } from "../policy/grounds.ts";
+import type { Grounds } from "../policy/object/grounds.ts";
 
 /** Why the HPA went from one count to another. The decision comes first, since a long note is cut short. */
 export function describeGrounds({ asks, deciding, limitedBy }: Grounds, from: number, to: number): string {

@@ -4,8 +4,8 @@ import type { Hpa, HpaContent } from "../model/hpa.ts";
 import type { ScaledObject } from "../model/scaled-object.ts";
 import type { Clock } from "../model/time.ts";
 import { workloadKey, type Target } from "../model/workload.ts";
-import type { ActivityRecord } from "../policy/activity.ts";
-import { statusAfter, type Outcome } from "../policy/status.ts";
+import type { ActivityRecord } from "../policy/object/cooldown.ts";
+import { statusAfter, type Outcome } from "../policy/object/status.ts";
 import { statusEvents } from "./events.ts";
 import type { Writer } from "./writer.ts";
 

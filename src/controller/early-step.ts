@@ -1,7 +1,7 @@
 import { hasCode } from "../kube/errors.ts";
 import { figure } from "../model/text.ts";
-import { earlyStep } from "../policy/early-step.ts";
-import type { Running } from "../policy/forecast.ts";
+import { earlyStep } from "../policy/object/early-step.ts";
+import type { Running } from "../policy/object/state.ts";
 import type { Context } from "./context.ts";
 import { AT_ONCE, type Revisit } from "./controller.ts";
 import { describeValues } from "./events.ts";

@@ -5,7 +5,7 @@ import { EVENT_REASONS, type EventReason } from "../model/reasons.ts";
 import { conditionOf, type ScaledObject } from "../model/scaled-object.ts";
 import type { ScaledObjectStatus } from "../model/schemas/scaled-object.ts";
 import { figure } from "../model/text.ts";
-import { describeFailures } from "../policy/status.ts";
+import { describeFailures } from "../policy/object/status.ts";
 
 /** An Event to be recorded on a ScaledObject. */
 export interface ObjectEvent {

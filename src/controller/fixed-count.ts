@@ -1,6 +1,6 @@
 import type { OwnCause } from "../model/count-change.ts";
 import type { Target } from "../model/workload.ts";
-import { SYNC_IN_FLIGHT_MS } from "../policy/early-step.ts";
+import { SYNC_IN_FLIGHT_MS } from "../policy/object/early-step.ts";
 import { ownHpas, type Context } from "./context.ts";
 import type { Revisit } from "./controller.ts";
 

@@ -1,7 +1,7 @@
 import { conditionOf, isFullyPaused } from "../model/scaled-object.ts";
 import { workloadKey, type Target } from "../model/workload.ts";
-import { foreignHpa, hpaOnTarget, rivalHpa, strayHpa } from "../policy/refusals.ts";
-import { pausedTarget } from "../policy/status.ts";
+import { foreignHpa, hpaOnTarget, rivalHpa, strayHpa } from "../policy/claims/refusals.ts";
+import { pausedTarget } from "../policy/object/status.ts";
 import { namedTarget, notedCount, type Context } from "./context.ts";
 
 /**

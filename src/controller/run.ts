@@ -1,10 +1,10 @@
 import { hasCode } from "../kube/errors.ts";
 import type { ObjectReading } from "../model/reading.ts";
-import { restampAt } from "../policy/activity.ts";
-import { desiredHpa } from "../policy/desired-hpa.ts";
-import { decide, type Runnable, type Running } from "../policy/forecast.ts";
-import { metricsOf, outOfStep } from "../policy/metrics.ts";
-import { DESCENT_CHECK_MS, WRITE_CAUSES, type ReplicaDecision } from "../policy/replicas.ts";
+import { restampAt } from "../policy/object/cooldown.ts";
+import { desiredHpa } from "../policy/hpa/manifest.ts";
+import { decide, type Runnable, type Running } from "../policy/object/state.ts";
+import { metricsOf, outOfStep } from "../policy/hpa/metrics.ts";
+import { DESCENT_CHECK_MS, WRITE_CAUSES, type ReplicaDecision } from "../policy/object/replicas.ts";
 import { describeSource } from "../policy/schedule/bounds.ts";
 import { messageOf } from "../telemetry/logger.ts";
 import { applyHpa, liveHpa, syncProxy } from "./apply-hpa.ts";

@@ -3,8 +3,8 @@
 import type { TriggerPlan } from "../model/plan.ts";
 import { figure } from "../model/text.ts";
 import { nextFlip, type Edge } from "../lang/cron/window.ts";
-import { triggerName, type Ask } from "../policy/demand.ts";
-import type { Running } from "../policy/forecast.ts";
+import { triggerName, type Ask } from "../policy/object/demand.ts";
+import type { Running } from "../policy/object/state.ts";
 import type { Proposal, TriggerAnswer } from "./answers.ts";
 import { duration } from "./words.ts";
 

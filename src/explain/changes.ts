@@ -4,11 +4,11 @@ import type { HpaContent, LiveHpa } from "../model/hpa.ts";
 import { parseQuantity } from "../model/quantity.ts";
 import { conditionOf, type ScaledObject } from "../model/scaled-object.ts";
 import { figure } from "../model/text.ts";
-import { demandOf } from "../policy/demand.ts";
-import { comparable, desiredHpa, sameHpa } from "../policy/desired-hpa.ts";
-import type { Forecast, Running } from "../policy/forecast.ts";
-import { TOLERANCE } from "../policy/hpa-step.ts";
-import { WRITE_CAUSES } from "../policy/replicas.ts";
+import { demandOf } from "../policy/object/demand.ts";
+import { comparable, desiredHpa, sameHpa } from "../policy/hpa/manifest.ts";
+import type { Forecast, Running } from "../policy/object/state.ts";
+import { TOLERANCE } from "../policy/hpa/step.ts";
+import { WRITE_CAUSES } from "../policy/object/replicas.ts";
 import type { Finding } from "./findings.ts";
 import { findingsAbout, type Remark } from "./troubles.ts";
 

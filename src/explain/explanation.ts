@@ -1,8 +1,8 @@
 import { labelOf, type ModifiersPlan } from "../model/plan.ts";
 import type { ObjectReading, TriggerReading } from "../model/reading.ts";
 import type { Moment } from "../model/time.ts";
-import { earlyStep } from "../policy/early-step.ts";
-import { forecast } from "../policy/forecast.ts";
+import { earlyStep } from "../policy/object/early-step.ts";
+import { forecast } from "../policy/object/state.ts";
 import { watchedKindOf } from "../targets/workloads.ts";
 import type { Explanation, FormulaAnswer, TriggerAnswer } from "./answers.ts";
 import { nextEdgeOf } from "./asks.ts";

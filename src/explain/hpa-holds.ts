@@ -1,7 +1,7 @@
 import type { LiveHpa } from "../model/hpa.ts";
-import type { Running } from "../policy/forecast.ts";
-import { windowsOf } from "../policy/hpa-step.ts";
-import type { Outlook } from "../policy/outlook.ts";
+import type { Running } from "../policy/object/state.ts";
+import { windowsOf } from "../policy/hpa/step.ts";
+import type { Outlook } from "../policy/object/outlook.ts";
 import type { Constraint } from "./answers.ts";
 import { duration } from "./words.ts";
 

@@ -3,7 +3,7 @@ import { pages } from "../kube/list.ts";
 import { DEPLOYMENTS, pathOf, SCALED_JOBS } from "../kube/resources.ts";
 import type { KubeApi } from "../kube/types.ts";
 import type { KubeObject } from "../model/object.ts";
-import { coversNamespace } from "../policy/scope.ts";
+import { coversNamespace } from "../policy/claims/scope.ts";
 import type { Finding } from "./findings.ts";
 
 type Kube = Pick<KubeApi, "request">;

@@ -1,8 +1,8 @@
 import type { CountTrail } from "../model/count-change.ts";
 import type { LabelSelector } from "../model/hpa.ts";
 import type { ScaledObject } from "../model/scaled-object.ts";
-import { decidingAsk, demandOf, type Demand } from "../policy/demand.ts";
-import { forecast, type Forecast } from "../policy/forecast.ts";
+import { decidingAsk, demandOf, type Demand } from "../policy/object/demand.ts";
+import { forecast, type Forecast } from "../policy/object/state.ts";
 import { selects } from "../policy/schedule/selector.ts";
 import { isFlapping } from "../policy/trail.ts";
 import type { Overview, OverviewRow } from "./answers.ts";

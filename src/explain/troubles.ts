@@ -1,8 +1,8 @@
 import { labelOf } from "../model/plan.ts";
 import type { Assessment } from "../model/reading.ts";
 import { conditionOf, type ScaledObject } from "../model/scaled-object.ts";
-import { demandOf } from "../policy/demand.ts";
-import type { Forecast } from "../policy/forecast.ts";
+import { demandOf } from "../policy/object/demand.ts";
+import type { Forecast } from "../policy/object/state.ts";
 import type { Finding, FindingKind } from "./findings.ts";
 import { upperBound } from "./windows.ts";
 

@@ -1,5 +1,5 @@
 import type { BoundSource } from "../model/schedule.ts";
-import type { Forecast, Running } from "../policy/forecast.ts";
+import type { Forecast, Running } from "../policy/object/state.ts";
 import { describeSource } from "../policy/schedule/bounds.ts";
 
 /** The windows that set an object's bounds. */

@@ -4,8 +4,8 @@ import type { Plan } from "../model/plan.ts";
 import type { Assessment } from "../model/reading.ts";
 import type { ScaledObject } from "../model/scaled-object.ts";
 import { afterAsking, afterCount, afterRead, newHistory } from "../policy/count-history.ts";
-import { aimOf } from "../policy/early-step.ts";
-import { metricsOf } from "../policy/metrics.ts";
+import { aimOf } from "../policy/object/early-step.ts";
+import { metricsOf } from "../policy/hpa/metrics.ts";
 import { observe, summarize, UNOBSERVED } from "../policy/observation.ts";
 
 /** What one replica has seen of a ScaledObject, for as long as that is valid and not paused. */

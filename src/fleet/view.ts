@@ -5,7 +5,7 @@ import type { Activity, Assessment, ObjectReading } from "../model/reading.ts";
 import type { ScaledObjects } from "../objects/scaled-objects.ts";
 import type { Schedules } from "../objects/schedules.ts";
 import type { Scope } from "../objects/scope.ts";
-import type { Answer } from "../policy/serve-metric.ts";
+import type { Answer } from "../policy/object/serve.ts";
 import type { Hpas } from "../targets/hpas.ts";
 import type { ScaleProxies } from "../targets/scale-proxies.ts";
 import type { Targets } from "../targets/targets.ts";

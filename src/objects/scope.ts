@@ -4,7 +4,7 @@ import { Store } from "../kube/store.ts";
 import type { KubeApi } from "../kube/types.ts";
 import { Emitter } from "../model/emitter.ts";
 import { keyOf, type KubeObject } from "../model/object.ts";
-import { coversNamespace, reasonToObserve } from "../policy/scope.ts";
+import { coversNamespace, reasonToObserve } from "../policy/claims/scope.ts";
 import type { Logger } from "../telemetry/logger.ts";
 import { KedaLease } from "./keda-lease.ts";
 

@@ -2,8 +2,8 @@
 
 import type { CountHistory, StepRecord } from "../model/early-step.ts";
 import type { Plan } from "../model/plan.ts";
-import { LONGEST_PERIOD_MS, withLow } from "./early-step.ts";
-import { windowsOf } from "./hpa-step.ts";
+import { LONGEST_PERIOD_MS, withLow } from "./object/early-step.ts";
+import { windowsOf } from "./hpa/step.ts";
 
 const NONE = Object.freeze([]);
 

@@ -1,6 +1,6 @@
 import type { Plan } from "../model/plan.ts";
 import type { Assessment } from "../model/reading.ts";
-import { countsTowardsFallback } from "./assess.ts";
+import { countsTowardsFallback } from "./object/assess.ts";
 
 /** What every replica has seen of an object's activity. */
 export interface Observation {

@@ -5,9 +5,9 @@ import type { CountUntil } from "../model/early-step.ts";
 import type { Plan } from "../model/plan.ts";
 import type { Assessment } from "../model/reading.ts";
 import type { TargetState } from "../model/workload.ts";
-import { highestProposal, propose } from "./hpa-step.ts";
-import { exactCount, metricsOf } from "./metrics.ts";
-import { countsForHpa } from "./served-value.ts";
+import { highestProposal, propose } from "./hpa/step.ts";
+import { exactCount, metricsOf } from "./hpa/metrics.ts";
+import { countsForHpa } from "./object/range.ts";
 
 /** Three times up and down again. A workload that follows one wave of load turns twice. */
 export const FLAPPING_TURNS = 6;

@@ -3,7 +3,7 @@ import { LONGEST_RETRY_WAIT_MS } from "../collector/schedule.ts";
 import type { ExternalMetric } from "../model/plan.ts";
 import { NO_LOG, type TriggerLog } from "../model/reading.ts";
 import type { Failure, Result, Sample } from "../model/result.ts";
-import { countsTowardsFallback } from "../policy/assess.ts";
+import { countsTowardsFallback } from "../policy/object/assess.ts";
 
 const VALUES_KEPT = 20;
 const TIMER_SLACK_MS = 250;

@@ -1,8 +1,8 @@
 import type { Hpa } from "../model/hpa.ts";
-import { desiredHpa } from "../policy/desired-hpa.ts";
-import type { Running } from "../policy/forecast.ts";
-import { hpaStep, type HpaMemory } from "../policy/hpa-step.ts";
-import { SCHEDULES_ANNOTATION } from "../policy/schedule/in-force.ts";
+import { desiredHpa } from "../policy/hpa/manifest.ts";
+import type { Running } from "../policy/object/state.ts";
+import { hpaStep, type HpaMemory } from "../policy/hpa/step.ts";
+import { SCHEDULES_ANNOTATION } from "../policy/object/bounds.ts";
 import type { Scenario } from "./types.ts";
 
 /** One HPA as the cluster would keep it: its spec, its status and its controller's memory. */

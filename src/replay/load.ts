@@ -2,9 +2,9 @@
 
 import type { Reading, Assessment } from "../model/reading.ts";
 import { parseQuantity } from "../model/quantity.ts";
-import { assess, judgeTrigger } from "../policy/assess.ts";
-import { propose } from "../policy/hpa-step.ts";
-import { exactCount, metricsOf } from "../policy/metrics.ts";
+import { assess, judgeTrigger } from "../policy/object/assess.ts";
+import { propose } from "../policy/hpa/step.ts";
+import { exactCount, metricsOf } from "../policy/hpa/metrics.ts";
 import { isQueried, readingAt, type Track } from "./tracks.ts";
 import type { Scenario } from "./types.ts";
 

@@ -2,7 +2,7 @@
 
 import { COMPOSITE_METRIC, type Plan, type TriggerPlan } from "../model/plan.ts";
 import { parseQuantity } from "../model/quantity.ts";
-import { metricsOf } from "../policy/metrics.ts";
+import { metricsOf } from "../policy/hpa/metrics.ts";
 import { readyAt } from "./course.ts";
 import { assessed, followsClock } from "./load.ts";
 import { isQueried, readingAt, tracksOf } from "./tracks.ts";

@@ -1,10 +1,10 @@
 import { ALLOW_SOURCE_ANNOTATION } from "../model/plan.ts";
 import { warning, type Problem } from "../model/problem.ts";
 import { quoted } from "../model/text.ts";
-import { EXCLUDED_LABELS } from "../policy/desired-hpa.ts";
+import { EXCLUDED_LABELS } from "../policy/hpa/manifest.ts";
 import { EXCLUDED_LABELS as EXCLUDED_JOB_LABELS } from "../policy/jobs/manifest.ts";
-import { KEEP_REPLICAS_ANNOTATION } from "../policy/replica-guard.ts";
-import { OWNERSHIP_ANNOTATION, TRANSFER_ANNOTATION } from "../policy/rivals.ts";
+import { KEEP_REPLICAS_ANNOTATION } from "../policy/claims/replica-guard.ts";
+import { OWNERSHIP_ANNOTATION, TRANSFER_ANNOTATION } from "../policy/claims/rivals.ts";
 import { INTENT_ANNOTATIONS } from "./intent.ts";
 import { misspellingOf } from "./spelling.ts";
 

@@ -3,7 +3,7 @@ import { error, isError, NO_PROBLEMS, warning, type Path, type Problem } from ".
 import type { ScaledObjectSpec } from "../model/schemas/scaled-object.ts";
 import { quoted } from "../model/text.ts";
 import type { TargetReference } from "../model/workload.ts";
-import type { Claim } from "../policy/rivals.ts";
+import type { Claim } from "../policy/claims/rivals.ts";
 import { HPA_CONFIG, planBehavior } from "./behavior.ts";
 import { planModifiers, usesModifiers } from "./modifiers.ts";
 import { isResourceTrigger, planTriggers } from "./triggers.ts";

@@ -11,7 +11,7 @@ import { compareVersions } from "../kube/versions.ts";
 import { Emitter } from "../model/emitter.ts";
 import { keyOf, type ObjectKey } from "../model/object.ts";
 import type { Counts, Kind, Target, TargetReference, TargetState } from "../model/workload.ts";
-import { refuseKind, type ClusterTargetRule } from "../policy/cluster-targets.ts";
+import { refuseKind, type ClusterTargetRule } from "../policy/claims/cluster-targets.ts";
 import { messageOf, type Logger } from "../telemetry/logger.ts";
 import { WATCHED_KINDS, watchedKindOf, watchWorkloads, type Scalable } from "./workloads.ts";
 

@@ -9,7 +9,7 @@ import { issueCertificate } from "../../dev/cluster/pki.ts";
 import { apisAvailable, routeService } from "../../dev/cluster/routing.ts";
 import { eventually, sleep } from "../../dev/machine/wait.ts";
 import type { RawHpa } from "../../src/model/hpa.ts";
-import { hpaStep, propose, type HpaMemory } from "../../src/policy/hpa-step.ts";
+import { hpaStep, propose, type HpaMemory } from "../../src/policy/hpa/step.ts";
 import { startProvider, valueList, type ProviderAnswer } from "../support/provider.ts";
 
 const [HPAS, SYNCS, TARGET] = [20, 16, 10];

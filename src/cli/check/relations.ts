@@ -3,7 +3,7 @@ import { Multimap } from "../../kube/multimap.ts";
 import { warning, type Problem } from "../../model/problem.ts";
 import type { SchedulePlan } from "../../model/schedule.ts";
 import { workloadKey } from "../../model/workload.ts";
-import { rivalryWithHpa, rivalryWithObject, type Claim, type HpaClaim } from "../../policy/rivals.ts";
+import { rivalryWithHpa, rivalryWithObject, type Claim, type HpaClaim } from "../../policy/claims/rivals.ts";
 import { selects } from "../../policy/schedule/selector.ts";
 import { readsPods, requestProblems } from "../../spec/requests.ts";
 import type { ScaledObjectManifest } from "../../spec/review.ts";

@@ -3,7 +3,7 @@
 import type { TriggerPlan } from "../../model/plan.ts";
 import type { Assessment, Reading, TriggerReading } from "../../model/reading.ts";
 import type { Job, JobPlan, JobPod } from "../../model/scaled-job.ts";
-import { isActive } from "../assess.ts";
+import { isActive } from "../object/assess.ts";
 
 /** What one active trigger asks for. `jobs` is value ÷ target, up to the room above the minimum. */
 export interface Ask {

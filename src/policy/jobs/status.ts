@@ -4,8 +4,8 @@ import type { Assessment } from "../../model/reading.ts";
 import type { ScaledJob } from "../../model/scaled-job.ts";
 import { conditionOf } from "../../model/scaled-object.ts";
 import type { ScaledJobStatus } from "../../model/schemas/scaled-job.ts";
-import { RESTAMP_AFTER_MS } from "../activity.ts";
-import { conditionText, describeFailures, triggerSummary } from "../status.ts";
+import { RESTAMP_AFTER_MS } from "../object/cooldown.ts";
+import { conditionText, describeFailures, triggerSummary } from "../object/status.ts";
 
 type Reasons = typeof JOB_CONDITION_REASONS;
 

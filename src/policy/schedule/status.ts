@@ -1,7 +1,7 @@
 import type { ScalingSchedule } from "../../model/schedule.ts";
 import type { EventReason } from "../../model/reasons.ts";
 import type { ScalingScheduleStatus } from "../../model/schemas/scaling-schedule.ts";
-import { conditionText } from "../status.ts";
+import { conditionText } from "../object/status.ts";
 import { standingOf } from "./phase.ts";
 
 const timeOf = (wallMs: number): string => new Date(wallMs).toISOString().replace(/\.\d+/, "");

@@ -4,7 +4,7 @@ import {
   guardReplicas,
   KEEP_REPLICAS_ANNOTATION,
   REPLICA_GUARD_MODES,
-} from "../../../src/policy/replica-guard.ts";
+} from "../../../src/policy/claims/replica-guard.ts";
 
 const OURS = { name: "keda-hpa-web", owner: "web-scaler" };
 const PLAIN = { name: "by-hand", owner: undefined };

@@ -2,7 +2,7 @@ import type { Plan } from "../../../src/model/plan.ts";
 import type { TriggerReading } from "../../../src/model/reading.ts";
 import type { Counts, Target } from "../../../src/model/workload.ts";
 import { toScaledObject } from "../../../src/objects/scaled-object.ts";
-import { assess } from "../../../src/policy/assess.ts";
+import { assess } from "../../../src/policy/object/assess.ts";
 import { NO_STATE } from "../../../src/readings/trigger-state.ts";
 import { WATCHED_KINDS } from "../../../src/targets/workloads.ts";
 import type { Json } from "../kube/memory-api.ts";

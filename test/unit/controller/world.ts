@@ -19,8 +19,8 @@ import {
   propose,
   withinBounds,
   type HpaMemory,
-} from "../../../src/policy/hpa-step.ts";
-import { targetValueOf } from "../../../src/policy/metrics.ts";
+} from "../../../src/policy/hpa/step.ts";
+import { targetValueOf } from "../../../src/policy/hpa/metrics.ts";
 import { Readings } from "../../../src/readings/readings.ts";
 import { scalerOf, SourceError, type Surroundings } from "../../../src/scalers/index.ts";
 import { prometheus } from "../../../src/scalers/prometheus.ts";

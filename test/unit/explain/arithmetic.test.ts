@@ -2,8 +2,8 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { differingFields, lastRead } from "../../../src/explain/changes.ts";
 import { roundFinding } from "../../../src/explain/round.ts";
-import { propose } from "../../../src/policy/hpa-step.ts";
-import { valueAiming } from "../../../src/policy/served-value.ts";
+import { propose } from "../../../src/policy/hpa/step.ts";
+import { valueAiming } from "../../../src/policy/object/range.ts";
 
 const at = (replicas: number, readyReplicas = replicas) => ({
   replicas,

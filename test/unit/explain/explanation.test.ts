@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { explain } from "../../../src/explain/explanation.ts";
 import { toScaledObject } from "../../../src/objects/scaled-object.ts";
-import { assess } from "../../../src/policy/assess.ts";
+import { assess } from "../../../src/policy/object/assess.ts";
 import { systemClock } from "../../../src/telemetry/clock.ts";
 
 const metadata = { serverAddress: "http://prometheus", query: "up", threshold: "10" };

@@ -1,7 +1,7 @@
 import { afterEach, beforeEach, expect, test } from "vitest";
 import { EXTERNAL_METRICS_API_SERVICE as API_SERVICE } from "../../../src/kube/resources.ts";
 import { Scope } from "../../../src/objects/scope.ts";
-import { coversNamespace } from "../../../src/policy/scope.ts";
+import { coversNamespace } from "../../../src/policy/claims/scope.ts";
 import { log, pass, startClock, stopClock, testSignal } from "../kube/clock.ts";
 import { MemoryApi } from "../kube/memory-api.ts";
 

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import type { HpaContent } from "../../../src/model/hpa.ts";
-import { desiredHpa, sameHpa } from "../../../src/policy/desired-hpa.ts";
+import { desiredHpa, sameHpa } from "../../../src/policy/hpa/manifest.ts";
 import { assessmentOf, objectWith, targetAt } from "../controller/object.ts";
 import { trigger } from "../controller/world.ts";
 import type { Json } from "../kube/memory-api.ts";

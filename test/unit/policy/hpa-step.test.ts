@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import type { HpaBehavior } from "../../../src/model/hpa.ts";
-import { hpaStep, type HpaMemory } from "../../../src/policy/hpa-step.ts";
+import { hpaStep, type HpaMemory } from "../../../src/policy/hpa/step.ts";
 
 const rules = (type: string, value: number, more = {}) => ({
   selectPolicy: "Max",

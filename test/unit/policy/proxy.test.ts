@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { proxyAt, proxyMove } from "../../../src/policy/proxy.ts";
+import { proxyAt, proxyMove } from "../../../src/policy/claims/proxy.ts";
 import { objectWith, targetAt } from "../controller/object.ts";
 
 const object = objectWith();

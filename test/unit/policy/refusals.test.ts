@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { rivalObject } from "../../../src/policy/refusals.ts";
+import { rivalObject } from "../../../src/policy/claims/refusals.ts";
 import { toHpa } from "../../../src/targets/hpas.ts";
 import { objectWith, targetAt } from "../controller/object.ts";
 

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { decideReplicas, type ReplicaFacts } from "../../../src/policy/replicas.ts";
+import { decideReplicas, type ReplicaFacts } from "../../../src/policy/object/replicas.ts";
 import { objectWith } from "../controller/object.ts";
 
 const NOW = 1_000_000;

@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { statusEvents } from "../../../src/controller/events.ts";
 import { conditionOf } from "../../../src/model/scaled-object.ts";
-import { statusAfter, type Outcome } from "../../../src/policy/status.ts";
+import { statusAfter, type Outcome } from "../../../src/policy/object/status.ts";
 import { assessmentOf, objectWith, targetAt, type State } from "../controller/object.ts";
 import { trigger } from "../controller/world.ts";
 

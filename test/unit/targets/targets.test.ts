@@ -1,6 +1,6 @@
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
 import { needsProxy } from "../../../src/model/workload.ts";
-import { parseClusterTarget } from "../../../src/policy/cluster-targets.ts";
+import { parseClusterTarget } from "../../../src/policy/claims/cluster-targets.ts";
 import { Targets } from "../../../src/targets/targets.ts";
 import { installPools, KEY, POOL } from "../controller/world.ts";
 import { log, pass, startClock, stopClock, testSignal } from "../kube/clock.ts";

@@ -1,10 +1,10 @@
 // Why the HPA made a step, worked out from what it was told and from its own status.
 
-import type { CountTrail } from "../model/count-change.ts";
-import type { HpaScale } from "../model/hpa.ts";
+import type { CountTrail } from "../../model/count-change.ts";
+import type { HpaScale } from "../../model/hpa.ts";
 import { decidingAsk, demandOf, type Ask } from "./demand.ts";
-import type { Running } from "./forecast.ts";
-import { windowsOf, withinBounds, type HpaStep } from "./hpa-step.ts";
+import type { Running } from "./state.ts";
+import { windowsOf, withinBounds, type HpaStep } from "../hpa/step.ts";
 
 /** A sync reads its metrics and writes its count within this time, even at the controller's rate limit. */
 const SAME_SYNC_MS = 10_000;

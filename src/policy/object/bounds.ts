@@ -2,7 +2,7 @@ import type { HpaContent } from "../../model/hpa.ts";
 import type { Intent, Plan } from "../../model/plan.ts";
 import type { Activity } from "../../model/reading.ts";
 import type { Bounds, ScheduleFacts } from "../../model/schedule.ts";
-import { boundsAt } from "./bounds.ts";
+import { boundsAt } from "../schedule/bounds.ts";
 
 /**
  * On an HPA: the schedules that its bounds come from. It is empty while the workload comes down from them. Bounds never

@@ -1,11 +1,11 @@
-import type { LiveHpa } from "../model/hpa.ts";
-import type { ExternalMetricType, TriggerPlan } from "../model/plan.ts";
-import { parseQuantity } from "../model/quantity.ts";
-import type { TriggerReading } from "../model/reading.ts";
-import type { Running } from "./forecast.ts";
-import { highestProposal, propose, withinBounds, type Proposed } from "./hpa-step.ts";
-import { metricsOf } from "./metrics.ts";
-import { countsForHpa, fallbackReplicas } from "./served-value.ts";
+import type { LiveHpa } from "../../model/hpa.ts";
+import type { ExternalMetricType, TriggerPlan } from "../../model/plan.ts";
+import { parseQuantity } from "../../model/quantity.ts";
+import type { TriggerReading } from "../../model/reading.ts";
+import type { Running } from "./state.ts";
+import { highestProposal, propose, withinBounds, type Proposed } from "../hpa/step.ts";
+import { metricsOf } from "../hpa/metrics.ts";
+import { countsForHpa, fallbackReplicas } from "./range.ts";
 
 /** What the HPA makes of one metric. */
 export interface Ask {

@@ -1,12 +1,12 @@
 // The step that the HPA would make at its next visit, made now. It only ever raises a count.
 
 import { isDeepStrictEqual } from "node:util";
-import type { CountUntil, EarlyFacts, StepRecord } from "../model/early-step.ts";
-import type { Hpa, HpaBehavior, HpaSpec } from "../model/hpa.ts";
-import type { Plan } from "../model/plan.ts";
-import type { ScaledObject } from "../model/scaled-object.ts";
-import { isSameWorkload, isWatched, needsProxy, type Target } from "../model/workload.ts";
-import type { Running } from "./forecast.ts";
+import type { CountUntil, EarlyFacts, StepRecord } from "../../model/early-step.ts";
+import type { Hpa, HpaBehavior, HpaSpec } from "../../model/hpa.ts";
+import type { Plan } from "../../model/plan.ts";
+import type { ScaledObject } from "../../model/scaled-object.ts";
+import { isSameWorkload, isWatched, needsProxy, type Target } from "../../model/workload.ts";
+import type { Running } from "./state.ts";
 import {
   doubled,
   longestPeriodMs,
@@ -15,8 +15,8 @@ import {
   recommendedIn,
   windowsOf,
   type HpaStep,
-} from "./hpa-step.ts";
-import { exactCount, metricsOf, outOfStep, type Metric } from "./metrics.ts";
+} from "../hpa/step.ts";
+import { exactCount, metricsOf, outOfStep, type Metric } from "../hpa/metrics.ts";
 
 /** An HPA sync that has read its metrics writes its count well within this time. */
 export const SYNC_IN_FLIGHT_MS = 1500;

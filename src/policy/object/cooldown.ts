@@ -1,6 +1,6 @@
-import type { Activity, ObjectReading } from "../model/reading.ts";
-import { conditionOf, type ScaledObject } from "../model/scaled-object.ts";
-import type { Moment } from "../model/time.ts";
+import type { Activity, ObjectReading } from "../../model/reading.ts";
+import { conditionOf, type ScaledObject } from "../../model/scaled-object.ts";
+import type { Moment } from "../../model/time.ts";
 
 export const RESTAMP_AFTER_MS = 600_000;
 

@@ -1,10 +1,10 @@
-import type { Hpa } from "../model/hpa.ts";
-import type { ExternalMetric, ModifiersPlan, Plan, TriggerPlan } from "../model/plan.ts";
-import type { Activity, Assessment, Composite, Reading, TriggerReading } from "../model/reading.ts";
-import type { FailureKind } from "../model/result.ts";
-import { conditionOf } from "../model/scaled-object.ts";
-import type { ScaledObjectStatus } from "../model/schemas/scaled-object.ts";
-import { targetValueOf } from "./metrics.ts";
+import type { Hpa } from "../../model/hpa.ts";
+import type { ExternalMetric, ModifiersPlan, Plan, TriggerPlan } from "../../model/plan.ts";
+import type { Activity, Assessment, Composite, Reading, TriggerReading } from "../../model/reading.ts";
+import type { FailureKind } from "../../model/result.ts";
+import { conditionOf } from "../../model/scaled-object.ts";
+import type { ScaledObjectStatus } from "../../model/schemas/scaled-object.ts";
+import { targetValueOf } from "../hpa/metrics.ts";
 
 /** A fault in the set-up, unlike an outage, is no reason to leave the count that the workload has. */
 export function countsTowardsFallback(cause: FailureKind): boolean {

@@ -1,7 +1,7 @@
 // Who may have a workload, and an HPA's name. Admission, `upbeat check` and the controller all ask here.
 
-import { error, warning, type Problem } from "../model/problem.ts";
-import { isSameWorkload, type LooseReference, type TargetReference } from "../model/workload.ts";
+import { error, warning, type Problem } from "../../model/problem.ts";
+import { isSameWorkload, type LooseReference, type TargetReference } from "../../model/workload.ts";
 
 export const TRANSFER_ANNOTATION = "scaledobject.keda.sh/transfer-hpa-ownership";
 export const OWNERSHIP_ANNOTATION = "validations.keda.sh/hpa-ownership";

@@ -1,10 +1,10 @@
-import type { Facts } from "../model/facts.ts";
-import { targetKeyOf, type Hpa } from "../model/hpa.ts";
-import { keyOf } from "../model/object.ts";
-import { labelOf, type Plan } from "../model/plan.ts";
-import { describeProblem, isError } from "../model/problem.ts";
-import { conditionOf, isFullyPaused, type ScaledObject } from "../model/scaled-object.ts";
-import { isSameWorkload, needsProxy, SCALE_PROXY, workloadKey, type Target } from "../model/workload.ts";
+import type { Facts } from "../../model/facts.ts";
+import { targetKeyOf, type Hpa } from "../../model/hpa.ts";
+import { keyOf } from "../../model/object.ts";
+import { labelOf, type Plan } from "../../model/plan.ts";
+import { describeProblem, isError } from "../../model/problem.ts";
+import { conditionOf, isFullyPaused, type ScaledObject } from "../../model/scaled-object.ts";
+import { isSameWorkload, needsProxy, SCALE_PROXY, workloadKey, type Target } from "../../model/workload.ts";
 import { contests, nameTaken, rivalryWithHpa, rivalryWithObject } from "./rivals.ts";
 
 /** Why another ScaledObject has this target: it is the one that scales it now or, failing that, the older one. */

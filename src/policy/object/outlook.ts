@@ -1,9 +1,9 @@
 // What the HPA will do at its next visit, as far as that can be told from outside.
 
-import type { CountTrail } from "../model/count-change.ts";
-import type { LiveHpa } from "../model/hpa.ts";
-import type { Moment } from "../model/time.ts";
-import type { Running } from "./forecast.ts";
+import type { CountTrail } from "../../model/count-change.ts";
+import type { LiveHpa } from "../../model/hpa.ts";
+import type { Moment } from "../../model/time.ts";
+import type { Running } from "./state.ts";
 import {
   highestProposal,
   hpaStep,
@@ -11,7 +11,7 @@ import {
   windowsOf,
   withinBounds,
   type HpaStep,
-} from "./hpa-step.ts";
+} from "../hpa/step.ts";
 
 export interface Outlook {
   /** The count that it heads for. */

@@ -6,21 +6,21 @@ import {
   type HpaSpec,
   type MetricSpec,
   type ScalingRules,
-} from "../model/hpa.ts";
-import type { OwnerReference } from "../model/object.ts";
+} from "../../model/hpa.ts";
+import type { OwnerReference } from "../../model/object.ts";
 import {
   COMPOSITE_METRIC,
   type ExternalMetric,
   type ExternalMetricType,
   type Intent,
   type Plan,
-} from "../model/plan.ts";
-import { formatQuantity, parseQuantity } from "../model/quantity.ts";
-import type { TriggerReading } from "../model/reading.ts";
-import type { ScaledObject } from "../model/scaled-object.ts";
-import { apiVersionOf, needsProxy, SCALE_PROXY, type Target } from "../model/workload.ts";
-import { VERSION } from "../telemetry/version.ts";
-import { SCHEDULES_ANNOTATION } from "./schedule/in-force.ts";
+} from "../../model/plan.ts";
+import { formatQuantity, parseQuantity } from "../../model/quantity.ts";
+import type { TriggerReading } from "../../model/reading.ts";
+import type { ScaledObject } from "../../model/scaled-object.ts";
+import { apiVersionOf, needsProxy, SCALE_PROXY, type Target } from "../../model/workload.ts";
+import { VERSION } from "../../telemetry/version.ts";
+import { SCHEDULES_ANNOTATION } from "../object/bounds.ts";
 
 const VERSION_LABEL = "app.kubernetes.io/version";
 export const EXCLUDED_LABELS = "scaledobject.keda.sh/hpa-excluded-labels";

@@ -1,11 +1,11 @@
-import type { CountUntil, StepRecord } from "../model/early-step.ts";
-import type { Hpa } from "../model/hpa.ts";
-import type { ExternalMetricType, FallbackPlan, Plan } from "../model/plan.ts";
-import type { Moment } from "../model/time.ts";
-import { needsProxy, type Counts, type Target } from "../model/workload.ts";
+import type { CountUntil, StepRecord } from "../../model/early-step.ts";
+import type { Hpa } from "../../model/hpa.ts";
+import type { ExternalMetricType, FallbackPlan, Plan } from "../../model/plan.ts";
+import type { Moment } from "../../model/time.ts";
+import { needsProxy, type Counts, type Target } from "../../model/workload.ts";
 import { allowedCount, hasOwnPolicy, subjectOf, SYNC_IN_FLIGHT_MS } from "./early-step.ts";
-import { milli, propose, windowsOf } from "./hpa-step.ts";
-import { exactCount, type Metric } from "./metrics.ts";
+import { milli, propose, windowsOf } from "../hpa/step.ts";
+import { exactCount, type Metric } from "../hpa/metrics.ts";
 
 export function fallbackReplicas({ behavior, replicas }: FallbackPlan, current: number): number {
   switch (behavior) {

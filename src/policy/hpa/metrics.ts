@@ -1,4 +1,4 @@
-import type { HpaSpec, MetricSpec, MetricTarget } from "../model/hpa.ts";
+import type { HpaSpec, MetricSpec, MetricTarget } from "../../model/hpa.ts";
 import {
   COMPOSITE_METRIC,
   labelOf,
@@ -6,11 +6,11 @@ import {
   type ExternalMetricType,
   type FallbackPlan,
   type Plan,
-} from "../model/plan.ts";
-import { parseQuantity } from "../model/quantity.ts";
-import type { Assessment, TriggerReading } from "../model/reading.ts";
-import { milli } from "./hpa-step.ts";
-import { fallbackReplicas } from "./served-value.ts";
+} from "../../model/plan.ts";
+import { parseQuantity } from "../../model/quantity.ts";
+import type { Assessment, TriggerReading } from "../../model/reading.ts";
+import { milli } from "./step.ts";
+import { fallbackReplicas } from "../object/range.ts";
 
 /** One external metric of an object's HPA, and what stands behind it now. */
 export interface Metric extends ExternalMetric {

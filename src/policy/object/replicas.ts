@@ -1,8 +1,8 @@
-import type { Plan } from "../model/plan.ts";
-import type { Activity, ObjectReading } from "../model/reading.ts";
-import type { ScaledObject } from "../model/scaled-object.ts";
-import type { Moment } from "../model/time.ts";
-import type { ActivityRecord } from "./activity.ts";
+import type { Plan } from "../../model/plan.ts";
+import type { Activity, ObjectReading } from "../../model/reading.ts";
+import type { ScaledObject } from "../../model/scaled-object.ts";
+import type { Moment } from "../../model/time.ts";
+import type { ActivityRecord } from "./cooldown.ts";
 
 export interface ReplicaFacts {
   object: Pick<ScaledObject, "intent" | "createdAtWallMs">;

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
-import type { ScaledObject } from "../model/scaled-object.ts";
-import type { ScaleProxySpec, ScaleProxyStatus } from "../model/schemas/scale-proxy.ts";
-import { apiVersionOf, type ScaleProxy, type Target } from "../model/workload.ts";
+import type { ScaledObject } from "../../model/scaled-object.ts";
+import type { ScaleProxySpec, ScaleProxyStatus } from "../../model/schemas/scale-proxy.ts";
+import { apiVersionOf, type ScaleProxy, type Target } from "../../model/workload.ts";
 
 export type ProxyMove =
   | { kind: "none" }

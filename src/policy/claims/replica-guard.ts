@@ -1,6 +1,6 @@
-import { PASS, type Decision } from "../model/admission.ts";
-import type { Hpa } from "../model/hpa.ts";
-import type { KubeObject } from "../model/object.ts";
+import { PASS, type Decision } from "../../model/admission.ts";
+import type { Hpa } from "../../model/hpa.ts";
+import type { KubeObject } from "../../model/object.ts";
 
 export const REPLICA_GUARD_MODES = ["scaled-objects", "all-hpas", "off"] as const;
 export type ReplicaGuardMode = (typeof REPLICA_GUARD_MODES)[number];

@@ -1,4 +1,4 @@
-import type { Kind, TargetReference, TargetState } from "../model/workload.ts";
+import type { Kind, TargetReference, TargetState } from "../../model/workload.ts";
 
 /** One `--cluster-target RESOURCE.GROUP[=NAMESPACE,…]`. */
 export interface ClusterTargetRule {

@@ -1,17 +1,17 @@
-import type { Facts } from "../model/facts.ts";
-import type { Hpa } from "../model/hpa.ts";
-import { keyOf } from "../model/object.ts";
-import type { Plan } from "../model/plan.ts";
-import type { Activity, ObjectReading } from "../model/reading.ts";
-import { isFullyPaused, type ScaledObject } from "../model/scaled-object.ts";
-import type { ScheduleFacts } from "../model/schedule.ts";
-import type { Moment } from "../model/time.ts";
-import type { Target } from "../model/workload.ts";
-import { activitySince, advance, recall, type ActivityRecord } from "./activity.ts";
+import type { Facts } from "../../model/facts.ts";
+import type { Hpa } from "../../model/hpa.ts";
+import { keyOf } from "../../model/object.ts";
+import type { Plan } from "../../model/plan.ts";
+import type { Activity, ObjectReading } from "../../model/reading.ts";
+import { isFullyPaused, type ScaledObject } from "../../model/scaled-object.ts";
+import type { ScheduleFacts } from "../../model/schedule.ts";
+import type { Moment } from "../../model/time.ts";
+import type { Target } from "../../model/workload.ts";
+import { activitySince, advance, recall, type ActivityRecord } from "./cooldown.ts";
 import { demandOf } from "./demand.ts";
-import { hpaAgainstPause, hpaOnTarget, needOfPods, rivalHpa, rivalObject } from "./refusals.ts";
+import { hpaAgainstPause, hpaOnTarget, needOfPods, rivalHpa, rivalObject } from "../claims/refusals.ts";
 import { decideReplicas, type ReplicaDecision } from "./replicas.ts";
-import { activityUnder, inForce, type InForce } from "./schedule/in-force.ts";
+import { activityUnder, inForce, type InForce } from "./bounds.ts";
 
 /** An object that is valid, has its target and is not paused. */
 export interface Runnable {

@@ -1,10 +1,10 @@
 // The arithmetic of Kubernetes' HPA controller. A test holds it to the real one.
 
-import type { CountUntil } from "../model/early-step.ts";
-import type { HpaBehavior, HpaSpec, ScalingRules } from "../model/hpa.ts";
-import type { ExternalMetricType } from "../model/plan.ts";
-import { parseQuantity } from "../model/quantity.ts";
-import type { Counts } from "../model/workload.ts";
+import type { CountUntil } from "../../model/early-step.ts";
+import type { HpaBehavior, HpaSpec, ScalingRules } from "../../model/hpa.ts";
+import type { ExternalMetricType } from "../../model/plan.ts";
+import { parseQuantity } from "../../model/quantity.ts";
+import type { Counts } from "../../model/workload.ts";
 
 /** The controller's defaults. A cluster that sets others cannot be told from outside. */
 export const TOLERANCE = 0.1;

@@ -1,13 +1,13 @@
-import type { Hpa } from "../model/hpa.ts";
-import type { Condition } from "../model/object.ts";
-import { COMPOSITE_METRIC, labelOf, type Intent, type Plan } from "../model/plan.ts";
-import type { Assessment, TriggerReading } from "../model/reading.ts";
-import { CONDITION_REASONS, type ConditionType, type ReasonOf } from "../model/reasons.ts";
-import { conditionOf, type ScaledObject } from "../model/scaled-object.ts";
-import type { ScaledObjectStatus } from "../model/schemas/scaled-object.ts";
-import { plain } from "../model/text.ts";
-import { apiVersionOf, workloadKey, type Target } from "../model/workload.ts";
-import type { ActivityRecord } from "./activity.ts";
+import type { Hpa } from "../../model/hpa.ts";
+import type { Condition } from "../../model/object.ts";
+import { COMPOSITE_METRIC, labelOf, type Intent, type Plan } from "../../model/plan.ts";
+import type { Assessment, TriggerReading } from "../../model/reading.ts";
+import { CONDITION_REASONS, type ConditionType, type ReasonOf } from "../../model/reasons.ts";
+import { conditionOf, type ScaledObject } from "../../model/scaled-object.ts";
+import type { ScaledObjectStatus } from "../../model/schemas/scaled-object.ts";
+import { plain } from "../../model/text.ts";
+import { apiVersionOf, workloadKey, type Target } from "../../model/workload.ts";
+import type { ActivityRecord } from "./cooldown.ts";
 import { countsTowardsFallback } from "./assess.ts";
 
 const MESSAGE_LENGTH = 2000;

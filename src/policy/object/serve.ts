@@ -1,13 +1,13 @@
-import type { CountUntil, StepRecord } from "../model/early-step.ts";
-import type { Hpa } from "../model/hpa.ts";
-import type { Served } from "../model/metric-read.ts";
-import type { Plan } from "../model/plan.ts";
-import { formatQuantity } from "../model/quantity.ts";
-import type { Assessment } from "../model/reading.ts";
-import type { Moment } from "../model/time.ts";
-import type { TargetState } from "../model/workload.ts";
-import { propose } from "./hpa-step.ts";
-import { lackedResource, metricsOf, outOfStep, withinRange, type Metric } from "./metrics.ts";
+import type { CountUntil, StepRecord } from "../../model/early-step.ts";
+import type { Hpa } from "../../model/hpa.ts";
+import type { Served } from "../../model/metric-read.ts";
+import type { Plan } from "../../model/plan.ts";
+import { formatQuantity } from "../../model/quantity.ts";
+import type { Assessment } from "../../model/reading.ts";
+import type { Moment } from "../../model/time.ts";
+import type { TargetState } from "../../model/workload.ts";
+import { propose } from "../hpa/step.ts";
+import { lackedResource, metricsOf, outOfStep, withinRange, type Metric } from "../hpa/metrics.ts";
 import {
   countsForHpa,
   fallbackReplicas,
@@ -15,7 +15,7 @@ import {
   toldInstead,
   valueAiming,
   type Told,
-} from "./served-value.ts";
+} from "./range.ts";
 
 export interface ReadFacts {
   plan: Plan;
