@@ -18,9 +18,6 @@ spec:
   pollingInterval: 10
   maxReplicaCount: 20
   successfulJobsHistoryLimit: 5
-  # A new image is for new Jobs; those that run may finish.
-  rollout:
-    strategy: gradual
   # A video leaves the list when a Job takes it.
   scalingStrategy:
     strategy: accurate

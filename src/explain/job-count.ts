@@ -21,8 +21,10 @@ export function whyThatMany({ minJobs, maxJobs }: JobPlan, { limit, items, deman
 }
 
 function strategyWorking({ strategy, minJobs, maxJobs }: JobPlan, count: JobCount): string {
-  const { demand, unfinished, pending } = count;
-  const busy = minJobs > 0 ? `(${unfinished} unfinished − ${minJobs} spare)` : `${unfinished} unfinished`;
+  const { demand, unfinished, pending, spares, proposed } = count;
+  const spare = minJobs - spares;
+  const busy = spare > 0 ? `(${unfinished} unfinished − ${spare} spare)` : `${unfinished} unfinished`;
+  const room = maxJobs - spares;
   switch (strategy.name) {
     case "default":
       return `${demand} − ${busy}`;
@@ -31,13 +33,15 @@ function strategyWorking({ strategy, minJobs, maxJobs }: JobPlan, count: JobCoun
     case "accurate":
       return `${demand} − ${pending} pending`;
     case "eager":
-      return `the lesser of ${demand} and ${maxJobs} − ${unfinished} unfinished − ${pending} pending`;
+      return proposed > room - unfinished - pending
+        ? `${demand} − ${demand - proposed} pending`
+        : `the lesser of ${demand} and ${room} − ${unfinished} unfinished − ${pending} pending`;
   }
 }
 
 /** The arithmetic of one poll. */
 export function jobsAnswer(plan: JobPlan, count: JobCount): JobsAnswer {
-  const { asks, demand, proposed, unfinished, pending, create, limit } = count;
+  const { asks, demand, proposed, unfinished, pending, create, spares } = count;
   const steps = asks.map(({ trigger, value, target, jobs }) => ({
     step: labelOf(trigger),
     working: `${figure(value)} ÷ ${figure(target)} → ${figure(jobs)}${jobs < value / target ? ", all that there is room for" : ""}`,
@@ -47,12 +51,12 @@ export function jobsAnswer(plan: JobPlan, count: JobCount): JobsAnswer {
       step: "demand",
       working: `${asks.length > 1 ? `their ${plan.combine}, ` : ""}rounded up → ${demand}`,
     });
-    if (limit !== "minimum")
-      steps.push({
-        step: `${plan.strategy.name} strategy`,
-        working: `${strategyWorking(plan, count)} → ${proposed}`,
-      });
+    steps.push({
+      step: `${plan.strategy.name} strategy`,
+      working: `${strategyWorking(plan, count)} → ${proposed}`,
+    });
   }
+  if (spares > 0) steps.push({ step: "spares", working: `${spares} more, to fill the minimum` });
   steps.push(
     { step: "bounds", working: `${plan.minJobs} to ${plan.maxJobs}` },
     { step: "now", working: counted(unfinished, "unfinished Job") },

@@ -54,6 +54,11 @@ export class Election {
     return performance.now() - this.#renewedAt < FENCE_MS;
   }
 
+  /** How long it is, at least, until another replica can take the Lease. */
+  get leaseLeftMs(): number {
+    return this.#renewedAt + LEASE_SECONDS * 1000 - performance.now();
+  }
+
   get holder(): string | undefined {
     return this.#lease?.spec?.holderIdentity || undefined;
   }

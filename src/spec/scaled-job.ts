@@ -1,9 +1,10 @@
 import { error, isError, warning, type Problem } from "../model/problem.ts";
-import type { JobPlan, JobStrategy } from "../model/scaled-job.ts";
+import type { JobPlan } from "../model/scaled-job.ts";
 import type { ScaledJobSpec } from "../model/schemas/scaled-job.ts";
 import { quoted } from "../model/text.ts";
 import { strayAnnotations } from "./annotations.ts";
 import { INTENT_ANNOTATIONS, intentProblems, readIntent } from "./intent.ts";
+import { planStrategy } from "./job-strategy.ts";
 import { DEFAULTS, longNameProblems } from "./scaled-object.ts";
 import { isResourceTrigger, planTriggers, type Trigger } from "./triggers.ts";
 
@@ -66,34 +67,6 @@ function triggerProblems(trigger: Trigger, index: number): Problem[] {
     : [];
 }
 
-/** Whether an item leaves the trigger's value as soon as a worker takes it. */
-function omitsWorkInProgress({ type, metadata }: Trigger): boolean {
-  return (
-    /^redis(-cluster|-sentinel)?$/.test(type) ||
-    metadata?.excludeUnacknowledged === "true" ||
-    metadata?.scaleOnInFlight === "false" ||
-    metadata?.queueLengthStrategy === "visibleonly"
-  );
-}
-
-function planStrategy({ scalingStrategy: given, triggers }: ScaledJobSpec, problems: Problem[]): JobStrategy {
-  const path = ["spec", "scalingStrategy"];
-  const name = given?.strategy;
-  if (name === "accurate" || name === "eager") return { name };
-  if (name === "custom") {
-    const runningShare = Number(given?.customScalingRunningJobPercentage?.trim() || NaN);
-    if (Number.isFinite(runningShare))
-      return { name, runningShare, deduction: given?.customScalingQueueLengthDeduction ?? 0 };
-    const message = 'is no number, so the default strategy is used; write a share such as "0.5"';
-    problems.push(warning([...path, "customScalingRunningJobPercentage"], message));
-  } else if (!name && triggers?.length === 1 && triggers.every(omitsWorkInProgress)) {
-    const message =
-      "the trigger does not count items that a Job has taken, so new ones may wait for old Jobs to end; set accurate, or default to keep this";
-    problems.push(warning([...path, "strategy"], message));
-  }
-  return { name: "default" };
-}
-
 export function planScaledJob({ name, namespace, spec }: ScaledJobInput): PlannedJob {
   const given = spec.triggers ?? [];
   const problems = [
@@ -103,7 +76,9 @@ export function planScaledJob({ name, namespace, spec }: ScaledJobInput): Planne
     ...given.flatMap(triggerProblems),
   ];
   const { minReplicaCount: min = 0, maxReplicaCount = Math.max(min, DEFAULTS.maxReplicaCount) } = spec;
-  const context = { namespace, objectName: name, underFormula: false, reachesZero: min === 0 };
+  // A Job ends by itself, so no trigger has to keep it alive.
+  const context = { namespace, objectName: name, underFormula: false, reachesZero: false };
+  const rollout = spec.rolloutStrategy || spec.rollout?.strategy;
   const triggers = given.map((trigger) => ({ ...trigger, metricType: undefined, useCachedMetrics: false }));
   const plan: JobPlan = {
     jobSpec: spec.jobTargetRef,
@@ -115,7 +90,7 @@ export function planScaledJob({ name, namespace, spec }: ScaledJobInput): Planne
       Complete: spec.successfulJobsHistoryLimit ?? DEFAULT_HISTORY_LIMIT,
       Failed: spec.failedJobsHistoryLimit ?? DEFAULT_HISTORY_LIMIT,
     },
-    rollout: (spec.rolloutStrategy || spec.rollout?.strategy) === "gradual" ? "gradual" : "immediate",
+    rollout: rollout === "immediate" || rollout === "default" ? "immediate" : "gradual",
     propagation: spec.rollout?.propagationPolicy === "foreground" ? "Foreground" : "Background",
     strategy: planStrategy(spec, problems),
     combine: spec.scalingStrategy?.multipleScalersCalculation || "max",

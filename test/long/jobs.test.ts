@@ -1,10 +1,14 @@
 // ScaledJobs under the real Job and quota controllers. There is no kubelet, so the tests set the pods' status.
+import { once } from "node:events";
+import { createServer } from "node:https";
+import type { AddressInfo } from "node:net";
+import { json } from "node:stream/consumers";
 import { expect } from "vitest";
 import { jobSpec } from "../../dev/cluster/manifests.ts";
 import { Valkey } from "../../dev/servers/valkey.ts";
 import type { KubeObject } from "../../src/model/object.ts";
 import type { TestNamespace } from "../support/namespace.ts";
-import { eventually, sleep, stage, stays, UPBEAT_USER } from "../support/stage.ts";
+import { eventually, issueCertificate, sleep, stage, stays, UPBEAT_USER } from "../support/stage.ts";
 
 const ROLE = "deploy/core/jobs-rbac.yaml";
 const CRD = "deploy/chart/files/keda-crds/scaledjobs.keda.sh.yaml";
@@ -73,7 +77,7 @@ test.concurrent(
     const quota = ns.path("v1", "resourcequotas", "jobs");
     await ns.create({ apiVersion: "v1", kind: "ResourceQuota", metadata: { name: "jobs" }, ...hard(2) });
     await eventually(async () => expect(await cluster.api("GET", quota)).toHaveProperty("status.used"));
-    await ns.scaledJob("batch", 50);
+    await ns.scaledJob("batch", 50, { rollout: { strategy: "immediate" } });
     await eventually(async () =>
       expect(await ns.jobCondition("batch", "Ready")).toMatchObject({
         status: "False",
@@ -94,6 +98,52 @@ test.concurrent(
     await eventually(async () => expect((await ns.jobCondition("batch", "Ready"))?.status).toBe("True"));
   },
 );
+
+test("creates that a webhook holds while their leader is frozen make no surplus", async ({ ns }) => {
+  let [seen, holding] = [0, true];
+  const held: (() => void)[] = [];
+  const ca = await issueCertificate("ca");
+  const hook = createServer(await issueCertificate("hook", { signer: ca }), async (request, response) => {
+    const review = (await json(request)) as { request: { uid: string } };
+    const body = JSON.stringify({ ...review, response: { uid: review.request.uid, allowed: true } });
+    const allow = () => void response.setHeader("content-type", "application/json").end(body);
+    if (seen++ > 0 && holding) held.push(allow);
+    else allow();
+  });
+  await once(hook.listen(0, "127.0.0.1"), "listening");
+  cluster.onStop(() => void hook.close().closeAllConnections());
+  await cluster.api("POST", "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations", {
+    metadata: { name: "slow" },
+    webhooks: [
+      {
+        name: "slow.example.com",
+        admissionReviewVersions: ["v1"],
+        sideEffects: "None",
+        timeoutSeconds: 30,
+        failurePolicy: "Ignore",
+        clientConfig: {
+          url: `https://127.0.0.1:${(hook.address() as AddressInfo).port}`,
+          caBundle: btoa(ca.cert),
+        },
+        namespaceSelector: { matchLabels: { "kubernetes.io/metadata.name": ns.name } },
+        rules: [{ apiGroups: ["batch"], apiVersions: ["v1"], operations: ["CREATE"], resources: ["jobs"] }],
+      },
+    ],
+  });
+  const leader = await upbeat.leader();
+  await ns.scaledJob("batch", 500, { maxReplicaCount: 5 });
+  await eventually(() => expect(held).toHaveLength(4));
+  leader.signal("SIGSTOP");
+  holding = false;
+  try {
+    await eventually(async () => expect(await count(ns)).toBe(5));
+    for (const allow of held) allow();
+    await stays(async () => expect(await count(ns)).toBe(5), { seconds: 3 });
+  } finally {
+    leader.signal("SIGCONT");
+  }
+  await stays(async () => expect(await count(ns)).toBe(5), { seconds: 3 });
+});
 
 test("broken and silent connections, a new leader and a crash in a burst make no surplus", async ({ ns }) => {
   const WANTED = 400;

@@ -8,10 +8,7 @@ import { Jobs } from "../../targets/jobs.ts";
 import type { Enqueue, Reconciler, Revisit } from "../controller.ts";
 import type { JobMemory } from "./context.ts";
 import { reconcileJobs } from "./reconcile.ts";
-import { JobWriter, notLeading, type JobWriterOptions } from "./writer.ts";
-
-/** A leader that hands the Lease back cancels its creates, but one may be past stopping, so the next one waits this long before it lists. */
-export const SETTLE_MS = 5000;
+import { JobWriter, notLeading, SETTLE_MS, type JobWriterOptions } from "./writer.ts";
 
 export interface JobReconcilerOptions extends JobWriterOptions {
   jobFleet: JobFleetView;

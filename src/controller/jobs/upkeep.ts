@@ -58,7 +58,7 @@ async function replace(context: JobContext, plan: JobPlan, outdated: readonly Jo
       return noteRefusal(context, error);
     }
     Object.assign(progress, { replaced: 0, refusal: undefined });
-    const note = `Deleting ${outdated.length} unfinished jobs, since jobTargetRef has changed; rollout.strategy: gradual would let them finish`;
+    const note = `Deleting ${outdated.length} unfinished jobs, since jobTargetRef has changed and the rollout strategy is immediate`;
     writer.notify(object, { reason: "ScaledJobRolloutCleanupStarted", note, isAction: true });
   }
   try {

@@ -16,8 +16,12 @@ import type { Metrics } from "../../telemetry/metrics.ts";
 import { statusPatch } from "../writer.ts";
 
 const REASONS = { ...EVENT_REASONS, ...JOB_EVENT_REASONS };
-/** Long enough for a webhook that is down to time out and let the Job pass. */
-const CREATE_TIMEOUT_MS = 20_000;
+/** How long a new leader waits before it counts the Jobs, so that the last one's creates have landed or failed. */
+export const SETTLE_MS = 5000;
+/** Of a Lease of 15 s that is renewed each 2 s. */
+const LEASE_LEFT_MS = 12_000;
+/** For the request's way to kube-apiserver, and the answer's way back. */
+const TRAVEL_MS = 500;
 
 export const notLeading = (): ApiError => new ApiError(409, "this replica no longer leads");
 
@@ -78,9 +82,8 @@ export class JobWriter {
   /** Resolves once a Job of this name exists and counts, even if an earlier attempt made it. */
   async create(object: ScaledJob, plan: JobPlan, name: string): Promise<void> {
     const { kube, metrics } = this.#options;
-    const options = { body: desiredJob(object, plan, name), timeoutMs: CREATE_TIMEOUT_MS };
     try {
-      this.#jobs.observe(await this.#write<RawJob>("POST", pathOf(JOBS, object.namespace), options));
+      this.#jobs.observe(await this.#post(object, plan, name));
     } catch (error) {
       const found = hasCode(error, 409) && (await kube.find<RawJob>(pathOf(JOBS, object.namespace, name)));
       if (!found) {
@@ -94,9 +97,8 @@ export class JobWriter {
 
   /** Rejects if kube-apiserver would refuse such a Job. Nothing is stored. */
   async tryOut(object: ScaledJob, plan: JobPlan, name: string): Promise<void> {
-    const options = { body: desiredJob(object, plan, name), timeoutMs: CREATE_TIMEOUT_MS };
     try {
-      await this.#write("POST", `${pathOf(JOBS, object.namespace)}?dryRun=All`, options);
+      await this.#post(object, plan, name, { dryRun: "All" });
     } catch (error) {
       // A quota is checked last, and may be full of the very Jobs that are to go.
       if (!hasCode(error, 403) || !error.message.includes("exceeded quota")) throw error;
@@ -121,6 +123,19 @@ export class JobWriter {
     } catch (error) {
       if (!hasCode(error, 404)) throw error;
     }
+  }
+
+  /**
+   * A frozen leader cannot cancel a create that a slow webhook holds, so kube-apiserver is told to give up before
+   * the next leader counts. That is 12 + 5 − 0.5 s from now, which is time enough
+   * for a webhook that is down to time out and let the Job pass.
+   */
+  #post(object: ScaledJob, plan: JobPlan, name: string, more?: { dryRun: "All" }): Promise<RawJob> {
+    const timeoutMs = LEASE_LEFT_MS + SETTLE_MS;
+    // Without Strict, kube-apiserver drops a misspelt field and makes the Job without it.
+    const query = { ...more, fieldValidation: "Strict", timeout: `${timeoutMs - TRAVEL_MS}ms` };
+    const path = `${pathOf(JOBS, object.namespace)}?${new URLSearchParams(query).toString()}`;
+    return this.#write("POST", path, { body: desiredJob(object, plan, name), timeoutMs });
   }
 
   async #write<T>(method: Method, path: string, options: RequestOptions): Promise<T> {

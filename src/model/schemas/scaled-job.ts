@@ -30,12 +30,12 @@ const template = open(
   "The pods that each Job runs.",
 );
 
-const rolloutStrategy = z.enum(["gradual", "immediate"]);
+const rolloutStrategy = z.enum(["gradual", "immediate", "default"]);
 
 const rollout = z
   .object({
     strategy: rolloutStrategy.describe(
-      "Whether unfinished Jobs are deleted (immediate, the default) or run on (gradual).",
+      "Unfinished Jobs run on if this is unset or gradual. immediate deletes them, and default is its older name.",
     ),
     propagationPolicy: z
       .enum(["foreground", "background"])

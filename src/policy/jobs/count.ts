@@ -26,6 +26,8 @@ export interface JobCount extends Census {
   /** The triggers combined and rounded up: their value, and the Jobs that it needs. */
   items: number;
   demand: number;
+  /** The spares that are missing from the minimum. They are created beside what the strategy gives. */
+  spares: number;
   /** What the strategy gives, before any limit. */
   proposed: number;
   create: number;
@@ -39,7 +41,7 @@ export function assessJobTriggers({ minJobs }: JobPlan, readings: readonly Readi
     active: isActive(one),
     fallingBack: false,
   }));
-  const known = triggers.every(({ active }) => active !== undefined);
+  const known = triggers.every(({ outcome }) => outcome.kind === "value" && !outcome.sample.lowerBound);
   const active = minJobs > 0 || triggers.some((trigger) => trigger.active);
   return {
     triggers,
@@ -98,7 +100,8 @@ function propose({ strategy }: JobPlan, demand: number, busy: number, pending: n
     case "accurate":
       return demand - pending;
     case "eager":
-      return Math.min(room - busy - pending, demand);
+      // The first term is KEDA's. It takes pending Jobs off twice, and alone would stop at 6 of 10 while 6 are pending.
+      return Math.max(Math.min(room - busy - pending, demand), demand - Math.min(pending, busy));
   }
 }
 
@@ -113,12 +116,13 @@ export function countJobs(
   const asks = asksOf(triggers, room);
   const { value, jobs } = combined(asks, plan.combine);
   const [items, demand] = [roundUp(value), roundUp(Math.min(jobs, room))];
-  const proposed = propose(plan, demand, unfinished - minJobs, pending, room);
-  const steps = { ...census, asks, items, demand, proposed };
-  if (unfinished < minJobs) return { ...steps, create: minJobs - unfinished, limit: "minimum" };
+  const [spares, busy] = [Math.max(0, minJobs - unfinished), Math.max(0, unfinished - minJobs)];
+  const proposed = propose(plan, demand, busy, pending, room);
+  const steps = { ...census, asks, items, demand, spares, proposed };
+  const free = room - busy;
+  const more = asks.length > 0 ? Math.min(proposed, strategy.name === "eager" ? Infinity : items, free) : 0;
+  if (spares > 0 && more <= 0) return { ...steps, create: spares, limit: "minimum" };
   if (asks.length === 0) return { ...steps, create: 0, limit: "inactive" };
-  const free = maxJobs - unfinished;
-  const create = Math.min(proposed, strategy.name === "eager" ? Infinity : items, free);
-  const limit = create === free ? "maximum" : create < proposed ? "items" : undefined;
-  return { ...steps, create: Math.max(0, create), limit };
+  const limit = more === free ? "maximum" : more < proposed ? "items" : undefined;
+  return { ...steps, create: spares + Math.max(0, more), limit };
 }

@@ -31,7 +31,7 @@ export function upkeepOf({ plan, paused, template, generation }: ScaledJob, jobs
   return { outdated: behind.filter((job) => !stays(job)), restamp, prune };
 }
 
-/** Work is not ended until the triggers that would start it again are known to give values. */
+/** Work is not ended until the triggers that would start it again are known to give whole values. */
 export function mayReplace({ triggers }: Assessment): boolean {
-  return triggers.every(({ outcome }) => outcome.kind === "value");
+  return triggers.every(({ outcome }) => outcome.kind === "value" && !outcome.sample.lowerBound);
 }

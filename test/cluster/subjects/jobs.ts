@@ -40,14 +40,17 @@ export function jobs({ test, cluster, upbeat }: Staged) {
   });
 
   test.concurrent("only a new template that can run ends Jobs", async ({ ns }) => {
-    await ns.scaledJob("batch", 20);
+    await ns.scaledJob("batch", 20, { rollout: { strategy: "default" } });
     const before = await has(ns, 2);
     expect((await edit(ns, { envSourceContainerName: "absent" })).body).toMatchObject({
       message: expect.stringContaining('no container "absent"'),
     });
     await edit(ns, { jobTargetRef: jobSpec("work:2", { imagePullPolicy: "Sometimes" }) });
     await ready(ns, { status: "False", message: expect.stringContaining("imagePullPolicy") });
-    await edit(ns, { jobTargetRef: jobSpec("work:2"), rollout: { strategy: "gradual" } });
+    // No field is like this one, so only kube-apiserver can tell that it does not exist.
+    await edit(ns, { jobTargetRef: jobSpec("work:2", { favouriteColour: "red" }) });
+    await ready(ns, { status: "False", message: expect.stringContaining("favouriteColour") });
+    await edit(ns, { jobTargetRef: jobSpec("work:2"), rollout: { strategy: null } });
     await ready(ns, { status: "True" });
     await edit(ns, { rollout: { strategy: "immediate" } });
     await stays(async () => expect(await uids(ns)).toEqual(before), { seconds: 3 });

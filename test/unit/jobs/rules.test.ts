@@ -5,7 +5,7 @@ import type { Job } from "../../../src/model/scaled-job.ts";
 import { templateDigest } from "../../../src/objects/scaled-jobs.ts";
 import { assessJobTriggers, censusOf, countJobs } from "../../../src/policy/jobs/count.ts";
 import { desiredJob } from "../../../src/policy/jobs/manifest.ts";
-import { upkeepOf } from "../../../src/policy/jobs/upkeep.ts";
+import { mayReplace, upkeepOf } from "../../../src/policy/jobs/upkeep.ts";
 import { trigger } from "../controller/world.ts";
 import type { Json } from "../kube/memory-api.ts";
 import { scaledJob } from "./scaled-job.ts";
@@ -63,6 +63,50 @@ test("the minimum is spare capacity, and is kept without any value", () => {
   expect(count({ minReplicaCount: 30 }, [[3, 1]]).create).toBe(10);
 });
 
+test.each(["default", "accurate", "eager"])(
+  "%s serves the demand in the poll that fills the minimum",
+  (name) => {
+    const spec = { ...strategy(name), minReplicaCount: 2 };
+    expect([0, 1].map((unfinished) => count(spec, [[500, 1]], unfinished).create)).toEqual([10, 9]);
+    const counted = count(spec, [[3, 1]]);
+    expect(counted.create).toBe(5);
+    expect(jobsAnswer(counted.plan, counted).steps).toContainEqual({
+      step: "spares",
+      working: "2 more, to fill the minimum",
+    });
+  },
+);
+
+test("eager never creates fewer than default or accurate", () => {
+  const slower = [];
+  for (const minReplicaCount of [0, 3])
+    for (const value of [1, 6, 500])
+      for (let unfinished = 0; unfinished <= 10; unfinished++)
+        for (let pending = 0; pending <= unfinished; pending++) {
+          const [eager, ...others] = ["eager", "default", "accurate"].map(
+            (name) => count({ ...strategy(name), minReplicaCount }, [[value, 1]], unfinished, pending).create,
+          );
+          if (eager! < Math.max(...others)) slower.push({ minReplicaCount, value, unfinished, pending });
+        }
+  expect(slower).toEqual([]);
+  const counted = count(strategy("eager"), [[500, 1]], 6, 6);
+  expect(jobsAnswer(counted.plan, counted).steps).toContainEqual({
+    step: "eager strategy",
+    working: "10 − 6 pending → 4",
+  });
+});
+
+test("a lower bound starts Jobs, but lets no rollout end one and is not called idle", () => {
+  const plan = scaledJob().plan!;
+  const assess = (value: number, lowerBound?: string) => {
+    const outcome = { kind: "value", sample: { values: [value], lowerBound } };
+    return assessJobTriggers(plan, [{ plan: plan.triggers[0], metrics: [{ target: 1 }], outcome }] as never);
+  };
+  expect(countJobs(plan, assess(3, "partial"), { unfinished: 0, pending: 0 }).create).toBe(3);
+  expect([mayReplace(assess(3)), mayReplace(assess(3, "partial"))]).toEqual([true, false]);
+  expect([assess(0).activity, assess(0, "blind").activity]).toEqual(["idle", "unknown"]);
+});
+
 test("a poll creates no more Jobs than there are items, and none for a rounding error", () => {
   expect(count({}, [[2, 0.25]]).create).toBe(2);
   expect(count(strategy("eager"), [[2.1, 0.3]]).create).toBe(7);
@@ -99,7 +143,12 @@ test("a Job is pending until a single pod has all the conditions", () => {
 });
 
 test.each([
-  ["immediate", {}, {}, { outdated: "other", restamp: "edited,kedas", prune: "older" }],
+  [
+    "immediate",
+    { rollout: { strategy: "immediate" } },
+    {},
+    { outdated: "other", restamp: "edited,kedas", prune: "older" },
+  ],
   [
     "gradual",
     { rollout: { strategy: "gradual" } },
@@ -109,7 +158,7 @@ test.each([
   ["invalid", { triggers: [] }, {}, { outdated: "", restamp: "edited", prune: "" }],
   [
     "paused",
-    {},
+    { rollout: { strategy: "immediate" } },
     { "autoscaling.keda.sh/paused": "true" },
     { outdated: "", restamp: "edited,kedas", prune: "" },
   ],
@@ -166,10 +215,4 @@ test.each([
   [{ pollingInterval: 0 }, /^spec.pollingInterval: 0 is too low/],
 ])("%j is refused with the field and the remedy", (spec, message) => {
   expect(scaledJob(spec)).toMatchObject({ plan: undefined, problem: expect.stringMatching(message) });
-});
-
-test("the default strategy on a value without work in progress draws a warning", () => {
-  const triggers = [{ type: "redis", metadata: { address: "redis.test:6379", listName: "work" } }];
-  expect(scaledJob({ triggers }).warning).toMatch("set accurate");
-  expect(scaledJob({ triggers, ...strategy("accurate") }).warning).toBeUndefined();
 });

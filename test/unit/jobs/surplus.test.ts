@@ -19,7 +19,7 @@ import { manifest } from "./scaled-job.ts";
 
 afterEach(stopClock);
 const metrics = createMetrics();
-const isCreate = ({ method, path }: Call) => method === "POST" && path.endsWith("/jobs");
+const isCreate = ({ method, path }: Call) => method === "POST" && /\/jobs\?(?!dryRun)/.test(path);
 
 function world(spec: Json, loads: Record<string, number>) {
   startClock();
@@ -127,7 +127,7 @@ test.each(Array.from({ length: 24 }, (_, seed) => seed))(
 
     expect(peak).toBeLessThanOrEqual(most);
     expect(killed).toEqual([]);
-    expect(unfinished().length).toBeGreaterThanOrEqual(strategy === "eager" ? 20 : most);
+    expect(unfinished().length).toBeGreaterThanOrEqual(strategy === "eager" ? 30 : most);
     expect(api.list("jobs").length - unfinished().length).toBeLessThanOrEqual(3);
     const generations = unfinished().map(
       ({ metadata }) => metadata.annotations["scaledjob.keda.sh/generation"],
@@ -184,8 +184,21 @@ test("a refusal is retried with one Job, ever more rarely, and the status says s
   expect([unfinished().length, ready().status]).toEqual([50, "True"]);
 });
 
+test.each([
+  [undefined, "work:1"],
+  ["gradual", "work:1"],
+  ["immediate", "work:2"],
+  ["default", "work:2"],
+])("with the rollout strategy %s, a new template leaves Jobs of %s", async (strategy, image) => {
+  const { unfinished, edit } = world({ rollout: { strategy } }, { a: 20 });
+  await pass(10_000);
+  edit({ jobTargetRef: jobSpec("work:2") });
+  await pass(30_000);
+  expect(unfinished().map(({ spec }) => spec.template.spec.containers[0].image)).toEqual([image, image]);
+});
+
 test("an edit that a slow watch hides, and that takes a new template back, ends no Job", async () => {
-  const { api, unfinished, edit } = world({}, { a: 30 });
+  const { api, unfinished, edit } = world({ rollout: { strategy: "immediate" } }, { a: 30 });
   await pass(10_000);
   const before = unfinished().map(({ metadata }) => metadata.uid);
   edit({ jobTargetRef: jobSpec("work:2") });

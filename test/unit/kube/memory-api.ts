@@ -114,7 +114,7 @@ export class MemoryApi {
     const { method, path } = call;
     if (this.documents.has(path)) return this.documents.get(path);
     const [, namespace, resource = "", name, subresource, query] = PATH.exec(path) ?? [];
-    if (query === "dryRun=All") return body;
+    if (query?.includes("dryRun=All")) return body;
     if (method === "POST")
       return this.create(resource, { ...body, metadata: { ...body.metadata, namespace } });
     if (resource && !name) {

@@ -193,7 +193,8 @@ spec:
                       enum:
                         - gradual
                         - immediate
-                      description: Whether unfinished Jobs are deleted (immediate, the default) or run on (gradual).
+                        - default
+                      description: Unfinished Jobs run on if this is unset or gradual. immediate deletes them, and default is its older name.
                     propagationPolicy:
                       type: string
                       enum:
@@ -206,6 +207,7 @@ spec:
                   enum:
                     - gradual
                     - immediate
+                    - default
                 scalingStrategy:
                   description: How values become a number of Jobs.
                   type: object
