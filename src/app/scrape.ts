@@ -21,6 +21,7 @@ export function scrape(parts: Parts): Family[] {
   const counts = { ready: 0, failing: 0, fallback: 0, paused: 0 };
   for (const object of objects) counts[stateOf(object)]++;
   for (const [state, count] of Object.entries(counts)) metrics.objects.set({ state }, count);
+  metrics.objectsHeld.set(objects.filter(({ status }) => conditionOf(status, "Held")).length);
   const scaledJobs = [...parts.scaledJobs.values()].filter(({ namespace }) => scope.runs(namespace));
   for (const state of ["ready", "failing", "paused"])
     metrics.scaledJobs.set({ state }, scaledJobs.filter((object) => stateOf(object) === state).length);

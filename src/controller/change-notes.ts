@@ -1,9 +1,10 @@
 import { figure } from "../model/text.ts";
 import type { Grounds } from "../policy/object/grounds.ts";
+import { valueInWords } from "../policy/object/words.ts";
 
 /** Why the HPA went from one count to another. The decision comes first, since a long note is cut short. */
 export function describeGrounds({ asks, deciding, limitedBy }: Grounds, from: number, to: number): string {
-  const values = asks.map(({ name, value, target, basis, wasRead }) => {
+  const values = asks.map(({ name, value, target, basis, trigger, wasRead }) => {
     const remarks = [
       `target ${figure(target)}`,
       basis.kind === "fallback" && "in fallback",
@@ -13,7 +14,7 @@ export function describeGrounds({ asks, deciding, limitedBy }: Grounds, from: nu
         `now ${figure(basis.value)}`,
       !wasRead && "upbeat's latest",
     ];
-    return `${name} ${value === undefined ? "has no value" : `= ${figure(value)}`} (${remarks.filter(Boolean).join(", ")})`;
+    return `${name} ${value === undefined ? "has no value" : valueInWords(figure(value), trigger?.outcome)} (${remarks.filter(Boolean).join(", ")})`;
   });
   const why =
     deciding?.replicas === undefined ? withoutMetric() : following(deciding.name, deciding.replicas);

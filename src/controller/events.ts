@@ -5,6 +5,7 @@ import { EVENT_REASONS, type EventReason } from "../model/reasons.ts";
 import { conditionOf, type ScaledObject } from "../model/scaled-object.ts";
 import type { ScaledObjectStatus } from "../model/schemas/scaled-object.ts";
 import { figure } from "../model/text.ts";
+import { describeCaveat, valueInWords } from "../policy/object/words.ts";
 import { describeFailures } from "../policy/object/status.ts";
 
 /** An Event to be recorded on a ScaledObject. */
@@ -61,14 +62,10 @@ export function readingEvents(assessment: Assessment): ObjectEvent[] {
       note: failures,
     });
   for (const { plan, outcome } of assessment.triggers) {
-    const caveat = outcome.kind === "value" ? outcome.sample.caveat : undefined;
-    if (caveat === "empty") {
-      const note = `${labelOf(plan)}: the query gave no series or NaN, which counts as 0; set ignoreNullValues: "false" to hold the count instead`;
-      events.push({ reason: "EmptyResult", note });
-    } else if (caveat === "partial") {
-      const note = `${labelOf(plan)}: the result may be incomplete, as with a warning or several rows, and it was used; --partial-result=error holds the count instead`;
-      events.push({ reason: "PartialResult", note });
-    }
+    const note = outcome.kind === "value" && describeCaveat(outcome.sample);
+    if (!note) continue;
+    const reason = outcome.sample.caveat === "empty" ? "EmptyResult" : "PartialResult";
+    events.push({ reason, note: `${labelOf(plan)}: ${note}` });
   }
   return events;
 }
@@ -81,8 +78,10 @@ export function describeValues({ triggers, composite }: Assessment): string {
     if (outcome.kind !== "value") return `${labelOf(plan)} has no value`;
     const targets = metrics.map(({ target }) => figure(target)).join(" and ");
     // Under a formula, a trigger's own target and activity play no part.
-    const own = composite ? "" : ` (target ${targets}, ${active ? "active" : "inactive"})`;
-    return `${labelOf(plan)} = ${outcome.sample.values.join(" and ")}${own}`;
+    const own = composite
+      ? ""
+      : ` (target ${targets}, ${active ? "active" : active === false ? "inactive" : "activity unknown"})`;
+    return `${labelOf(plan)} ${valueInWords(outcome.sample.values.join(" and "), outcome)}${own}`;
   });
   if (composite?.kind === "value") values.push(`formula = ${composite.value}`);
   return values.join(", ") || "it has only cpu or memory triggers";

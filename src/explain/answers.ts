@@ -53,6 +53,7 @@ export interface Constraint {
     | "pause"
     | "fallback"
     | "failure"
+    | "lowerBound"
     | "hpa"
     | "told"
     | "rollout";

@@ -5,6 +5,7 @@ import { figure } from "../model/text.ts";
 import { nextFlip, type Edge } from "../lang/cron/window.ts";
 import { triggerName, type Ask } from "../policy/object/demand.ts";
 import type { Running } from "../policy/object/state.ts";
+import { valueInWords } from "../policy/object/words.ts";
 import type { Proposal, TriggerAnswer } from "./answers.ts";
 import { duration } from "./words.ts";
 
@@ -37,14 +38,15 @@ const until = (edge: TriggerAnswer["nextEdge"]): string =>
   edge ? ` until ${edge.time} (in ${duration(edge.inSeconds)})` : "";
 
 const isEmpty = ({ outcome }: Running["reading"]["triggers"][number]): boolean =>
-  outcome.kind === "value" && outcome.sample.caveat === "empty";
+  outcome.kind === "value" && outcome.sample.caveat === "empty" && !outcome.sample.lowerBound;
 
 /** Such as "backlog is 57.5". */
 export function standingOf({ name, value, trigger }: Ask, wallMs: number): string {
   if (value === undefined) return `${name} is failing`;
   if (trigger?.plan.type === "cron")
     return `${name} is ${trigger.active ? "open" : "shut"}${until(nextEdgeOf(trigger.plan, wallMs))}`;
-  return trigger && isEmpty(trigger) ? `${name} ${EMPTY}` : `${name} is ${figure(value)}`;
+  if (trigger && isEmpty(trigger)) return `${name} ${EMPTY}`;
+  return `${name} ${valueInWords(figure(value), trigger?.outcome).replace("=", "is")}`;
 }
 
 /** Such as "backlog is 57.5, which asks for 6". */

@@ -3,6 +3,7 @@ import type { ObjectReading, TriggerReading } from "../model/reading.ts";
 import type { Moment } from "../model/time.ts";
 import { earlyStep } from "../policy/object/early-step.ts";
 import { forecast } from "../policy/object/state.ts";
+import { describeCaveat } from "../policy/object/words.ts";
 import { watchedKindOf } from "../targets/workloads.ts";
 import type { Explanation, FormulaAnswer, TriggerAnswer } from "./answers.ts";
 import { nextEdgeOf } from "./asks.ts";
@@ -12,7 +13,7 @@ import { findObject } from "./find.ts";
 import { needsMending } from "./findings.ts";
 import { runningHeadline, stoppedHeadline, type Surroundings } from "./headline.ts";
 import { readChanges } from "./record.ts";
-import { CAVEATS, troublesOf } from "./troubles.ts";
+import { troublesOf } from "./troubles.ts";
 import { boundSources } from "./windows.ts";
 import { counted } from "./words.ts";
 
@@ -109,8 +110,7 @@ export function triggerAnswer(trigger: TriggerReading, { now, wallMs }: Moment):
       plan.description.kind === "external" ? plan.description.activationThreshold : undefined,
     ageSeconds: asked && seconds(now - asked.askedAt),
     latencySeconds: asked && seconds(asked.latencyMs),
-    remark:
-      outcome.kind === "value" ? outcome.sample.caveat && CAVEATS[outcome.sample.caveat] : outcome.message,
+    remark: outcome.kind === "value" ? describeCaveat(outcome.sample) : outcome.message,
     failures,
     lastError: lastError && { message: lastError.message, ageSeconds: seconds(now - lastError.at) },
     history: history.map((value) => (Number.isNaN(value) ? null : value)),

@@ -9,6 +9,7 @@ export const FINDING_KINDS = {
   refused: { mend: true, title: "Objects that upbeat refuses" },
   credentials: { mend: true, title: "Credentials that upbeat cannot use" },
   source: { mend: true, title: "Triggers that give upbeat no value" },
+  held: { mend: true, title: "Counts that are held, as a value may be too low" },
   hpaFailing: { mend: true, title: "HPAs that cannot scale" },
   countChange: { mend: true, title: "Counts that would change" },
   hpaChange: { mend: true, title: "HPAs that would change" },

@@ -8,6 +8,7 @@ import { outlookOf, type Outlook } from "../policy/object/outlook.ts";
 import { WRITE_CAUSES } from "../policy/object/replicas.ts";
 import type { Answer } from "../policy/object/serve.ts";
 import { describeFailures, pauseMessage } from "../policy/object/status.ts";
+import { describeLowerBounds } from "../policy/object/assess.ts";
 import type { Constraint, Proposal } from "./answers.ts";
 import { askInWords, proposalOf, sideNotes, standingOf } from "./asks.ts";
 import { hpaHolds } from "./hpa-holds.ts";
@@ -105,7 +106,7 @@ function whyOf(
   const spokenOf = decidingAsk(proposals);
   if (target.replicas === 0 || asked === undefined || !spokenOf) {
     const lacking = asked === undefined ? "no metric has a value" : "not every metric has a value";
-    return { why: held("failure", "pause", "hpa") ?? `${lacking} yet, so the count is held` };
+    return { why: held("failure", "lowerBound", "pause", "hpa") ?? `${lacking} yet, so the count is held` };
   }
 
   const asks = askInWords(spokenOf, running, wallMs);
@@ -117,8 +118,8 @@ function whyOf(
     if (asked > wanted) return say(held("told", "bounds"));
     return say(
       asked < wanted
-        ? held("failure", "pause", "told", "cooldown", "bounds", "hpa")
-        : held("pause", "cooldown", "hpa"),
+        ? held("failure", "lowerBound", "pause", "told", "cooldown", "bounds", "hpa")
+        : held("lowerBound", "pause", "cooldown", "hpa"),
     );
   }
   const onwards = outlook.next === wanted ? "" : ` on its way to ${wanted}`;
@@ -163,6 +164,8 @@ function ownConstraints(
     add("failure", `the count ${canRise ? "cannot fall" : "is held"} while this fails: ${failure}`);
   else if (canRise && missing.length > 0)
     add("failure", `the count cannot fall without a value for ${missing.join(", ")}`);
+  const lowerBounds = describeLowerBounds(reading);
+  if (lowerBounds) add("lowerBound", `the count is held, as the true value may be higher: ${lowerBounds}`);
 
   if (decision.idleFrom !== undefined) {
     const left = (decision.idleFrom - now) / 1000;

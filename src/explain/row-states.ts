@@ -5,6 +5,7 @@ export const ROW_STATES = {
   refused: { mend: true, words: "refused" },
   failing: { mend: true, words: "failing" },
   fallback: { mend: true, words: "in fallback" },
+  held: { mend: true, words: "held" },
   flapping: { mend: false, words: "flapping" },
   atMaximum: { mend: false, words: "at maximum" },
   doubtful: { mend: false, words: "empty or partial result" },
@@ -29,7 +30,7 @@ export function ranked(states: ReadonlySet<RowState>): RowState[] {
 /** `failing` is the state for a trigger that has no value. */
 export function statesOfTroubles(findings: readonly Finding[], failing: RowState): RowState[] {
   return findings.flatMap((finding): RowState[] => {
-    if (finding.kind === "refused") return ["refused"];
+    if (finding.kind === "refused" || finding.kind === "held") return [finding.kind];
     if (finding.kind === "doubtfulValue") return ["doubtful"];
     return finding.kind !== "unchecked" && needsMending(finding) ? [failing] : [];
   });

@@ -3,16 +3,12 @@ import type { Assessment } from "../model/reading.ts";
 import { conditionOf, type ScaledObject } from "../model/scaled-object.ts";
 import { demandOf } from "../policy/object/demand.ts";
 import type { Forecast } from "../policy/object/state.ts";
+import { describeCaveat } from "../policy/object/words.ts";
 import type { Finding, FindingKind } from "./findings.ts";
 import { upperBound } from "./windows.ts";
 
 /** Keeps the answer for a fleet that fails as one to a few megabytes. */
 export const MAX_FINDING_LENGTH = 600;
-
-export const CAVEATS = {
-  empty: "the query gave no series or NaN, which counts as 0",
-  partial: "the result may be incomplete, as with a warning or several rows, and it was used",
-};
 
 export type Remark = [kind: FindingKind, message: string];
 
@@ -30,7 +26,10 @@ export function findingsAbout(
 export function troublesOf(object: ScaledObject, forecast: Forecast, observing: boolean): Finding[] {
   if (forecast.state === "notRun" || forecast.state === "deleting") return [];
   if (forecast.state === "refused") return findingsAbout(object, [["refused", forecast.message]]);
-  const remarks = forecast.state === "running" ? readingRemarks(forecast.reading, observing) : [];
+  const remarks =
+    forecast.state === "running"
+      ? readingRemarks(forecast.reading, observing, forecast.target.replicas > 0)
+      : [];
   const { pause } = object.intent;
   const ready = conditionOf(object.status, "Ready");
   if (pause.kind === "unreadable") remarks.push(["refused", pause.message]);
@@ -51,12 +50,20 @@ export function troublesOf(object: ScaledObject, forecast: Forecast, observing: 
   return findingsAbout(object, remarks);
 }
 
-export function readingRemarks({ triggers, composite }: Assessment, observing: boolean): Remark[] {
+export function readingRemarks(
+  { triggers, composite }: Assessment,
+  observing: boolean,
+  holdsCount = false,
+): Remark[] {
   const remarks = triggers.flatMap(({ plan, outcome, fallingBack }): Remark[] => {
     const label = labelOf(plan);
     if (outcome.kind === "pending") return observing ? [["unchecked", `${label}: ${outcome.message}`]] : [];
-    if (outcome.kind === "value")
-      return outcome.sample.caveat ? [["doubtfulValue", `${label}: ${CAVEATS[outcome.sample.caveat]}`]] : [];
+    if (outcome.kind === "value") {
+      const caveat = describeCaveat(outcome.sample);
+      return caveat
+        ? [[outcome.sample.lowerBound && holdsCount ? "held" : "doubtfulValue", `${label}: ${caveat}`]]
+        : [];
+    }
     const kind =
       outcome.cause === "credentials" || outcome.cause === "unauthorized" ? "credentials" : "source";
     return [[kind, `${label}${fallingBack ? ", in fallback" : ""}: ${outcome.message}`]];

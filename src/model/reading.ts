@@ -57,9 +57,9 @@ export interface TriggerReading extends Reading {
 }
 
 export type Composite =
-  | { kind: "value"; value: number }
+  | { kind: "value"; value: number; isLowerBound: boolean }
   | { kind: "fallback" }
-  /** A trigger has no value. */
+  /** A trigger has no value, or only a lower bound that the formula would turn into an upper one. */
   | { kind: "blocked"; by: TriggerReading }
   | { kind: "failed"; message: string };
 

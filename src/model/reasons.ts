@@ -46,6 +46,13 @@ export const CONDITION_REASONS = {
       meaning: "No pause is asked for, or it has not taken hold yet.",
     },
   },
+  Held: {
+    LowerBound: {
+      status: "True",
+      meaning:
+        "A trigger's true value may be higher than its result, so the count cannot fall. The message gives the remedy. Otherwise this condition is absent.",
+    },
+  },
   HPAActive: {
     HPAActive: { status: "True", meaning: "The HPA can read its metrics." },
     ScalingDisabled: { status: "True", meaning: "The workload is at zero, where the HPA rests." },
@@ -104,8 +111,14 @@ export const EVENT_REASONS = {
     meaning: "The HPA changed the count; the note gives the values that it was told, and what limited it.",
   },
   ScaledByOthers: { type: "Normal", meaning: "Neither upbeat nor its HPA changed the count." },
-  EmptyResult: { type: "Warning", meaning: "A query gave no series or NaN, which was taken as 0." },
-  PartialResult: { type: "Warning", meaning: "A query's result may be incomplete, and was used." },
+  EmptyResult: {
+    type: "Warning",
+    meaning: "A query gave no series or NaN. The note says whether that holds the count.",
+  },
+  PartialResult: {
+    type: "Warning",
+    meaning: "A query's result may be incomplete. The note says whether that holds the count.",
+  },
 } as const;
 
 export type ConditionType = keyof typeof CONDITION_REASONS;

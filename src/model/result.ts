@@ -26,6 +26,8 @@ export interface Sample {
   lowerBound?: string;
   /** Set by a source that cannot see the work that consumers hold, so that its 0 may hide some. */
   hidesHeldWork?: boolean;
+  /** Set if the value names a count, as a cron trigger's does. The HPA's tolerance must not keep it from that. */
+  exact?: boolean;
   /** Set by a source that knows when its value next changes, so that it is read again just then. */
   changesInMs?: number;
 }

@@ -1,6 +1,6 @@
 import type { Plan } from "../model/plan.ts";
 import type { Assessment } from "../model/reading.ts";
-import { countsTowardsFallback } from "./object/assess.ts";
+import { countsTowardsFallback, lowerBoundOf } from "./object/assess.ts";
 
 /** What every replica has seen of an object's activity. */
 export interface Observation {
@@ -29,7 +29,9 @@ export function observe(
   const lapses = triggers.flatMap(({ log: { lapse } }) =>
     lapse && lapse.to > before.seenAt && !before.active ? now - lapse.from : [],
   );
-  const failing = composite?.kind === "failed" || triggers.some(({ outcome }) => outcome.kind === "failed");
+  const failing =
+    composite?.kind === "failed" ||
+    triggers.some((one) => one.outcome.kind === "failed" || lowerBoundOf(one));
   return {
     seenAt: now,
     active: activity === "active",
@@ -48,7 +50,7 @@ export function summarize({ activity, composite, triggers }: Assessment, { fallb
   const parts = triggers.map(({ plan, metrics, outcome, active, log, fallingBack }) => {
     const described = plan.description.kind === "remote" ? JSON.stringify(metrics) : "";
     if (outcome.kind !== "failed")
-      return `${described}${active}${outcome.kind === "value" ? (outcome.sample.caveat ?? "") : "?"}`;
+      return `${described}${active}${outcome.kind === "value" ? `${outcome.sample.caveat}${Boolean(outcome.sample.lowerBound)}` : "?"}`;
     const counted = fallback ? Math.min(log.failures, fallback.failureThreshold + 1) : 0;
     return `${described}${active}${fallingBack}${counted}${countsTowardsFallback(outcome.cause) ? outcome.cause : outcome.message}`;
   });

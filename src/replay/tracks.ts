@@ -50,7 +50,7 @@ function scheduled({ start, end, desiredReplicas }: CronConfig): Omit<Track, "pl
   return {
     sampleAt(now) {
       const { open, until } = stateAt(now);
-      return { values: [open ? desiredReplicas : 0], active: open, changesInMs: until - now };
+      return { values: [open ? desiredReplicas : 0], exact: true, active: open, changesInMs: until - now };
     },
     steadyUntil: (now) => stateAt(now).until,
   };

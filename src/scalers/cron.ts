@@ -118,6 +118,7 @@ function connect({ key, start, end, desiredReplicas }: CronConfig): Source {
       const { open, until } = state;
       return Promise.resolve({
         values: [open ? desiredReplicas : 0],
+        exact: true,
         active: open,
         changesInMs: until - now,
       });

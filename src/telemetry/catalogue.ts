@@ -74,6 +74,10 @@ export const METRICS = {
     "cause",
   ),
   objects: gauge("upbeat_objects", "ScaledObjects by status: ready, failing, fallback or paused.", "state"),
+  objectsHeld: gauge(
+    "upbeat_objects_held",
+    "ScaledObjects whose count cannot fall, as a value is only a lower bound.",
+  ),
   scaledJobs: gauge("upbeat_scaled_jobs", "ScaledJobs by status: ready, failing or paused.", "state"),
   jobWrites: counter(
     "upbeat_jobs_total",

@@ -120,6 +120,7 @@ test("the other alerts fire on a dead replica and on made-up series", async () =
     upbeat_observing: 0,
     upbeat_queries_waiting: 30,
     'upbeat_scaled_jobs{state="failing"}': 1,
+    upbeat_objects_held: 1,
     upbeat_hpa_round_seconds: 50,
     upbeat_certificate_expiry_timestamp_seconds: Date.now() / 1000 + 3600,
     upbeat_ca_bundle_problems: 1,

@@ -76,6 +76,12 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: "ScaledObjects that run on their fallback and ignore the load: {{ $value }}."
+      - alert: UpbeatCountsHeld
+        expr: max(upbeat_objects_held) > 0
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: "ScaledObjects that cannot scale down, as a result is empty or partial: {{ $value }}. upbeat status gives the remedy."
       - alert: UpbeatScaledJobsFailing
         expr: max(upbeat_scaled_jobs{state="failing"}) > 0
         for: 15m

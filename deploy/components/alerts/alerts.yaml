@@ -101,6 +101,14 @@ spec:
       for: 10m
       labels:
         severity: warning
+    - alert: UpbeatCountsHeld
+      annotations:
+        summary: 'ScaledObjects that cannot scale down, as a result is empty or partial:
+          {{ $value }}. upbeat status gives the remedy.'
+      expr: max(upbeat_objects_held) > 0
+      for: 15m
+      labels:
+        severity: warning
     - alert: UpbeatScaledJobsFailing
       annotations:
         summary: 'ScaledJobs that are not ready: {{ $value }}.'

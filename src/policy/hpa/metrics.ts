@@ -10,7 +10,6 @@ import {
 import { parseQuantity } from "../../model/quantity.ts";
 import type { Assessment, TriggerReading } from "../../model/reading.ts";
 import { milli } from "./step.ts";
-import { fallbackReplicas } from "../object/range.ts";
 
 /** One external metric of an object's HPA, and what stands behind it now. */
 export interface Metric extends ExternalMetric {
@@ -18,7 +17,7 @@ export interface Metric extends ExternalMetric {
   /** Undefined for a formula's result. */
   trigger: TriggerReading | undefined;
   state:
-    | { kind: "value"; value: number; askedAt: number }
+    | { kind: "value"; value: number; askedAt: number; isLowerBound: boolean }
     | { kind: "fallback"; plan: FallbackPlan }
     | { kind: "missing"; cause: string };
 }
@@ -40,7 +39,7 @@ export function metricsOf(
     const { target, metricType: type } = modifiers;
     const state = ((): Metric["state"] => {
       if (composite.kind === "value")
-        return { kind: "value", value: withinRange(composite.value, target, type), askedAt };
+        return { ...composite, value: withinRange(composite.value, target, type), askedAt };
       if (composite.kind === "blocked") return missing(composite.by);
       if (composite.kind === "failed")
         return { kind: "missing", cause: `the formula failed: ${composite.message}` };
@@ -60,22 +59,42 @@ export function metricsOf(
         if (fallingBack && fallback) return metric({ kind: "fallback", plan: fallback });
         const value = outcome.kind === "value" ? outcome.sample.values[position] : undefined;
         if (outcome.kind !== "value" || value === undefined) return metric(missing(trigger));
-        return metric({ kind: "value", value: withinRange(value, target, type), askedAt: outcome.askedAt });
+        const { askedAt, sample } = outcome;
+        const isLowerBound = sample.lowerBound !== undefined;
+        return metric({ kind: "value", value: withinRange(value, target, type), askedAt, isLowerBound });
       },
     );
   });
 }
 
 function missing({ plan, outcome }: TriggerReading): Metric["state"] {
-  const cause = outcome.kind === "value" ? "the source gave no value for this metric" : outcome.message;
+  const cause =
+    outcome.kind === "value"
+      ? (outcome.sample.lowerBound ?? "the source gave no value for this metric")
+      : outcome.message;
   return { kind: "missing", cause: `${labelOf(plan)}: ${cause}` };
 }
 
-/** The count that a cron trigger or a fallback names. Unlike a load, it is to be reached exactly. */
+export function fallbackReplicas({ behavior, replicas }: FallbackPlan, current: number): number {
+  switch (behavior) {
+    case "static":
+    case "scalingModifiers":
+      return replicas;
+    case "currentReplicas":
+      return current;
+    case "currentReplicasIfHigher":
+      return Math.max(current, replicas);
+    case "currentReplicasIfLower":
+      return Math.min(current, replicas);
+  }
+}
+
+/** The count that a fallback or a source names, such as a cron trigger. Unlike a load, it is to be reached exactly. */
 export function exactCount({ state, trigger, target, type }: Metric, current: number): number | undefined {
   if (state.kind === "fallback") return fallbackReplicas(state.plan, current);
-  const isCron = trigger?.plan.type === "cron" && type === "AverageValue";
-  return isCron && state.kind === "value" && state.value > 0 ? Math.ceil(state.value / target) : undefined;
+  const isExact =
+    trigger?.outcome.kind === "value" && trigger.outcome.sample.exact && type === "AverageValue";
+  return isExact && state.kind === "value" && state.value > 0 ? Math.ceil(state.value / target) : undefined;
 }
 
 /** The first metric that the HPA lacks, or would divide by another target. */

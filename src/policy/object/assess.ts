@@ -1,5 +1,11 @@
 import type { Hpa } from "../../model/hpa.ts";
-import type { ExternalMetric, ModifiersPlan, Plan, TriggerPlan } from "../../model/plan.ts";
+import {
+  labelOf,
+  type ExternalMetric,
+  type ModifiersPlan,
+  type Plan,
+  type TriggerPlan,
+} from "../../model/plan.ts";
 import type { Activity, Assessment, Composite, Reading, TriggerReading } from "../../model/reading.ts";
 import type { FailureKind } from "../../model/result.ts";
 import { conditionOf } from "../../model/scaled-object.ts";
@@ -40,7 +46,8 @@ function activityOf(
     return "active";
   if (plan.modifiers) {
     if (composite?.kind !== "value") return "unknown";
-    return composite.value > plan.modifiers.activationTarget ? "active" : "idle";
+    if (composite.value > plan.modifiers.activationTarget) return "active";
+    return composite.isLowerBound ? "unknown" : "idle";
   }
   if (triggers.some(({ active }) => active)) return "active";
   return triggers.every(({ active }) => active === false) ? "idle" : "unknown";
@@ -69,7 +76,14 @@ function combine(
   if (!result.ok) return { kind: "failed", message: result.message };
   if (result.value === null)
     return fallingBack ? { kind: "fallback" } : { kind: "failed", message: "its result is nil" };
-  return { kind: "value", value: result.value };
+  const { value } = result;
+  const bounds = triggers.filter(lowerBoundOf);
+  // With `consumed` too low, `produced - consumed` is too high, and must not even raise the count.
+  const by = bounds.find(({ plan: { name = "" } }) => {
+    const more = formula.evaluate(new Map(variables).set(name, (variables.get(name) ?? 0) * 2 + 1), wallMs);
+    return more.ok && (more.value ?? value) < value;
+  });
+  return by ? { kind: "blocked", by } : { kind: "value", value, isLowerBound: bounds.length > 0 };
 }
 
 /** A formula sees a value as KEDA shows it to one: in thousandths, and never negative. */
@@ -124,8 +138,23 @@ function standIns({ index }: TriggerPlan, hpa: Hpa | undefined): ExternalMetric[
   return known?.length ? known : [{ name: `s${index}-undescribed`, target: 1 }];
 }
 
+/** Undefined if the reading cannot tell. A lower bound shows activity, but never its absence. */
 export function isActive({ plan: { description }, outcome }: Reading): boolean | undefined {
   if (outcome.kind !== "value") return undefined;
   const threshold = description.kind === "external" ? description.activationThreshold : 0;
-  return outcome.sample.active ?? outcome.sample.values.some((value) => value > threshold);
+  const { active, values, lowerBound } = outcome.sample;
+  return (active ?? values.some((value) => value > threshold)) || (lowerBound ? undefined : false);
+}
+
+/** Why the true value may be higher than the trigger's, if that is so. */
+export function lowerBoundOf({ outcome }: Reading): string | undefined {
+  return outcome.kind === "value" ? outcome.sample.lowerBound : undefined;
+}
+
+/** Names each trigger that gives only a lower bound, with the cause and the remedy. */
+export function describeLowerBounds({ triggers }: Assessment): string | undefined {
+  const bounds = triggers.filter(lowerBoundOf);
+  return (
+    bounds.map((trigger) => `${labelOf(trigger.plan)}: ${lowerBoundOf(trigger)}`).join("; ") || undefined
+  );
 }

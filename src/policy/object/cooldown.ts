@@ -23,6 +23,7 @@ export function recall({ status }: ScaledObject, reading: ObjectReading, moment:
   const at = Math.min(moment.now, moment.now + Date.parse(text ?? "") + 1000 - moment.wallMs);
   const stored = text === undefined || Number.isNaN(at) ? undefined : { at, text };
   const failing =
+    conditionOf(status, "Held") !== undefined ||
     /TriggerError$/.test(conditionOf(status, "Ready")?.reason ?? "") ||
     Object.values(status.health ?? {}).some((health) => health.status === "Failing");
   return {

@@ -4,8 +4,9 @@ import { parseQuantity } from "../../model/quantity.ts";
 import type { TriggerReading } from "../../model/reading.ts";
 import type { Running } from "./state.ts";
 import { highestProposal, propose, withinBounds, type Proposed } from "../hpa/step.ts";
-import { metricsOf } from "../hpa/metrics.ts";
-import { countsForHpa, fallbackReplicas } from "./range.ts";
+import { fallbackReplicas, metricsOf } from "../hpa/metrics.ts";
+import { describeLowerBounds } from "./assess.ts";
+import { countsForHpa } from "./range.ts";
 
 /** What the HPA makes of one metric. */
 export interface Ask {
@@ -45,11 +46,10 @@ export function demandOf(running: Running, live?: Reported): Demand {
   ];
   const counts = proposals.flatMap(({ replicas }) => replicas ?? []);
   const asked = counts.length > 0 ? Math.max(...counts) : undefined;
+  const held = describeLowerBounds(running.reading) ? [undefined] : [];
   const heading =
-    highestProposal(
-      proposals.map(({ replicas }) => replicas),
-      target.replicas,
-    ) ?? target.replicas;
+    highestProposal([...proposals.map(({ replicas }) => replicas), ...held], target.replicas) ??
+    target.replicas;
   const bounded = withinBounds(heading, {
     minReplicas: decision.hpaMinReplicas,
     maxReplicas: plan.maxReplicas,

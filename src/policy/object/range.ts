@@ -1,25 +1,11 @@
 import type { CountUntil, StepRecord } from "../../model/early-step.ts";
 import type { Hpa } from "../../model/hpa.ts";
-import type { ExternalMetricType, FallbackPlan, Plan } from "../../model/plan.ts";
+import type { ExternalMetricType, Plan } from "../../model/plan.ts";
 import type { Moment } from "../../model/time.ts";
 import { needsProxy, type Counts, type Target } from "../../model/workload.ts";
 import { allowedCount, hasOwnPolicy, subjectOf, SYNC_IN_FLIGHT_MS } from "./early-step.ts";
 import { milli, propose, windowsOf } from "../hpa/step.ts";
 import { exactCount, type Metric } from "../hpa/metrics.ts";
-
-export function fallbackReplicas({ behavior, replicas }: FallbackPlan, current: number): number {
-  switch (behavior) {
-    case "static":
-    case "scalingModifiers":
-      return replicas;
-    case "currentReplicas":
-      return current;
-    case "currentReplicasIfHigher":
-      return Math.max(current, replicas);
-    case "currentReplicasIfLower":
-      return Math.min(current, replicas);
-  }
-}
 
 /** The value from which the HPA works out `wanted` replicas. */
 export function valueAiming(
@@ -59,6 +45,14 @@ export function countsForHpa(target: Target): Counts {
   return needsProxy(target.kind) ? { ...target, currentReplicas: target.replicas } : target;
 }
 
+/** The counts that the HPA may make of a metric, and the best of them. */
+interface Range {
+  least: number;
+  aim: number;
+  most: number;
+  why: string;
+}
+
 /** Undefined if the HPA gets `value` as it is. The answer is the same from any replica. */
 export function toldInstead(
   value: number,
@@ -66,66 +60,70 @@ export function toldInstead(
   facts: ToldFacts,
   moment: Moment,
 ): Told | undefined {
-  const { plan, hpa } = facts;
-  const { spec } = hpa.content;
-  const { now } = moment;
-  const counts = countsForHpa(facts.target);
-  const current = counts.replicas;
+  const { target, hpa, podsBefore } = facts;
+  const counts = countsForHpa(target);
   const proposalOf = (one: number, seen = counts): number =>
-    propose(one, metric.target, metric.type, seen, spec.behavior).replicas;
-  const { at = -Infinity, replicas: pods = 0 } = facts.podsBefore ?? {};
+    propose(one, metric.target, metric.type, seen, hpa.content.spec.behavior).replicas;
+  const range = rangeOf(proposalOf(value), metric, facts, moment);
+  if (!range) return undefined;
+
+  const { least, aim, most, why } = range;
+  // A sync reads the pods before the metric, and within the tolerance it would go back to the number that it saw.
   const earlier =
-    now - at < SYNC_IN_FLIGHT_MS && pods > 0 && !needsProxy(facts.target.kind)
-      ? { ...counts, currentReplicas: pods }
-      : undefined;
-  const natural = proposalOf(value);
-  const exact = metric.type === "AverageValue" ? exactCount(metric, current) : undefined;
-  const record =
-    metric.type === "AverageValue" && facts.record?.subject === subjectOf(hpa, facts.target)
-      ? facts.record
-      : undefined;
-  const floor = record && now < record.floorUntil ? record.replicas : 0;
-  const isCapped = record && now < record.countedUntil && hasOwnPolicy(plan);
-  const cap = isCapped ? Math.max(record.replicas, allowedCount(spec, current, record.lows, now)) : Infinity;
+    podsBefore?.replicas && moment.now - podsBefore.at < SYNC_IN_FLIGHT_MS && !needsProxy(target.kind)
+      ? { ...counts, currentReplicas: podsBefore.replicas }
+      : counts;
+  const whole = valueAiming(aim, metric.target, metric.type, counts);
+  // At a target of 10, 120 and 110.001 both ask for 12. With 13 pods, only the second is outside the tolerance.
+  const candidates = [value, whole, (milli(whole) - milli(metric.target) + 1) / 1000];
+  const found = candidates.find((one) => proposalOf(one) === aim) ?? whole;
+  if (proposalOf(found) > most || Math.min(proposalOf(found), proposalOf(found, earlier)) < least)
+    return { why: `${why}, and the count is held while pods come and go` };
+  return found === value ? undefined : { value: found, why };
+}
 
-  /** The value for `aim` or, where the tolerance hides that, for a count on the way there. */
-  const aimingAt = (aim: number, least: number, most: number, why: string): Told | undefined => {
-    const held = { why: `${why}, and the count is held while pods come and go` };
-    // A sync reads the counts before the metric, and within the tolerance it would go back to the one that it saw.
-    const unlessUndone = (told: Told | undefined): Told | undefined =>
-      earlier && proposalOf(told?.value ?? value, earlier) < least ? held : told;
-    if (aim === natural) return unlessUndone(undefined);
-    const whole = valueAiming(aim, metric.target, metric.type, counts);
-    const candidates = [whole, (milli(whole) - milli(metric.target) + 1) / 1000];
-    const found =
-      candidates.find((one) => proposalOf(one) === aim) ??
-      (proposalOf(whole) >= least && proposalOf(whole) <= most ? whole : undefined);
-    if (found === undefined) return held;
-    return unlessUndone(found === value ? undefined : { value: found, why });
-  };
-
+/** `natural` is the count that the HPA would make of the true value. Undefined if any count will do. */
+function rangeOf(natural: number, metric: Metric, facts: ToldFacts, moment: Moment): Range | undefined {
+  const { plan, target, hpa } = facts;
+  const { now } = moment;
+  const current = target.replicas;
+  const isAverage = metric.type === "AverageValue";
+  const exact = isAverage ? exactCount(metric, current) : undefined;
   const asked = exact ?? natural;
-  if (asked < floor)
-    return aimingAt(
-      floor,
-      floor,
-      Math.max(floor, Math.min(cap, current)),
-      `the early step to ${floor} stands until the HPA has read it`,
-    );
+  const record = isAverage && facts.record?.subject === subjectOf(hpa, target) ? facts.record : undefined;
+  const cap =
+    record && now < record.countedUntil && hasOwnPolicy(plan)
+      ? Math.max(record.replicas, allowedCount(hpa.content.spec, current, record.lows, now))
+      : Infinity;
+
+  let floor = { replicas: 0, why: "" };
+  const keep = (replicas: number, why: string): void => {
+    if (replicas > floor.replicas) floor = { replicas, why };
+  };
+  if (metric.state.kind === "value" && metric.state.isLowerBound)
+    keep(current, "the value is only a lower bound");
+  if (record && now < record.floorUntil)
+    keep(record.replicas, `the early step to ${record.replicas} stands until the HPA has read it`);
+  if (endsOutage(hpa, moment)) keep(current, "the scale-down window starts afresh after an outage");
+
+  const { replicas: least, why } = floor;
+  if (asked < least) return { least, aim: least, most: Math.max(least, current), why };
   if (asked > cap)
-    return aimingAt(cap, current, cap, `the scale-up policy allows ${cap}, counting the early step`);
-  if (asked < current && endsOutage(hpa, moment)) {
-    const why = "the scale-down window starts afresh after an outage";
-    return { value: valueAiming(current, metric.target, metric.type, counts), why };
-  }
-  if (exact === undefined) return undefined;
-  const source = metric.state.kind === "fallback" ? "the fallback" : "the cron trigger";
-  return aimingAt(
-    exact,
-    Math.max(floor, Math.min(exact, current)),
-    Math.max(exact, current),
-    `${source} asks for exactly ${exact}`,
-  );
+    return {
+      least: current,
+      aim: cap,
+      most: cap,
+      why: `the scale-up policy allows ${cap}, counting the early step`,
+    };
+  if (exact === undefined) return least > 0 ? { least, aim: asked, most: Infinity, why } : undefined;
+  const source =
+    metric.state.kind === "fallback" ? "the fallback" : `the ${metric.trigger?.plan.type} trigger`;
+  return {
+    least: Math.max(least, Math.min(exact, current)),
+    aim: exact,
+    most: Math.max(exact, current),
+    why: `${source} asks for exactly ${exact}`,
+  };
 }
 
 /** Whether the true value could undo a count that the HPA's own window does not protect. */

@@ -7,15 +7,15 @@ import type { Assessment } from "../../model/reading.ts";
 import type { Moment } from "../../model/time.ts";
 import type { TargetState } from "../../model/workload.ts";
 import { propose } from "../hpa/step.ts";
-import { lackedResource, metricsOf, outOfStep, withinRange, type Metric } from "../hpa/metrics.ts";
 import {
-  countsForHpa,
   fallbackReplicas,
-  isProtecting,
-  toldInstead,
-  valueAiming,
-  type Told,
-} from "./range.ts";
+  lackedResource,
+  metricsOf,
+  outOfStep,
+  withinRange,
+  type Metric,
+} from "../hpa/metrics.ts";
+import { countsForHpa, isProtecting, toldInstead, valueAiming, type Told } from "./range.ts";
 
 export interface ReadFacts {
   plan: Plan;
@@ -60,10 +60,10 @@ export function serveMetric(name: string, toHpa: boolean, facts: ReadFacts, mome
 
   const target = facts.target.phase === "found" ? facts.target.target : undefined;
   const ageMs = state.kind === "value" ? Math.max(0, moment.now - state.askedAt) : 0;
-  if (facts.target.phase === "pending" && toHpa && hpa && isProtecting(hpa, record, moment))
-    return unavailable(
-      "the target's count is not known yet, and is to be kept after an outage or an early step",
-    );
+  const mustKeep =
+    (state.kind === "value" && state.isLowerBound) || (hpa && isProtecting(hpa, record, moment));
+  if (!target && toHpa && mustKeep)
+    return unavailable("the target's count is to be kept, and is not known yet");
   if (!target)
     return state.kind === "value"
       ? { served: served(metric, state.value, ageMs) }

@@ -8,7 +8,7 @@ import type { ScaledObjectStatus } from "../../model/schemas/scaled-object.ts";
 import { plain } from "../../model/text.ts";
 import { apiVersionOf, workloadKey, type Target } from "../../model/workload.ts";
 import type { ActivityRecord } from "./cooldown.ts";
-import { countsTowardsFallback } from "./assess.ts";
+import { countsTowardsFallback, describeLowerBounds } from "./assess.ts";
 
 const MESSAGE_LENGTH = 2000;
 
@@ -46,6 +46,7 @@ export function statusAfter(
     Fallback: NO_FALLBACK,
     Paused: NOT_PAUSED,
     HPAActive: undefined,
+    Held: undefined,
   };
   const status: ScaledObjectStatus = {
     ...old,
@@ -59,7 +60,8 @@ export function statusAfter(
     ...fields,
     conditions: (Object.keys(initial) as ConditionType[]).flatMap(
       (type) =>
-        (type === "HPAActive" ? conditions[type] : (conditions[type] ?? was(type) ?? initial[type])) ?? [],
+        conditions[type] ??
+        (type === "HPAActive" || type === "Held" ? [] : (was(type) ?? initial[type] ?? [])),
     ),
   };
   // Drops what is undefined, so that it compares equal to a stored status.
@@ -181,6 +183,7 @@ function whileRunning({ status: old, intent }: ScaledObject, running: RunningOut
           ? condition("Paused", "ScaledObjectPaused", `Scaling ${pausedWays} is paused`)
           : NOT_PAUSED,
       HPAActive: hpaActiveness(hpa),
+      Held: heldOf(assessment, conditionOf(old, "Held")),
     },
   };
 }
@@ -231,6 +234,12 @@ function fallbackOf({ plan, assessment }: RunningOutcome): Condition | undefined
   });
   if (message) return condition("Fallback", "FallbackExists", message);
   return plan.fallback && isPending(assessment) ? undefined : NO_FALLBACK;
+}
+
+function heldOf(assessment: Assessment, old: Condition | undefined): Condition | undefined {
+  const message = describeLowerBounds(assessment);
+  if (message) return condition("Held", "LowerBound", message);
+  return isPending(assessment) ? old : undefined;
 }
 
 function hpaActiveness(hpa: Hpa | undefined): Condition | undefined {
