@@ -1,3 +1,4 @@
+import type { Clock } from "../model/time.ts";
 import { QueryTimeout, type Query } from "./query.ts";
 
 export interface Attempt<T> {
@@ -6,7 +7,7 @@ export interface Attempt<T> {
 }
 
 /** Runs a query under its deadline, a second time if the failure may pass and `mayRetry` agrees. */
-export function attempt<T>(query: Query<T>, mayRetry: () => boolean): Attempt<T> {
+export function attempt<T>(query: Query<T>, clock: Clock, mayRetry: () => boolean): Attempt<T> {
   const controller = new AbortController();
   const { signal } = controller;
   const run = async (): Promise<T> => {
@@ -26,11 +27,8 @@ export function attempt<T>(query: Query<T>, mayRetry: () => boolean): Attempt<T>
     };
     run().then(resolve, reject);
   });
-  const deadline = setTimeout(
-    () => cancel(new QueryTimeout(query.timeoutMs)),
-    Math.min(query.timeoutMs, 2 ** 30),
-  );
-  return { outcome: outcome.finally(() => clearTimeout(deadline)), cancel };
+  const deadline = clock.after(query.timeoutMs, () => cancel(new QueryTimeout(query.timeoutMs)));
+  return { outcome: outcome.finally(() => clock.cancel(deadline)), cancel };
 }
 
 function mayPass(error: unknown): error is Error {

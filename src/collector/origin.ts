@@ -1,3 +1,5 @@
+import type { Clock } from "../model/time.ts";
+
 /** A query that took no longer than this last time is quick. New ones and the rest are slow. */
 export const QUICK_MS = 2000;
 /** The share of an origin's slots that slow queries may hold. */
@@ -38,6 +40,7 @@ export class Origin {
   /** The queries that go here. */
   users = 0;
   readonly #capacity: number;
+  readonly #clock: Clock;
   readonly #places = new Map<Ticket, Place>();
   readonly #running = new Set<Place>();
   /** The lane that was served longest ago comes first. */
@@ -46,7 +49,8 @@ export class Origin {
   #retries = RETRIES_IN_RESERVE;
   #isReviewPlanned = false;
 
-  constructor(capacity: number) {
+  constructor(capacity: number, clock: Clock) {
+    this.#clock = clock;
     this.#capacity = capacity;
   }
 
@@ -65,7 +69,7 @@ export class Origin {
     this.#retries = Math.min(RETRIES_IN_RESERVE, this.#retries + RETRIES_PER_QUERY);
     const lane = this.#lanes.get(namespace) ?? { namespace, quick: new Set(), slow: new Set(), held: 0 };
     this.#lanes.set(namespace, lane);
-    const place = { ticket, lane, isQuick, since: performance.now() };
+    const place = { ticket, lane, isQuick, since: this.#clock.now() };
     this.#places.set(ticket, place);
     queueOf(place).add(place);
     // Whoever else could use a free slot would have it already.
@@ -109,7 +113,7 @@ export class Origin {
     const { lane } = place;
     queueOf(place).delete(place);
     this.#running.add(place);
-    place.since = performance.now();
+    place.since = this.#clock.now();
     lane.held++;
     if (!place.isQuick) this.#slowRunning++;
     this.#lanes.delete(lane.namespace);
@@ -131,9 +135,9 @@ export class Origin {
   #planReview(): void {
     if (this.#isReviewPlanned) return;
     this.#isReviewPlanned = true;
-    setTimeout(() => {
+    this.#clock.after(REVIEW_MS, () => {
       this.#isReviewPlanned = false;
-      const now = performance.now();
+      const now = this.#clock.now();
       // One slot for each lane in turn, until none can be helped.
       let lanes = [...this.#lanes.values()].sort((a, b) => a.held - b.held);
       while (lanes.length > 0)
@@ -141,7 +145,7 @@ export class Origin {
           ({ quick: [quick], slow: [slow] }) => this.#rescue(quick, now) || this.#rescue(slow, now),
         );
       if (this.waiting > 0) this.#planReview();
-    }, REVIEW_MS);
+    });
   }
 
   /** Takes a slot for a query that would otherwise starve, from the namespace that holds the most. */

@@ -26,7 +26,7 @@ export interface LastRun {
 }
 
 /** What one subscriber asks of the schedule. */
-export interface Demand {
+export interface PollNeed {
   readonly intervalMs: number;
   /** The earliest time for its next read, if a query is to be aimed at that. */
   readonly earliestReadAt: number | undefined;
@@ -60,11 +60,11 @@ export function runAfter(last: LastRun | undefined, result: Result<unknown>, how
 }
 
 /** When a replica that collects runs the query next. */
-export function nextRun(last: LastRun, demands: Iterable<Demand>, now: number): Due {
+export function nextRun(last: LastRun, needs: Iterable<PollNeed>, now: number): Due {
   let [intervalMs, aimAt] = [Infinity, Infinity];
-  for (const demand of demands) {
-    intervalMs = Math.min(intervalMs, demand.intervalMs);
-    aimAt = Math.min(aimAt, aimFor(last, demand, now));
+  for (const need of needs) {
+    intervalMs = Math.min(intervalMs, need.intervalMs);
+    aimAt = Math.min(aimAt, aimFor(last, need, now));
   }
   const pollAt = nextPollAt(last, last.failed ? intervalMs : intervalMs * (1 - driftStep(last)));
   const aimed = aimAt <= Math.min(pollAt + intervalMs * POLL_SLACK, last.changesAt);
@@ -72,9 +72,9 @@ export function nextRun(last: LastRun, demands: Iterable<Demand>, now: number): 
 }
 
 /** When a follower misses the leader's next result, and asks for it. */
-export function nextReminder(last: LastRun, demands: Iterable<Demand>): Due {
+export function nextReminder(last: LastRun, needs: Iterable<PollNeed>): Due {
   let intervalMs = Infinity;
-  for (const demand of demands) intervalMs = Math.min(intervalMs, demand.intervalMs);
+  for (const need of needs) intervalMs = Math.min(intervalMs, need.intervalMs);
   const overdueAt = nextPollAt(last, intervalMs * (1 + POLL_SLACK)) + last.expectedMs + MARGIN_MS;
   return { at: Math.min(overdueAt, last.changesAt), aimed: false };
 }
@@ -103,7 +103,7 @@ function nextPollAt(last: LastRun, intervalMs: number): number {
   return last.startedAt + intervalMs;
 }
 
-function aimFor(last: LastRun, { earliestReadAt, intervalMs }: Demand, now: number): number {
+function aimFor(last: LastRun, { earliestReadAt, intervalMs }: PollNeed, now: number): number {
   if (last.failed || earliestReadAt === undefined || intervalMs <= READER_FLOOR_MS) return Infinity;
   const aim = earliestReadAt - last.expectedMs - MARGIN_MS;
   const isAnswered = last.startedAt >= aim - MARGIN_MS;

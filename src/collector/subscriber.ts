@@ -1,8 +1,8 @@
 import type { Result } from "../model/result.ts";
-import type { Job } from "./job.ts";
+import type { Poller } from "./poller.ts";
 import type { Interest, Subscription } from "./query.ts";
 import { SCATTER_MS } from "./rhythm.ts";
-import { earliestReadAfter, type Demand } from "./schedule.ts";
+import { earliestReadAfter, type PollNeed } from "./schedule.ts";
 
 /** Reads closer together than this belong to one visit, such as an HPA's sync and its retry. */
 const ONE_VISIT_MS = 500;
@@ -10,49 +10,49 @@ const ONE_VISIT_MS = 500;
 const TAKEOVER_MS = 4000;
 
 /** One interest in a query, and the reads that it has had. */
-export class Subscriber<T> implements Subscription<T>, Demand {
+export class Subscriber<T> implements Subscription<T>, PollNeed {
   /** The same on every replica. */
   readonly id: string;
   readonly interest: Interest<T>;
   intervalMs: number;
   earliestReadAt: number | undefined;
-  readonly #job: Job<T>;
+  readonly #poller: Poller<T>;
   #readAt: number | undefined;
   #gapMs = Infinity;
 
-  constructor(job: Job<T>, interest: Interest<T>) {
-    this.#job = job;
+  constructor(poller: Poller<T>, interest: Interest<T>) {
+    this.#poller = poller;
     this.id = `${interest.namespace}/${interest.id ?? ""}`;
     this.interest = interest;
     this.intervalMs = interest.intervalMs;
   }
 
   get result(): Result<T> | undefined {
-    return this.#job.result;
+    return this.#poller.result;
   }
 
   get nextReadAt(): number | undefined {
-    const { beat } = this.#job.context.rhythm;
+    const { beat } = this.#poller.context.rhythm;
     if (this.#readAt === undefined || beat?.periodMs === undefined) return undefined;
     const at = this.#readAt + beat.roundMs;
-    return performance.now() > at + SCATTER_MS ? undefined : at;
+    return this.#poller.context.clock.now() > at + SCATTER_MS ? undefined : at;
   }
 
   isFresh(askedAt: number, now: number): boolean {
-    const graceMs = this.#job.isSecondHand ? TAKEOVER_MS : 0;
-    return now - askedAt < 2 * this.intervalMs + this.#job.query.timeoutMs + graceMs;
+    const graceMs = this.#poller.isSecondHand ? TAKEOVER_MS : 0;
+    return now - askedAt < 2 * this.intervalMs + this.#poller.query.timeoutMs + graceMs;
   }
 
-  refresh(since = performance.now()): void {
-    this.#job.refresh(since);
+  refresh(since = this.#poller.context.clock.now()): void {
+    this.#poller.refresh(since);
   }
 
   noteRead(at: number): void {
-    const { rhythm, sharing } = this.#job.context;
+    const { rhythm, sharing } = this.#poller.context;
     if (sharing.role === "following") {
       // A follower sees only some of the reads, so the leader keeps the time for both.
       this.#readAt = this.earliestReadAt = undefined;
-      return sharing.noteRead(this.#job.id, this.id, at);
+      return sharing.noteRead(this.#poller.id, this.id, at);
     }
     const gapMs = at - (this.#readAt ?? -Infinity);
     if (gapMs < ONE_VISIT_MS) return;
@@ -64,18 +64,18 @@ export class Subscriber<T> implements Subscription<T>, Demand {
   /** Has a query timed for the next read, if the reads are regular. */
   aim(): void {
     if (this.#readAt === undefined) return;
-    const periodMs = this.interest.followsReads ? this.#job.context.rhythm.beat?.periodMs : undefined;
+    const periodMs = this.interest.followsReads ? this.#poller.context.rhythm.beat?.periodMs : undefined;
     this.earliestReadAt = periodMs && earliestReadAfter(this.#readAt, this.#gapMs, periodMs);
-    if (periodMs) this.#job.reconsider(this);
+    if (periodMs) this.#poller.reconsider(this);
   }
 
   setInterval(intervalMs: number): void {
     if (intervalMs === this.intervalMs) return;
     this.intervalMs = intervalMs;
-    this.#job.reconsider(this);
+    this.#poller.reconsider(this);
   }
 
   close(): void {
-    this.#job.unsubscribe(this);
+    this.#poller.unsubscribe(this);
   }
 }

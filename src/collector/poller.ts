@@ -1,11 +1,12 @@
 import { failureOf, type Failure, type Result } from "../model/result.ts";
+import type { Clock, Timer } from "../model/time.ts";
 import type { Metrics } from "../telemetry/metrics.ts";
 import { attempt, type Attempt } from "./attempt.ts";
 import { QUICK_MS, type Origin, type Ticket } from "./origin.ts";
 import type { Query } from "./query.ts";
 import type { Rhythm } from "./rhythm.ts";
 import { GRID_MS, nextReminder, nextRun, runAfter } from "./schedule.ts";
-import type { Demand, Due, LastRun } from "./schedule.ts";
+import type { PollNeed, Due, LastRun } from "./schedule.ts";
 import { ALONE, type Sharing } from "./sharing.ts";
 import type { Subscriber } from "./subscriber.ts";
 
@@ -15,12 +16,13 @@ const PEER_PATIENCE_MS = 2000;
 const FAILURES_PER_OPINION = 4;
 const GIVEN_UP = new Error("the query was given up");
 
-export interface JobContext {
+export interface PollerContext {
+  readonly clock: Clock;
   readonly rhythm: Rhythm;
   readonly metrics: Metrics;
   sharing: Sharing;
   report(error: unknown): void;
-  release(job: Job<unknown>): void;
+  release(poller: Poller<unknown>): void;
 }
 
 type State<T> =
@@ -32,18 +34,18 @@ type State<T> =
   | { phase: "stopped" };
 
 /** One distinct query. It rests until it is due, and then waits for a slot and runs, or asks another replica. */
-export class Job<T> implements Ticket {
+export class Poller<T> implements Ticket {
   /** The digest of the query's key. */
   readonly id: string;
   query: Query<T>;
   readonly origin: Origin;
-  readonly context: JobContext;
+  readonly context: PollerContext;
   readonly subscribers = new Set<Subscriber<T>>();
   result: Result<T> | undefined;
   /** Whether another replica got that result. */
   isSecondHand = false;
   #state: State<T> = { phase: "resting", until: Infinity };
-  #timer: NodeJS.Timeout | undefined;
+  #timer: Timer | undefined;
   #last: LastRun | undefined;
   /** There must be a run that started at this time or later, whatever the schedule says. */
   #wantedSince = -Infinity;
@@ -51,7 +53,7 @@ export class Job<T> implements Ticket {
   /** This replica's own, in a row. */
   #failures = 0;
 
-  constructor(id: string, query: Query<T>, origin: Origin, context: JobContext) {
+  constructor(id: string, query: Query<T>, origin: Origin, context: PollerContext) {
     this.id = id;
     this.query = query;
     this.origin = origin;
@@ -69,28 +71,32 @@ export class Job<T> implements Ticket {
   subscribe(subscriber: Subscriber<T>): void {
     this.subscribers.add(subscriber);
     // The leader gets the same subscriber, and runs the query for it.
-    if (this.#collects) this.refresh(performance.now());
+    if (this.#collects) this.refresh(this.context.clock.now());
     else this.reconsider(subscriber);
   }
 
   unsubscribe(subscriber: Subscriber<T>): void {
     if (!this.subscribers.delete(subscriber) || this.subscribers.size > 0) return;
-    this.#become({ phase: "stopped" });
+    this.stop();
     this.context.release(this);
   }
 
+  stop(): void {
+    this.#become({ phase: "stopped" });
+  }
+
   refresh(since: number): void {
-    this.#wantedSince = Math.max(this.#wantedSince, Math.min(since, performance.now()));
+    this.#wantedSince = Math.max(this.#wantedSince, Math.min(since, this.context.clock.now()));
     const state = this.#state;
     const askedTooLittle = state.phase === "asking" && !state.failure && state.since < since;
     if (state.phase === "resting" || askedTooLittle) this.#plan();
   }
 
   /** Only ever brings the timer forward, so a read costs the same however many subscribe. */
-  reconsider(demand: Demand): void {
+  reconsider(need: PollNeed): void {
     if (this.#state.phase !== "resting") return;
     if (!this.#last) return this.#plan();
-    const { at } = this.#due(this.#last, [demand]);
+    const { at } = this.#due(this.#last, [need]);
     if (at < this.#state.until) this.#restUntil(at);
   }
 
@@ -110,7 +116,8 @@ export class Job<T> implements Ticket {
   accept(result: Result<T>): boolean {
     const { phase } = this.#state;
     const isUnwantedFailure = this.#collects && !result.ok && phase !== "asking";
-    if (isUnwantedFailure || result.askedAt <= (this.#last?.startedAt ?? -Infinity)) return false;
+    if (phase === "stopped" || isUnwantedFailure || result.askedAt <= (this.#last?.startedAt ?? -Infinity))
+      return false;
     if (phase !== "running") this.#become({ phase: "resting", until: Infinity });
     this.#take(result, { isSecondHand: true, aimed: false });
     return true;
@@ -127,8 +134,8 @@ export class Job<T> implements Ticket {
   start(): void {
     if (this.#state.phase !== "waiting") return;
     const { enteredAt, aimed } = this.#state;
-    const startedAt = performance.now();
-    const run = attempt(this.query, () => {
+    const startedAt = this.context.clock.now();
+    const run = attempt(this.query, this.context.clock, () => {
       const granted = this.origin.takeRetry();
       if (granted) this.context.metrics.queryRetries.inc();
       return granted;
@@ -137,7 +144,7 @@ export class Job<T> implements Ticket {
     this.#state = state;
     const end = (outcome: { ok: true; value: T } | { ok: false; error: Failure }): void => {
       if (this.#state !== state) return;
-      const latencyMs = performance.now() - startedAt;
+      const latencyMs = this.context.clock.now() - startedAt;
       this.#finish({ ...outcome, askedAt: startedAt, latencyMs, waitedMs: startedAt - enteredAt }, aimed);
     };
     run.outcome.then(
@@ -154,7 +161,7 @@ export class Job<T> implements Ticket {
 
   #plan(): void {
     const last = this.#last;
-    const now = performance.now();
+    const now = this.context.clock.now();
     const isWanted = !last || last.startedAt < this.#wantedSince;
     const due = isWanted ? { at: now, aimed: false } : this.#due(last, this.subscribers);
     if (due.at > now + GRID_MS) return this.#restUntil(due.at);
@@ -164,13 +171,15 @@ export class Job<T> implements Ticket {
     this.#ask(Math.max(this.#wantedSince, newer));
   }
 
-  #due(last: LastRun, demands: Iterable<Demand>): Due {
-    return this.#collects ? nextRun(last, demands, performance.now()) : nextReminder(last, demands);
+  #due(last: LastRun, needs: Iterable<PollNeed>): Due {
+    return this.#collects ? nextRun(last, needs, this.context.clock.now()) : nextReminder(last, needs);
   }
 
   #restUntil(until: number): void {
     this.#become({ phase: "resting", until });
-    this.#after(Math.ceil(Math.floor(until / GRID_MS) * GRID_MS - performance.now()) + 1, () => this.#plan());
+    this.#after(Math.ceil(Math.floor(until / GRID_MS) * GRID_MS - this.context.clock.now()) + 1, () =>
+      this.#plan(),
+    );
   }
 
   #ask(since: number, failure?: Result<T>): void {
@@ -182,7 +191,7 @@ export class Job<T> implements Ticket {
   }
 
   #enter(aimed: boolean): void {
-    this.#become({ phase: "waiting", enteredAt: performance.now(), aimed });
+    this.#become({ phase: "waiting", enteredAt: this.context.clock.now(), aimed });
     const namespaces = Array.from(this.subscribers, ({ interest }) => interest.namespace);
     this.origin.enter(this, namespaces, this.#isQuick);
   }
@@ -215,7 +224,7 @@ export class Job<T> implements Ticket {
 
   #take(result: Result<T>, { isSecondHand, aimed }: { isSecondHand: boolean; aimed: boolean }): void {
     const changesInMs = result.ok ? this.query.changesInMs?.(result.value) : undefined;
-    this.#last = runAfter(this.#last, result, { aimed, changesInMs, chance: Math.random() });
+    this.#last = runAfter(this.#last, result, { aimed, changesInMs, chance: this.context.clock.random() });
     this.result = result;
     this.isSecondHand = isSecondHand;
     for (const { interest } of this.subscribers) {
@@ -232,12 +241,12 @@ export class Job<T> implements Ticket {
   #become(next: State<T>): void {
     const state = this.#state;
     this.#state = next;
-    clearTimeout(this.#timer);
+    this.context.clock.cancel(this.#timer);
     if (state.phase === "running") state.attempt.cancel(GIVEN_UP);
     if (state.phase === "running" || state.phase === "waiting") this.origin.leave(this);
   }
 
   #after(delayMs: number, act: () => void): void {
-    this.#timer = setTimeout(act, Math.max(1, Math.min(delayMs, 2 ** 30)));
+    this.#timer = this.context.clock.after(Math.max(1, delayMs), act);
   }
 }
