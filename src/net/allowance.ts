@@ -3,7 +3,7 @@ import { SourceError } from "./errors.ts";
 
 /**
  * What a server may send on its sockets before it has answered. Client libraries buffer a reply of any
- * size, and some throw from a socket's listener at a malformed one, which would end the process.
+ * size, and throw at a malformed one from any of a socket's listeners, which would end the process.
  */
 export class Allowance {
   readonly #peer: string;
@@ -29,8 +29,8 @@ export class Allowance {
       return true;
     };
     socket.emit = (event: string | symbol, ...args: unknown[]): boolean => {
-      if (event !== "data") return emit(event, ...args);
       try {
+        if (event !== "data") return emit(event, ...args);
         this.#bytes += weigh(args[0] as Buffer);
         if (this.#bytes > this.#maxBytes) return cutOff(`is over ${this.#maxBytes / 1024} KiB; ask for less`);
         return emit(event, ...args);

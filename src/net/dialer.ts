@@ -41,10 +41,10 @@ export class Dialer {
     signal.addEventListener("abort", () => this.#sockets.forEach((socket) => socket.destroy()));
   }
 
-  /** A connected socket, inside TLS if the rules have it. */
-  async dial(host: string, port: number): Promise<Socket> {
+  /** A connected socket, inside TLS if the rules have it. The certificate must be for `serverName`. */
+  async dial(host: string, port: number, serverName = host): Promise<Socket> {
     if (!this.#rules.tls) return this.dialPlain(host, port);
-    const options = await this.tlsOptions(host);
+    const options = await this.tlsOptions(serverName);
     const socket = await this.dialPlain(host, port);
     return this.#ready(connectTls({ ...options, socket }), "secureConnect", `${host}:${port}`);
   }

@@ -1,12 +1,15 @@
 import { isIP } from "node:net";
 import type { SecureContext } from "node:tls";
-import { Client, credentials } from "@grpc/grpc-js";
+import { Client, credentials, logVerbosity, setLogVerbosity } from "@grpc/grpc-js";
 import type { Peer } from "./peer.ts";
 
 export const MAX_MESSAGE_BYTES = 256 * 1024;
 /** Of one stream. Past it, the stream is ended and opened again later. */
 export const MAX_PUSHES_PER_SECOND = 500;
 export const CHANNEL_UNUSED_MS = 120_000;
+
+// It would copy what a scaler sent, such as a malformed header, into upbeat's log.
+setLogVerbosity(logVerbosity.NONE);
 
 const OPTIONS = {
   "grpc.max_receive_message_length": MAX_MESSAGE_BYTES,

@@ -1,4 +1,3 @@
-import { isIP, type LookupFunction, type Socket } from "node:net";
 import { unescape } from "node:querystring";
 import type { Channel, ChannelModel } from "amqplib";
 import pLimit from "p-limit";
@@ -19,6 +18,7 @@ import { TOKEN_PARAMETERS, type QueueReader } from "./management.ts";
 const MAX_CHANNELS = 16;
 // An answer has under 300 bytes, but the library would gather any message that a broker pushed.
 const MAX_UNASKED_BYTES = 256 * 1024;
+const MAX_FRAME_BYTES = 128 * 1024;
 const HEARTBEAT_SECONDS = 30;
 const FILE_OPTIONS = ["certfile", "keyfile", "cacertfile"];
 const GUEST = { username: "guest", password: "guest" };
@@ -47,10 +47,9 @@ class Inspector {
   readonly #limit = pLimit(MAX_CHANNELS);
   readonly #allowance: Allowance;
 
-  constructor(model: ChannelModel, peer: string) {
+  constructor(model: ChannelModel, allowance: Allowance) {
     this.#model = model;
-    this.#allowance = new Allowance(peer, MAX_UNASKED_BYTES);
-    this.#allowance.confine((model.connection as unknown as { stream: Socket }).stream);
+    this.#allowance = allowance;
   }
 
   readyCount(queue: string, signal: AbortSignal): Promise<number> {
@@ -90,28 +89,37 @@ function handshakeFailure(error: Error, peer: string): Error {
   return refused("the virtual host; check its name, and the user's permissions");
 }
 
-async function open(login: Login, peer: string, dialer: Dialer, broken: () => void): Promise<Inspector> {
-  const { host, port, secure, user } = login;
-  const found = (await dialer.vet(host, port)).map((address) => ({ address, family: isIP(address) }));
-  const lookup: LookupFunction = (_name, _options, callback) => process.nextTick(callback, null, found);
-  const { connect, credentials } = await import("amqplib");
-  const options = {
-    ...(secure && (await dialer.tlsOptions(login.serverName ?? host))),
-    lookup,
-    autoSelectFamily: true,
-    signal: dialer.signal,
-    noDelay: true,
-    credentials: user ? credentials.plain(user.username, user.password) : credentials.external(),
-    clientProperties: { connection_name: "upbeat" },
+function greetingOf({ user, vhost }: Login): object {
+  return {
+    // Without this capability, a wrong password would only close the socket.
+    clientProperties: { connection_name: "upbeat", capabilities: { authentication_failure_close: true } },
+    mechanism: user ? "PLAIN" : "EXTERNAL",
+    response: Buffer.from(user ? `\0${user.username}\0${user.password}` : ""),
+    locale: "en_US",
+    channelMax: 0,
+    frameMax: MAX_FRAME_BYTES,
+    maxFrameSize: MAX_FRAME_BYTES,
+    heartbeat: HEARTBEAT_SECONDS,
+    virtualHost: vhost,
   };
-  const address = { protocol: secure ? "amqps" : "amqp", hostname: host, port };
-  const vhost = encodeURIComponent(login.vhost);
-  const model = await connect({ ...address, vhost, heartbeat: HEARTBEAT_SECONDS }, options).catch(
-    (error: Error) => {
-      throw handshakeFailure(error, peer);
-    },
+}
+
+async function open(login: Login, peer: string, dialer: Dialer, broken: () => void): Promise<Inspector> {
+  const { ChannelModel, Connection } = await import("./library.ts");
+  const allowance = new Allowance(peer, MAX_UNASKED_BYTES);
+  const socket = allowance.confine(await dialer.dial(login.host, login.port, login.serverName));
+  const connection = new Connection(socket);
+  const model = new ChannelModel(connection).on("error", broken).on("close", broken);
+  // The library stops its heartbeats, and fails what waits, only at an error or an orderly end.
+  socket.once("close", () =>
+    socket.emit("error", Object.assign(new Error("closed"), { code: "ECONNRESET" })),
   );
-  return new Inspector(model.on("error", broken).on("close", broken), peer);
+  await new Promise<void>((resolve, reject) => {
+    connection.open(greetingOf(login), (error) =>
+      error ? reject(allowance.failure ?? handshakeFailure(error, peer)) : resolve(),
+    );
+  });
+  return new Inspector(model, allowance);
 }
 
 function loginOf({ url, vhost, login, tls }: Broker): Login {
