@@ -1,5 +1,3 @@
-import { randomUUID } from "node:crypto";
-import { hostname } from "node:os";
 import { createWebhooks } from "../admission/index.ts";
 import { createApiServer, type ApiServer } from "../api/server.ts";
 import { Collector } from "../collector/collector.ts";
@@ -10,34 +8,34 @@ import { ScaledObjectReconciler } from "../controller/scaled-objects.ts";
 import { ScheduleReconciler } from "../controller/schedules.ts";
 import { Writer } from "../controller/writer.ts";
 import { CredentialResolver, type PodTemplate } from "../credentials/resolver.ts";
-import { createExplainer } from "../explain/explainer.ts";
+import { createExplainer, type Explainer } from "../explain/explainer.ts";
 import { Fleet } from "../fleet/fleet.ts";
 import { JobFleet } from "../fleet/job-fleet.ts";
 import { StepRecords, type ReadReport } from "../fleet/step-records.ts";
 import type { Caches } from "../fleet/view.ts";
-import type { Forwarder } from "../forward/forwarder.ts";
-import { KubeClient } from "../kube/client.ts";
+import { createForwarder, type Forwarder } from "../forward/forwarder.ts";
 import { Election } from "../kube/election.ts";
 import { EventSink, type KubeEvent } from "../kube/events.ts";
 import type { ClusterAccess } from "../kube/kubeconfig.ts";
+import type { KubeApi } from "../kube/types.ts";
 import type { StepRecord } from "../model/early-step.ts";
 import type { MetricReader } from "../model/metric-read.ts";
 import { keyOf } from "../model/object.ts";
 import { SCALED_JOB } from "../model/scaled-job.ts";
-import { Network } from "../net/network.ts";
+import type { Clock } from "../model/time.ts";
+import type { Network } from "../net/network.ts";
 import { ScaledJobs } from "../objects/scaled-jobs.ts";
 import { ScaledObjects } from "../objects/scaled-objects.ts";
 import { Schedules } from "../objects/schedules.ts";
 import { Scope } from "../objects/scope.ts";
-import { ownAddress } from "../peers/address.ts";
-import { Replicas } from "../peers/index.ts";
+import { Replicas, type ReplicasOptions } from "../peers/index.ts";
+import type { Peer } from "../peers/messages.ts";
 import { Readings } from "../readings/readings.ts";
 import { scalerOf } from "../scalers/index.ts";
 import { Hpas } from "../targets/hpas.ts";
 import { ScaleProxies } from "../targets/scale-proxies.ts";
 import { Targets } from "../targets/targets.ts";
-import { systemClock } from "../telemetry/clock.ts";
-import { createLogger, type Logger } from "../telemetry/logger.ts";
+import type { Logger } from "../telemetry/logger.ts";
 import { createMetrics, type Metrics } from "../telemetry/metrics.ts";
 import { Certificates } from "../tls/certificates.ts";
 import type { ServeFlags } from "./flags.ts";
@@ -46,7 +44,23 @@ import { ownIdentity } from "./own-identity.ts";
 /** The name of our Service and our Lease. */
 const NAME = "upbeat";
 
+/** All that a replica has of the world outside. Two replicas in one process share nothing else. */
+export interface Io {
+  kube: KubeApi;
+  network: Network;
+  dial: ReplicasOptions["dial"];
+  clock: Clock;
+  log: Logger;
+  /** What this replica shows kube-apiserver. */
+  access: Pick<ClusterAccess, "credentials">;
+  /** `identity` holds the Lease, and is new at each start. */
+  self: Peer & { identity: string };
+}
+
 export interface Parts extends Caches {
+  clock: Clock;
+  reader: MetricReader;
+  explainer: Explainer;
   log: Logger;
   metrics: Metrics;
   scope: Scope;
@@ -66,24 +80,12 @@ export interface Parts extends Caches {
   api: ApiServer;
 }
 
-/** Wires the parts together. Nothing is started. */
-export async function assemble(
-  flags: ServeFlags,
-  access: ClusterAccess,
-  signal: AbortSignal,
-): Promise<Parts> {
+/** Wires the parts together. Nothing is started. The signal ends the sending of Events. */
+export function assemble(flags: ServeFlags, io: Io, signal: AbortSignal): Parts {
   const { namespace, emptyResult, partialResult } = flags;
-  const log = createLogger(flags.logLevel);
+  const { kube, network, dial, clock, log, access } = io;
+  const { name: replica, address, identity } = io.self;
   const metrics = createMetrics();
-  const clock = systemClock;
-  const kube = new KubeClient(access);
-  const replica = process.env.POD_NAME || hostname();
-  const address = ownAddress({
-    bindAddress: flags.bindAddress,
-    podIp: process.env.POD_IP,
-    port: flags.securePort,
-  });
-  const identity = `${replica}_${randomUUID()}`;
   const election = new Election({ kube, log, namespace, name: NAME, identity, address });
 
   const objects = new ScaledObjects(kube, log);
@@ -113,15 +115,12 @@ export async function assemble(
   const peers: Parts["peers"] = new Replicas({
     kube,
     log,
+    clock,
+    dial,
     collector,
     election,
     service: { namespace, name: NAME },
     self: { name: replica, address },
-  });
-  const network = new Network({
-    allowedSources: flags.allowSource,
-    identityRecipients: flags.allowCloudIdentity,
-    caDirectories: flags.caDir,
   });
   const surroundings = { network, kube, emptyResult, partialResult };
   const readings = new Readings({ collector, credentials, scalerOf, surroundings, clock });
@@ -168,7 +167,7 @@ export async function assemble(
   const ownsObject = (home: string, name: string): boolean =>
     scope.runs(home) && objects.get(keyOf({ namespace: home, name })) !== undefined;
   const forwarder = flags.forwardUrl
-    ? (await import("../forward/forwarder.ts")).createForwarder({
+    ? createForwarder({
         log,
         metrics,
         collector,
@@ -189,6 +188,18 @@ export async function assemble(
   const { tlsCertFile: cert, tlsKeyFile: key, tlsCaFile: ca } = flags;
   const files = cert && key ? { cert, key, ca } : undefined;
   const certificates = new Certificates({ kube, log, metrics, namespace, serviceName: NAME, files });
+  const explainer = createExplainer({
+    ...caches,
+    ...jobs,
+    kube,
+    replica,
+    clock,
+    election,
+    collector,
+    peers,
+    certificates,
+    settings: flags,
+  });
   const api = createApiServer({
     kube,
     log,
@@ -204,24 +215,16 @@ export async function assemble(
       metrics,
       replicaGuard: flags.replicaGuard,
     }),
-    explainer: createExplainer({
-      ...caches,
-      ...jobs,
-      kube,
-      replica,
-      clock,
-      election,
-      collector,
-      peers,
-      certificates,
-      settings: flags,
-    }),
+    explainer,
     address: flags.bindAddress,
     port: flags.securePort,
   });
   return {
     ...caches,
     ...jobs,
+    clock,
+    reader,
+    explainer,
     log,
     metrics,
     credentials,

@@ -4,7 +4,11 @@ import type { ClusterAccess } from "../kube/kubeconfig.ts";
 import type { ServeFlags } from "./flags.ts";
 
 /** What upbeat proves itself with: to kube-apiserver, and to its own callers. */
-export function ownIdentity(name: string, flags: ServeFlags, access: ClusterAccess): OwnIdentity {
+export function ownIdentity(
+  name: string,
+  flags: ServeFlags,
+  access: Pick<ClusterAccess, "credentials">,
+): OwnIdentity {
   const { namespace, tlsKeyFile } = flags;
   return {
     namespace,

@@ -40,7 +40,7 @@ export interface ControllerOptions {
 
 /** The level-triggered loop for any kind: an event only names a key, and the reconcile reads what is so now. */
 export class Controller {
-  readonly queue = new WorkQueue(WORKERS, (item, waitedMs) => this.#work(item, waitedMs));
+  readonly queue: WorkQueue;
   readonly #options: ControllerOptions;
   readonly #reconcilers = new Map<string, Reconciler>();
   /** Reconciles in a row that failed. */
@@ -50,6 +50,7 @@ export class Controller {
 
   constructor(options: ControllerOptions) {
     this.#options = options;
+    this.queue = new WorkQueue(options.clock, WORKERS, (item, waitedMs) => this.#work(item, waitedMs));
   }
 
   get acting(): boolean {
@@ -114,7 +115,11 @@ export class Controller {
       const retryAfterMs = (error instanceof ApiError && error.retryAfterMs) || 0;
       const failures = (this.#failures.get(item) ?? 0) + 1;
       this.#failures.set(item, failures);
-      this.#add(item, failures < 5 ? "urgent" : "routine", retryAfterMs + backoffMs(failures, 100, 15_000));
+      this.#add(
+        item,
+        failures < 5 ? "urgent" : "routine",
+        retryAfterMs + backoffMs(failures, 100, 15_000, clock.random()),
+      );
     }
     metrics.reconciles.inc({ result });
     metrics.queueWait.observe(waitedMs / 1000);

@@ -1,5 +1,6 @@
 import { createInterface } from "node:readline";
 import { Pool, ProxyAgent, type Dispatcher } from "undici";
+import { systemClock } from "../telemetry/clock.ts";
 import { ApiError, hasCode } from "./errors.ts";
 import type { ClusterAccess, ClusterCredentials } from "./kubeconfig.ts";
 import type { KubeApi, Method, RequestOptions } from "./types.ts";
@@ -16,6 +17,7 @@ type Body = Dispatcher.ResponseData["body"];
 
 /** Pooled connections to kube-apiserver. They are replaced when the TLS settings change, or after a silence. */
 export class KubeClient implements KubeApi {
+  readonly clock = systemClock;
   readonly #access: ClusterAccess;
   readonly #origin: string;
   readonly #prefix: string;

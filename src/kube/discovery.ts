@@ -18,11 +18,12 @@ interface Definition {
 export class Discovery {
   readonly #documents: LRUCache<string, { found: unknown }>;
 
-  constructor(kube: Pick<KubeApi, "find">) {
+  constructor(kube: Pick<KubeApi, "find" | "clock">) {
     this.#documents = new LRUCache({
       max: 100,
       ttl: KEPT_MS,
-      ttlAutopurge: true,
+      ttlResolution: 0,
+      perf: kube.clock,
       fetchMethod: async (path) => ({ found: await kube.find(path) }),
     });
   }

@@ -1,7 +1,7 @@
 import { Emitter } from "../model/emitter.ts";
 import type { KubeObject } from "../model/object.ts";
+import { sleep } from "../telemetry/clock.ts";
 import { messageOf, type Logger } from "../telemetry/logger.ts";
-import { pause } from "./backoff.ts";
 import { hasCode } from "./errors.ts";
 import { LEASES, pathOf } from "./resources.ts";
 import type { KubeApi } from "./types.ts";
@@ -51,12 +51,12 @@ export class Election {
 
   /** Judged at each call, so a process that was frozen knows on waking that its time is up. */
   get leading(): boolean {
-    return performance.now() - this.#renewedAt < FENCE_MS;
+    return this.#options.kube.clock.now() - this.#renewedAt < FENCE_MS;
   }
 
   /** How long it is, at least, until another replica can take the Lease. */
   get leaseLeftMs(): number {
-    return this.#renewedAt + LEASE_SECONDS * 1000 - performance.now();
+    return this.#renewedAt + LEASE_SECONDS * 1000 - this.#options.kube.clock.now();
   }
 
   get holder(): string | undefined {
@@ -69,13 +69,14 @@ export class Election {
 
   /** Competes until the signal aborts, then hands the Lease back. */
   async run(signal: AbortSignal): Promise<void> {
+    const { clock } = this.#options.kube;
     const report = (error: unknown): void => {
       if (!hasCode(error, 409))
         this.#options.log.warn({ cause: messageOf(error) }, "could not update the Lease");
     };
     while (!signal.aborted) {
       // Counted from the start, or two slow writes and the pause between them would outlast the fence.
-      const paused = pause(RETRY_MS * (0.75 + Math.random() / 4), signal);
+      const paused = sleep(clock, RETRY_MS * (0.75 + clock.random() / 4), signal);
       await this.#withCurrentLease(() => this.#compete()).catch(report);
       this.#announce();
       await paused;
@@ -107,13 +108,13 @@ export class Election {
   async #compete(): Promise<void> {
     const { identity } = this.#options;
     const spec = this.#lease?.spec ?? {};
-    const startedAt = performance.now();
+    const startedAt = this.#options.kube.clock.now();
     const expired = startedAt - this.#changedAt > (spec.leaseDurationSeconds ?? LEASE_SECONDS) * 1000;
     if (this.holder && !this.#holds() && !expired) {
       this.#renewedAt = -Infinity;
       return;
     }
-    const now = new Date().toISOString().replace("Z", "000Z");
+    const now = new Date(this.#options.kube.clock().wallMs).toISOString().replace("Z", "000Z");
     const takeover = this.#holds()
       ? {}
       : { acquireTime: now, leaseTransitions: (spec.leaseTransitions ?? -1) + 1 };
@@ -148,7 +149,7 @@ export class Election {
 
   #see(lease: Lease | undefined): void {
     if (lease?.metadata.resourceVersion !== this.#lease?.metadata.resourceVersion)
-      this.#changedAt = performance.now();
+      this.#changedAt = this.#options.kube.clock.now();
     this.#lease = lease;
   }
 

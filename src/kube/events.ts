@@ -1,8 +1,8 @@
 import { randomUUID } from "node:crypto";
 import { LRUCache } from "lru-cache";
 import { plain } from "../model/text.ts";
+import { sleep } from "../telemetry/clock.ts";
 import { messageOf, type Logger } from "../telemetry/logger.ts";
-import { pause } from "./backoff.ts";
 import { EVENTS, pathOf } from "./resources.ts";
 import type { KubeApi } from "./types.ts";
 
@@ -25,35 +25,37 @@ export interface KubeEvent {
 
 /** Sends Events at a bounded rate, off the reconciler's path. Past the backlog, the oldest are dropped. */
 export class EventSink {
-  readonly #kube: Pick<KubeApi, "request">;
+  readonly #kube: Pick<KubeApi, "request" | "clock">;
   readonly #log: Logger;
   readonly #reporter: { reportingController: string; reportingInstance: string };
   readonly #actions: [KubeEvent, Date][] = [];
   readonly #others: [KubeEvent, Date][] = [];
-  readonly #recent = new LRUCache<string, true>({ max: BACKLOG, ttl: REPEAT_AFTER_MS });
+  /** When each was last sent. */
+  readonly #recent = new LRUCache<string, number>({ max: BACKLOG });
   #sending = false;
 
-  constructor(kube: Pick<KubeApi, "request">, log: Logger, controller: string, instance: string) {
+  constructor(kube: Pick<KubeApi, "request" | "clock">, log: Logger, controller: string, instance: string) {
     this.#kube = kube;
     this.#log = log;
     this.#reporter = { reportingController: controller, reportingInstance: instance.slice(0, 128) };
   }
 
   record(event: KubeEvent, signal: AbortSignal): void {
+    const { now, wallMs } = this.#kube.clock();
     if (!event.isAction) {
       const key = [event.regarding.uid, event.reason, event.note].join();
-      if (this.#recent.has(key)) return;
-      this.#recent.set(key, true);
+      if (now - (this.#recent.peek(key) ?? -Infinity) <= REPEAT_AFTER_MS) return;
+      this.#recent.set(key, now);
     }
     const backlog = event.isAction ? this.#actions : this.#others;
-    if (backlog.push([event, new Date(event.wallMs ?? Date.now())]) > BACKLOG) backlog.shift();
+    if (backlog.push([event, new Date(event.wallMs ?? wallMs)]) > BACKLOG) backlog.shift();
     if (!this.#sending) void this.#drain(signal);
   }
 
   async #drain(signal: AbortSignal): Promise<void> {
     this.#sending = true;
     for (let next; !signal.aborted && (next = this.#actions.shift() ?? this.#others.shift());) {
-      await Promise.all([this.#send(...next), pause(1000 / EVENTS_PER_SECOND, signal)]);
+      await Promise.all([this.#send(...next), sleep(this.#kube.clock, 1000 / EVENTS_PER_SECOND, signal)]);
     }
     this.#sending = false;
   }

@@ -1,3 +1,5 @@
+import type { Clock, Timer } from "../model/time.ts";
+
 export type Priority = "urgent" | "routine";
 
 /**
@@ -8,14 +10,16 @@ export class WorkQueue {
   /** Insertion order is the order of service; the value is when the key began to wait. */
   readonly #waiting = { urgent: new Map<string, number>(), routine: new Map<string, number>() };
   readonly #held = new Map<string, Priority | undefined>();
-  readonly #timers = new Map<string, { timer: NodeJS.Timeout; dueAt: number }>();
+  readonly #timers = new Map<string, { timer: Timer; dueAt: number }>();
+  readonly #clock: Clock;
   readonly #workers: number;
   readonly #work: (key: string, waitedMs: number) => Promise<void>;
   #routineHeld = 0;
   #dispatching = false;
 
   /** `work` must not reject. */
-  constructor(workers: number, work: (key: string, waitedMs: number) => Promise<void>) {
+  constructor(clock: Clock, workers: number, work: (key: string, waitedMs: number) => Promise<void>) {
+    this.#clock = clock;
     this.#workers = workers;
     this.#work = work;
   }
@@ -29,7 +33,7 @@ export class WorkQueue {
     if (this.#held.has(key)) {
       if (this.#held.get(key) !== "urgent") this.#held.set(key, priority);
     } else if (!urgent.has(key)) {
-      const since = routine.get(key) ?? performance.now();
+      const since = routine.get(key) ?? this.#clock.now();
       if (priority === "urgent") routine.delete(key);
       this.#waiting[priority].set(key, since);
       this.#dispatchSoon();
@@ -38,19 +42,18 @@ export class WorkQueue {
 
   /** Of several delays for one key, the earliest stands. */
   addAfter(key: string, priority: Priority, delayMs: number): void {
-    const dueAt = performance.now() + delayMs;
+    const dueAt = this.#clock.now() + delayMs;
     if ((this.#timers.get(key)?.dueAt ?? Infinity) <= dueAt) return;
     this.cancelDelay(key);
     const fire = (): void => {
       this.#timers.delete(key);
       this.add(key, priority);
     };
-    // Node fires a timer of more than 24 days at once.
-    this.#timers.set(key, { timer: setTimeout(fire, Math.ceil(Math.min(delayMs, 2 ** 30))), dueAt });
+    this.#timers.set(key, { timer: this.#clock.after(Math.ceil(delayMs), fire), dueAt });
   }
 
   cancelDelay(key: string): void {
-    clearTimeout(this.#timers.get(key)?.timer);
+    this.#clock.cancel(this.#timers.get(key)?.timer);
     this.#timers.delete(key);
   }
 
@@ -64,7 +67,7 @@ export class WorkQueue {
   #dispatchSoon(): void {
     if (this.#dispatching) return;
     this.#dispatching = true;
-    setImmediate(() => {
+    void this.#clock.turn().then(() => {
       this.#dispatching = false;
       this.#dispatch("urgent", () => this.#held.size < this.#workers);
       // Half the workers stay free for urgent keys, however slow the routine work is.
@@ -82,7 +85,7 @@ export class WorkQueue {
       waiting.delete(key);
       this.#held.set(key, undefined);
       if (priority === "routine") this.#routineHeld++;
-      void this.#work(key, performance.now() - since).finally(() => {
+      void this.#work(key, this.#clock.now() - since).finally(() => {
         const again = this.#held.get(key);
         this.#held.delete(key);
         if (priority === "routine") this.#routineHeld--;

@@ -1,8 +1,8 @@
-import { setImmediate as nextRound } from "node:timers/promises";
 import { Emitter } from "../model/emitter.ts";
 import { keyOf, type KubeObject, type ObjectKey } from "../model/object.ts";
+import { sleep } from "../telemetry/clock.ts";
 import { messageOf, type Logger } from "../telemetry/logger.ts";
-import { backoffMs, pause } from "./backoff.ts";
+import { backoffMs } from "./backoff.ts";
 import { ApiError, hasCode } from "./errors.ts";
 import { pages } from "./list.ts";
 import { Multimap } from "./multimap.ts";
@@ -88,9 +88,10 @@ export class Store<Raw extends KubeObject, T> {
   }
 
   async run(signal: AbortSignal): Promise<void> {
-    const { log, path } = this.#options;
+    const { log, path, kube } = this.#options;
+    const { clock } = kube;
     for (let failures = 0; !signal.aborted;) {
-      const startedAt = performance.now();
+      const startedAt = clock.now();
       let waitMs = 0;
       try {
         this.#position ??= await this.#list(signal);
@@ -105,8 +106,9 @@ export class Store<Raw extends KubeObject, T> {
         waitMs = (error instanceof ApiError && error.retryAfterMs) || 0;
       }
       // A watch that ends at once, however politely, must not be reopened in a tight loop.
-      failures = performance.now() - startedAt < 5000 ? failures + 1 : 0;
-      if (failures > 0 || waitMs > 0) await pause(Math.max(waitMs, backoffMs(failures, 250, 8000)), signal);
+      failures = clock.now() - startedAt < 5000 ? failures + 1 : 0;
+      if (failures > 0 || waitMs > 0)
+        await sleep(clock, Math.max(waitMs, backoffMs(failures, 250, 8000, clock.random())), signal);
     }
   }
 
@@ -156,7 +158,7 @@ export class Store<Raw extends KubeObject, T> {
   async #giveWay(): Promise<void> {
     if (this.#busyMs < SLICE_MS) return;
     this.#busyMs = 0;
-    await nextRound();
+    await this.#options.kube.clock.turn();
   }
 
   #put(raw: Raw, authoritative = false, partial = false): void {
@@ -188,14 +190,15 @@ export class Store<Raw extends KubeObject, T> {
 
   // One object that trips a bug must not stop the watch that all the others depend on.
   #isolate(key: ObjectKey, work: () => void): void {
-    const [startedAt, busyBefore] = [performance.now(), this.#busyMs];
+    const { clock } = this.#options.kube;
+    const [startedAt, busyBefore] = [clock.now(), this.#busyMs];
     try {
       work();
     } catch (error) {
       const stack = error instanceof Error ? error.stack : undefined;
       this.#options.log.error({ path: this.#options.path, key, stack }, "could not take in a change");
     }
-    this.#busyMs = busyBefore + performance.now() - startedAt;
+    this.#busyMs = busyBefore + clock.now() - startedAt;
   }
 }
 

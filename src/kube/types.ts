@@ -1,3 +1,5 @@
+import type { Clock } from "../model/time.ts";
+
 export interface RequestOptions {
   body?: unknown;
   /** Default: a JSON merge patch for PATCH, otherwise JSON. */
@@ -11,6 +13,8 @@ export type Method = "GET" | "POST" | "PUT" | "PATCH" | "DELETE";
 
 /** kube-apiserver. A refusal rejects with an `ApiError`; nothing is retried here. */
 export interface KubeApi {
+  /** The replica's clock, by which watches, retries and the Lease are timed. */
+  readonly clock: Clock;
   request<T>(method: Method, path: string, options?: RequestOptions): Promise<T>;
   /** A GET for which 404 is an answer. */
   find<T>(path: string): Promise<T | undefined>;

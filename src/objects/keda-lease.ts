@@ -25,7 +25,7 @@ export class KedaLease extends Store<Lease, Sighting> {
       log,
       path: pathOf(LEASES, namespace),
       query: { fieldSelector: `metadata.name=${NAME}` },
-      keep: sight,
+      keep: (lease, previous) => sight(lease, previous, kube.clock.now()),
     });
     this.#kube = kube;
     this.namespace = namespace;
@@ -38,7 +38,8 @@ export class KedaLease extends Store<Lease, Sighting> {
 
   /** A watch that has gone silent looks like a dead KEDA, so the Lease is read afresh before it counts as expired. */
   async expireIfDue(): Promise<void> {
-    const isDue = (): boolean => this.live && performance.now() > (this.get(this.key)?.liveUntil ?? Infinity);
+    const isDue = (): boolean =>
+      this.live && this.#kube.clock.now() > (this.get(this.key)?.liveUntil ?? Infinity);
     if (!isDue()) return;
     const lease = await this.#kube.find<Lease>(pathOf(LEASES, this.namespace, NAME)).catch(() => undefined);
     if (!lease) return;
@@ -48,9 +49,9 @@ export class KedaLease extends Store<Lease, Sighting> {
   }
 }
 
-function sight({ spec = {} }: Lease, previous: Sighting | undefined): Sighting {
+function sight({ spec = {} }: Lease, previous: Sighting | undefined, now: number): Sighting {
   const { holderIdentity, renewTime, leaseDurationSeconds = 15 } = spec;
   if (!holderIdentity) return { renewTime, liveUntil: -Infinity };
   if (previous && previous.renewTime === renewTime) return previous;
-  return { renewTime, liveUntil: performance.now() + leaseDurationSeconds * 1000 };
+  return { renewTime, liveUntil: now + leaseDurationSeconds * 1000 };
 }

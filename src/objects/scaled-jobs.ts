@@ -1,5 +1,4 @@
 import { createHash } from "node:crypto";
-import { pause } from "../kube/backoff.ts";
 import { hasCode } from "../kube/errors.ts";
 import { JOBS, pathOf, SCALED_JOBS } from "../kube/resources.ts";
 import { Store } from "../kube/store.ts";
@@ -12,6 +11,7 @@ import type { ScaledJobSpec, ScaledJobStatus } from "../model/schemas/scaled-job
 import { readIntent } from "../spec/intent.ts";
 import { isJobPaused, planScaledJob } from "../spec/scaled-job.ts";
 import { pausedAt } from "./scaled-object.ts";
+import { sleep } from "../telemetry/clock.ts";
 import { messageOf, type Logger } from "../telemetry/logger.ts";
 
 const RECHECK_MS = 15_000;
@@ -106,7 +106,7 @@ export class ScaledJobs extends Store<RawScaledJob, ScaledJob> {
   }
 
   override async run(signal: AbortSignal): Promise<void> {
-    for (let said: string | undefined; !signal.aborted; await pause(RECHECK_MS, signal)) {
+    for (let said: string | undefined; !signal.aborted; await sleep(this.#kube.clock, RECHECK_MS, signal)) {
       const cause = await whyJobsAreOff(this.#kube).catch(messageOf);
       if (cause === undefined) return super.run(signal);
       if (cause !== said) this.#log.info({ cause }, "not running ScaledJobs");

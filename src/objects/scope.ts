@@ -1,10 +1,10 @@
-import { pause } from "../kube/backoff.ts";
 import { API_SERVICES, EXTERNAL_METRICS_API_SERVICE, pathOf } from "../kube/resources.ts";
 import { Store } from "../kube/store.ts";
 import type { KubeApi } from "../kube/types.ts";
 import { Emitter } from "../model/emitter.ts";
 import { keyOf, type KubeObject } from "../model/object.ts";
 import { coversNamespace, reasonToObserve } from "../policy/claims/scope.ts";
+import { sleep } from "../telemetry/clock.ts";
 import type { Logger } from "../telemetry/logger.ts";
 import { KedaLease } from "./keda-lease.ts";
 
@@ -90,7 +90,7 @@ export class Scope {
 
   async #awaitExpiry(signal: AbortSignal): Promise<void> {
     while (!signal.aborted) {
-      await pause(1000, signal);
+      await sleep(this.#options.kube.clock, 1000, signal);
       for (const lease of this.#leases) await lease.expireIfDue();
       this.#judge();
     }

@@ -1,5 +1,6 @@
 import type { Duplex } from "node:stream";
 import { deserialize, serialize } from "node:v8";
+import type { Clock, Timer } from "../model/time.ts";
 import { messageOf } from "../telemetry/logger.ts";
 import type { Message } from "./messages.ts";
 
@@ -22,19 +23,22 @@ export interface ChannelListener {
 
 /** Messages in order over an authenticated connection, which ends as soon as the peer is silent or behind. */
 export class Channel {
+  readonly #clock: Clock;
   readonly #socket: Duplex;
   readonly #listener: ChannelListener;
   /** Those that await their pong, oldest first. */
   readonly #pings: { sentAt: number; settle(answered: boolean): void }[] = [];
   #batch: Frame = [];
   #frameLength: number | undefined;
-  #heardAt = performance.now();
+  #heardAt: number;
   #isOpen = true;
-  #flushing: NodeJS.Timeout | undefined;
-  #silence: NodeJS.Timeout | undefined;
-  #heartbeat: NodeJS.Timeout | undefined;
+  #flushing: Timer | undefined;
+  #silence: Timer | undefined;
+  #heartbeat: Timer | undefined;
 
-  constructor(socket: Duplex, listener: ChannelListener) {
+  constructor(clock: Clock, socket: Duplex, listener: ChannelListener) {
+    this.#clock = clock;
+    this.#heardAt = clock.now();
     this.#socket = socket;
     this.#listener = listener;
   }
@@ -44,42 +48,55 @@ export class Channel {
     this.#socket.on("error", (error) => this.close(messageOf(error)));
     for (const event of ["end", "close"])
       this.#socket.on(event, () => this.close("the connection was closed"));
-    this.#silence = setTimeout(() => this.close(`it was silent for ${SILENCE_MS / 1000} s`), SILENCE_MS);
-    this.#heartbeat = setInterval(() => void this.confirm(), HEARTBEAT_MS);
+    this.#awaitSilence();
+    this.#beat();
   }
 
   send(message: Message): void {
     if (!this.#isOpen) return;
     if (this.#batch.push(message) >= MAX_BATCH_LENGTH) this.#flush();
-    else this.#flushing ??= setTimeout(() => this.#flush(), BATCH_MS);
+    else this.#flushing ??= this.#clock.after(BATCH_MS, () => this.#flush());
   }
 
   /** Resolves to whether the peer has handled all that was sent before. Its own earlier messages arrive first. */
   confirm(): Promise<boolean> {
     if (!this.#isOpen) return Promise.resolve(false);
     return new Promise((settle) => {
-      this.#pings.push({ sentAt: performance.now(), settle });
+      this.#pings.push({ sentAt: this.#clock.now(), settle });
       this.#batch.push({ type: "ping" });
       // Confirmations that are asked for together share a write.
-      clearTimeout(this.#flushing);
-      this.#flushing = setTimeout(() => this.#flush(), 0);
+      this.#clock.cancel(this.#flushing);
+      this.#flushing = this.#clock.after(0, () => this.#flush());
     });
   }
 
   close(cause: string): void {
     if (!this.#isOpen) return;
     this.#isOpen = false;
-    for (const timer of [this.#flushing, this.#silence, this.#heartbeat]) clearTimeout(timer);
+    for (const timer of [this.#flushing, this.#silence, this.#heartbeat]) this.#clock.cancel(timer);
     this.#socket.destroy();
     for (const ping of this.#pings.splice(0)) ping.settle(false);
     queueMicrotask(() => this.#listener.onClose(cause));
   }
 
+  #beat(): void {
+    this.#heartbeat = this.#clock.after(HEARTBEAT_MS, () => {
+      this.#beat();
+      void this.confirm();
+    });
+  }
+
+  #awaitSilence(): void {
+    const leftMs = this.#heardAt + SILENCE_MS - this.#clock.now();
+    if (leftMs > 0) this.#silence = this.#clock.after(Math.ceil(leftMs), () => this.#awaitSilence());
+    else this.close(`it was silent for ${SILENCE_MS / 1000} s`);
+  }
+
   // V8's format, unlike JSON, keeps Infinity and undefined.
   #flush(): void {
-    clearTimeout(this.#flushing);
+    this.#clock.cancel(this.#flushing);
     this.#flushing = undefined;
-    const [batch, now] = [this.#batch, performance.now()];
+    const [batch, now] = [this.#batch, this.#clock.now()];
     this.#batch = [];
     this.#guarded(() => {
       const body = serialize(batch.map((message) => mirrored(message, now)));
@@ -107,12 +124,11 @@ export class Channel {
   }
 
   #handle(frame: Frame): void {
-    const now = performance.now();
+    const now = this.#clock.now();
     // An age does not count the time on the way, so what lay in a buffer, as during a freeze, would pass for fresh.
     if (now - Math.min(this.#heardAt, this.#pings[0]?.sentAt ?? now) > SILENCE_MS)
       throw new Error(`its messages are over ${SILENCE_MS / 1000} s late`);
     this.#heardAt = now;
-    this.#silence?.refresh();
     for (const message of frame) {
       if (message.type === "pong") this.#pings.shift()?.settle(true);
       else if (message.type === "ping") this.#batch.push({ type: "pong" });

@@ -3,13 +3,14 @@ import type { KubeApi } from "../kube/types.ts";
 import { messageOf } from "../telemetry/logger.ts";
 import { isVacant } from "./address.ts";
 import { Endpoints } from "./endpoints.ts";
-import { answer, dial } from "./handshake.ts";
+import { answer, type dial } from "./handshake.ts";
 import { StreamKey } from "./key.ts";
 import { Roster } from "./roster.ts";
 import { Stream, type StreamOptions } from "./stream.ts";
 
 export interface ReplicasOptions extends Omit<StreamOptions, "roster" | "dial"> {
   kube: KubeApi;
+  dial: typeof dial;
   service: { namespace: string; name: string };
 }
 
@@ -20,7 +21,7 @@ export class Replicas<Note, Report> extends Stream<Note, Report> {
   readonly #keys: StreamKey;
 
   constructor(options: ReplicasOptions) {
-    const { kube, log, service, self } = options;
+    const { kube, log, service, self, dial } = options;
     const endpoints = new Endpoints(kube, log, service);
     const keys = new StreamKey(kube, service.namespace);
     super({

@@ -32,8 +32,8 @@ export class StreamKey {
 
   /** Undefined while there is no Secret. While kube-apiserver does not answer, the last key stands. */
   find(): Promise<Buffer | undefined> {
-    if (this.#reading && performance.now() - this.#readAt < REREAD_MS) return this.#reading;
-    this.#readAt = performance.now();
+    if (this.#reading && this.#kube.clock.now() - this.#readAt < REREAD_MS) return this.#reading;
+    this.#readAt = this.#kube.clock.now();
     return (this.#reading = this.#read());
   }
 

@@ -1,9 +1,10 @@
 import type { Collector } from "../collector/collector.ts";
 import type { Role, Sharing } from "../collector/sharing.ts";
-import { pause } from "../kube/backoff.ts";
 import { Emitter } from "../model/emitter.ts";
 import type { Peers } from "../model/peers.ts";
 import type { Result } from "../model/result.ts";
+import type { Clock } from "../model/time.ts";
+import { sleep, within } from "../telemetry/clock.ts";
 import { messageOf, type Logger } from "../telemetry/logger.ts";
 import { Channel, HEARTBEAT_MS, SILENCE_MS } from "./channel.ts";
 import type { Connection } from "./handshake.ts";
@@ -12,12 +13,12 @@ import { Notes } from "./notes.ts";
 import { handleQuery, resultMessage } from "./queries.ts";
 import type { Roster } from "./roster.ts";
 
-const LOOK_MS = 200;
 const REDIAL_MS = 500;
 const ACKNOWLEDGE_MS = 1000;
 
 export interface StreamOptions {
   log: Logger;
+  clock: Clock;
   self: Peer;
   collector: Collector;
   roster: Roster;
@@ -51,6 +52,8 @@ export class Stream<Note, Report> implements Peers<Note, Report>, Sharing {
   /** Why this replica does not follow. */
   #cause: string | undefined;
   #asked = 0;
+  /** Ends the wait for a reason to dial. */
+  #wake = (): void => undefined;
 
   constructor(options: StreamOptions) {
     this.#options = options;
@@ -90,19 +93,14 @@ export class Stream<Note, Report> implements Peers<Note, Report>, Sharing {
 
   async publish(key: string, note: Note | undefined): Promise<boolean> {
     if (!this.#options.election.leading) return false;
-    this.#broadcast(this.#notes.put(key, note, performance.now()));
+    this.#broadcast(this.#notes.put(key, note, this.#options.clock.now()));
     const acknowledged = Promise.all(Array.from(this.#followers, ({ channel }) => channel.confirm()));
-    const waiting = new AbortController();
-    const answers = await Promise.race([
-      acknowledged,
-      pause(ACKNOWLEDGE_MS, waiting.signal).then(() => [false]),
-    ]);
-    waiting.abort();
-    return answers.every(Boolean) && this.complete;
+    const answers = await within(this.#options.clock, ACKNOWLEDGE_MS, acknowledged);
+    return answers !== undefined && answers.every(Boolean) && this.complete;
   }
 
   report(report: Report): void {
-    this.#leader?.channel.send({ type: "report", at: performance.now(), report });
+    this.#leader?.channel.send({ type: "report", at: this.#options.clock.now(), report });
   }
 
   ask(query: string, since: number): boolean {
@@ -133,18 +131,39 @@ export class Stream<Note, Report> implements Peers<Note, Report>, Sharing {
   }
 
   async run(signal: AbortSignal): Promise<void> {
-    const every = async (ms: number, work: () => unknown): Promise<void> => {
-      for (; !signal.aborted; await pause(ms, signal)) await work();
-    };
-    const { election, roster } = this.#options;
-    election.onChange(() => this.#look());
+    const { election, clock } = this.#options;
+    election.onChange(() => {
+      this.#look();
+      this.#wake();
+    });
+    signal.addEventListener("abort", () => this.#wake());
     await Promise.all([
-      pause(SILENCE_MS, signal).then(() => this.#stopJoining()),
-      every(LOOK_MS, () => this.#follow(signal)),
-      every(HEARTBEAT_MS, () => this.#followers.size > 0 && this.#broadcast(this.#state())),
-      every(REDIAL_MS, () => election.leading && roster.forgetDeparted(this.#present())),
+      sleep(clock, SILENCE_MS, signal).then(() => this.#stopJoining()),
+      this.#keepFollowing(signal),
+      this.#keepLeading(signal),
     ]);
     for (const link of [this.#leader, ...this.#followers]) link?.channel.close("this replica stops");
+  }
+
+  async #keepLeading(signal: AbortSignal): Promise<void> {
+    const { election, roster, clock } = this.#options;
+    for (; !signal.aborted; await sleep(clock, HEARTBEAT_MS, signal)) {
+      // A term can lapse while the election still waits for a reply.
+      this.#look();
+      if (this.#followers.size > 0) this.#broadcast(this.#state());
+      if (election.leading) void roster.forgetDeparted(this.#present());
+    }
+  }
+
+  async #keepFollowing(signal: AbortSignal): Promise<void> {
+    const { election, clock } = this.#options;
+    while (!signal.aborted) {
+      const changed = new Promise<void>((resolve) => (this.#wake = resolve));
+      await this.#follow();
+      if (this.#leader || election.leading) await changed;
+      // A leader that admits and then drops each connection is not dialled in a tight loop.
+      await sleep(clock, this.#cause && election.holder ? REDIAL_MS : REDIAL_MS / 5, signal);
+    }
   }
 
   /** Ends the links that the Lease no longer calls for. */
@@ -156,7 +175,7 @@ export class Stream<Note, Report> implements Peers<Note, Report>, Sharing {
       this.#leader.channel.close("the Lease has moved");
   }
 
-  async #follow(signal: AbortSignal): Promise<void> {
+  async #follow(): Promise<void> {
     this.#look();
     const { election, self, log, collector } = this.#options;
     if (this.#leader || election.leading) return;
@@ -179,7 +198,6 @@ export class Stream<Note, Report> implements Peers<Note, Report>, Sharing {
       if (cause !== this.#cause) log.info({ cause }, "collecting without the leader");
       this.#cause = cause;
       this.#stopJoining();
-      await pause(REDIAL_MS, signal);
     }
   }
 
@@ -190,15 +208,16 @@ export class Stream<Note, Report> implements Peers<Note, Report>, Sharing {
   }
 
   #open({ peer, socket }: Connection): Link {
-    const { log, collector, roster } = this.#options;
+    const { log, collector, roster, clock } = this.#options;
     roster.meet(peer);
-    const channel: Channel = new Channel(socket, {
+    const channel: Channel = new Channel(clock, socket, {
       onMessage: (message) => this.#handle(message, channel),
       onClose: (cause) => {
         if (this.#leader?.channel === channel) this.#leader = undefined;
         this.#followers.delete(link);
         log.info({ peer: peer.name, cause }, "the stream has ended");
         collector.share(this);
+        this.#wake();
       },
     });
     const link = { peer, channel, isCaughtUp: false };
@@ -207,7 +226,7 @@ export class Stream<Note, Report> implements Peers<Note, Report>, Sharing {
   }
 
   #handle(message: Message, from: Channel): void {
-    const now = performance.now();
+    const now = this.#options.clock.now();
     if (message.type === "state") this.#told = message;
     else if (message.type === "note" || message.type === "keys") this.#notes.receive(message, now);
     else if (message.type === "report") this.#reports.emit(message.report as Report, now - message.at);

@@ -1,25 +1,29 @@
+import { randomUUID } from "node:crypto";
 import { setMaxListeners } from "node:events";
-import { releaseAuthenticationFinalizers } from "../../controller/authentication-finalizers.ts";
-import { pause, untilAborted } from "../../kube/backoff.ts";
-import { startHealthServer } from "../../telemetry/health-server.ts";
-import { messageOf } from "../../telemetry/logger.ts";
-import { VERSION } from "../../telemetry/version.ts";
+import { hostname } from "node:os";
+import { assemble, type Io } from "../../app/assemble.ts";
 import { checkFlags, type ServeFlags } from "../../app/flags.ts";
-import { assemble, type Parts } from "../../app/assemble.ts";
+import { run } from "../../app/run.ts";
 import { scrape } from "../../app/scrape.ts";
+import { untilAborted } from "../../kube/backoff.ts";
+import { KubeClient } from "../../kube/client.ts";
+import { Network } from "../../net/network.ts";
+import { ownAddress } from "../../peers/address.ts";
+import { dial } from "../../peers/handshake.ts";
+import { sleep, systemClock as clock, within } from "../../telemetry/clock.ts";
+import { startHealthServer } from "../../telemetry/health-server.ts";
+import { createLogger, messageOf } from "../../telemetry/logger.ts";
+import { VERSION } from "../../telemetry/version.ts";
 import { clusterAccess } from "../cluster-access.ts";
 import { retuneV8ForSize } from "./v8.ts";
-
-const FIRST_SWEEP_MS = 30_000;
 
 /** Runs until SIGTERM or SIGINT, and then ends the process. Rejects if it cannot start. */
 export async function runServe(flags: ServeFlags): Promise<never> {
   checkFlags(flags);
-  // Leading ends at the signal; serving goes on until the Service has stopped sending reads here.
   const [leading, serving] = [new AbortController(), new AbortController()];
   setMaxListeners(0, leading.signal, serving.signal);
-  const parts = await assemble(flags, clusterAccess(flags, "serve"), serving.signal);
-  const { log, api, election, controller } = parts;
+  const parts = assemble(flags, realIo(flags), serving.signal);
+  const { log, api, objects } = parts;
   for (const name of ["SIGTERM", "SIGINT"]) process.once(name, () => leading.abort());
 
   let waitingFor: string | undefined = "waiting for the watches to sync";
@@ -32,32 +36,18 @@ export async function runServe(flags: ServeFlags): Promise<never> {
   });
   log.info({ version: VERSION }, "starting");
 
-  const supervise = (work: Promise<unknown>): Promise<unknown> =>
-    work.catch((error: unknown) => {
-      log.fatal({ cause: messageOf(error) }, "cannot go on");
-      process.exit(1);
-    });
-  const { objects, hpas, proxies, targets, scope, credentials, certificates, forwarder } = parts;
+  const onFatal = (error: unknown): never => {
+    log.fatal({ cause: messageOf(error) }, "cannot go on");
+    process.exit(1);
+  };
   retuneV8ForSize(objects);
-  const watches = [objects, parts.schedules, hpas, proxies, targets, scope, credentials];
-  for (const part of [...watches, certificates]) void supervise(part.run(serving.signal));
-  await Promise.race([Promise.all(watches.map(({ synced }) => synced)), untilAborted(leading.signal)]);
-  if (leading.signal.aborted) process.exit(0);
-
-  startCollecting(parts);
-  // Readiness does not wait for them: no HPA reads their values.
-  void supervise(parts.scaledJobs.run(serving.signal));
-  void supervise(parts.steps.run(serving.signal));
-  if (forwarder) void supervise(forwarder.run(serving.signal));
-  const served = supervise(api.run(serving.signal));
-  void supervise(parts.peers.run(serving.signal));
-  const elected = supervise(election.run(leading.signal));
-  void supervise(controller.run(leading.signal));
-  const authentications = (): ReturnType<typeof credentials.authentications> => credentials.authentications();
-  void supervise(releaseAuthenticationFinalizers({ ...parts, authentications }, leading.signal));
+  parts.certificates.run(serving.signal).catch(onFatal);
+  const running = await run(parts, { leading: leading.signal, serving: serving.signal, onFatal });
+  if (!running) process.exit(0);
+  const served = api.run(serving.signal).catch(onFatal);
   void (async (): Promise<void> => {
     waitingFor = "waiting for the first values";
-    await Promise.all([firstSweep(parts, leading.signal), forwarder?.warm]);
+    await running.warm;
     waitingFor = "waiting for a certificate";
     await api.listening;
     waitingFor = undefined;
@@ -67,22 +57,31 @@ export async function runServe(flags: ServeFlags): Promise<never> {
   await untilAborted(leading.signal);
   log.info("shutting down");
   api.drain();
-  const delayed = pause(flags.shutdownDelay * 1000, serving.signal);
-  await Promise.all([delayed, Promise.race([elected, pause(10_000, serving.signal)])]);
-  const closing = pause(5000, new AbortController().signal);
+  await Promise.all([sleep(clock, flags.shutdownDelay * 1000), within(clock, 10_000, running.resigned)]);
   serving.abort();
-  await Promise.race([served, closing]);
+  await within(clock, 5000, served);
   process.exit(0);
 }
 
-function startCollecting({ objects, fleet, readings, credentials }: Parts): void {
-  objects.onChange((key) => fleet.follow(key));
-  credentials.onChange((kind, namespace, name) => readings.authenticationChanged(kind, namespace, name));
-  for (const { key } of objects.values()) fleet.follow(key);
-}
-
-async function firstSweep({ fleet }: Parts, signal: AbortSignal): Promise<void> {
-  const deadline = performance.now() + FIRST_SWEEP_MS;
-  while (fleet.pendingCount() > 0 && performance.now() < deadline && !signal.aborted)
-    await pause(200, signal);
+function realIo(flags: ServeFlags): Io {
+  const access = clusterAccess(flags, "serve");
+  const name = process.env.POD_NAME || hostname();
+  const address = ownAddress({
+    bindAddress: flags.bindAddress,
+    podIp: process.env.POD_IP,
+    port: flags.securePort,
+  });
+  return {
+    kube: new KubeClient(access),
+    network: new Network({
+      allowedSources: flags.allowSource,
+      identityRecipients: flags.allowCloudIdentity,
+      caDirectories: flags.caDir,
+    }),
+    dial,
+    clock,
+    log: createLogger(flags.logLevel),
+    access,
+    self: { name, address, identity: `${name}_${randomUUID()}` },
+  };
 }

@@ -6,6 +6,7 @@ import { ScaledObjects } from "../../../src/objects/scaled-objects.ts";
 import { Hpas } from "../../../src/targets/hpas.ts";
 import { createLogger } from "../../../src/telemetry/logger.ts";
 import { createMetrics } from "../../../src/telemetry/metrics.ts";
+import { systemClock as clock } from "../../../src/telemetry/clock.ts";
 
 const VALIDATE = "/validate-keda-sh-v1alpha1";
 const cron = {
@@ -32,7 +33,7 @@ function setUp(...watched) {
   const log = createLogger("silent");
   const stored = new Map();
   const store = (it) => stored.set(`${it.kind.toLowerCase()}s/${it.metadata.name}`, it);
-  const kube = { find: vi.fn(async (path) => stored.get(path.split("/namespaces/shop/")[1])) };
+  const kube = { clock, find: vi.fn(async (path) => stored.get(path.split("/namespaces/shop/")[1])) };
   const [objects, hpas] = [new ScaledObjects(kube as never, log), new Hpas(kube as never, log)];
   for (const it of watched) {
     store(it);

@@ -6,6 +6,7 @@ import { MAX_SELECTOR_LENGTH } from "../../../src/api/routes.ts";
 import { MAX_WEBHOOK_BODY_BYTES } from "../../../src/api/webhook-routes.ts";
 import type { KubeApi } from "../../../src/kube/types.ts";
 import { createMetrics } from "../../../src/telemetry/metrics.ts";
+import { systemClock as clock } from "../../../src/telemetry/clock.ts";
 import { call, fixedRead, startApiServer } from "../../support/api-server.ts";
 import { issue } from "../../support/certificates.ts";
 
@@ -36,6 +37,7 @@ async function start() {
     },
   });
   const kube = {
+    clock,
     async request(method: string, _path: string, { body }: { body: { spec: { user: string } } }) {
       if (method === "GET") return { metadata: { resourceVersion: "1" }, items: [configMap(proxyCa.cert)] };
       reviews.push(body.spec);

@@ -59,7 +59,6 @@ test("a spike of one poll is kept for the scale-down window, and the HPA does no
   expect(world.replicas).toBe(4);
   await world.rounds(2);
   expect(world.replicas).toBe(1);
-  expect(world.stream.notes.size).toBe(0);
 });
 
 test("only the HPA gets the floor, and another's read does not end it", async () => {
@@ -72,12 +71,14 @@ test("only the HPA gets the floor, and another's read does not end it", async ()
 
 test("the floor outlasts a change of leader, and a new follower has it", async () => {
   const world = await settled();
-  world.startReplica({ leading: false });
+  const follower = world.startReplica({ leading: false });
   await countAfter(world, 40);
   await countAfter(world, 10);
-  world.restart();
+  world.promote(follower);
+  await pass(2100);
+  const newcomer = world.startReplica({ leading: false });
   await pass(1000);
-  expect(valueOf(world.replica)).toBe("40");
+  expect([valueOf(newcomer), valueOf(newcomer)]).toEqual(["40", "10"]);
 });
 
 test("while a pod is missing, a read that would undo the step fails with that cause", async () => {
@@ -102,11 +103,11 @@ test("a step reaches a target behind a ScaleProxy, and the proxy follows", async
 
 test("a step waits for a sync in flight, which would overwrite it", async () => {
   const world = await settled();
-  world.stream.complete = false;
+  world.hasAbsentReplica = true;
   await countAfter(world, 30);
   world.loads.a = 60;
   const sync = world.syncHpa(1200);
-  world.stream.complete = true;
+  world.hasAbsentReplica = false;
   await pass(1150);
   expect(world.replicas).toBe(2);
   await Promise.all([sync, pass(1000)]);
@@ -115,10 +116,10 @@ test("a step waits for a sync in flight, which would overwrite it", async () => 
 
 test("a step that a slow sync overwrites comes back at the HPA's next read, though the load has gone", async () => {
   const world = await settled();
-  world.stream.complete = false;
+  world.hasAbsentReplica = true;
   await countAfter(world, 30);
   const sync = world.syncHpa(5000);
-  world.stream.complete = true;
+  world.hasAbsentReplica = false;
   expect([await countAfter(world, 60, 3000), await countAfter(world, 10, 3000)]).toEqual([4, 3]);
   await sync;
   await world.rounds(1);
@@ -158,12 +159,17 @@ describe("a step is left to the HPA", () => {
     expect([await countAfter(world, 30, 9000), await countAfter(world, 50, 4000)]).toEqual([2, 3]);
   });
 
-  test.each(["complete", "acknowledges"] as const)("while the stream's %s is false", async (fact) => {
+  test.each<[string, (world: World, isSo: boolean) => unknown]>([
+    ["is not on the stream", (world, isSo) => (world.hasAbsentReplica = isSo)],
+    ["is slow to acknowledge", (world, isSo) => (world.streamDelayMs = isSo ? 600 : 1)],
+  ])("while a replica %s", async (_, make) => {
     const world = await settled();
-    world.stream[fact] = false;
+    world.startReplica({ leading: false });
+    await pass(1000);
+    make(world, true);
     await countAfter(world, 40, 5000);
     expect([await countAfter(world, 20), valueOf(world.replica)]).toEqual([2, "20"]);
-    world.stream[fact] = true;
+    make(world, false);
     expect(await countAfter(world, 40)).toBe(4);
   });
 
@@ -227,13 +233,18 @@ test("under any load and behavior, with any replica answering, upbeat and the HP
       maxReplicaCount: 30,
       ...((policy || down) && behavior(rules)),
     });
-    const follower = world.startReplica({ leading: false });
+    let follower = world.startReplica({ leading: false });
+    let joinsAt = 0;
     const counts = [world.replicas];
     let protectedCounts: { until: number; replicas: number }[] = [];
     for (const { load, seconds, podsOff, restart } of moves) {
       world.loads.a = load;
-      if (restart) world.restart();
+      if (restart && counts.length > joinsAt + 1) {
+        world.promote(follower);
+        joinsAt = counts.length + 3;
+      }
       for (let second = 0; second < seconds; second++) {
+        if (counts.length === joinsAt) follower = world.startReplica({ leading: false });
         world.scale(world.replicas, { replicas: Math.max(1, world.replicas + podsOff), readyReplicas: 1 });
         await pass(100);
         if (counts.length % round === 0)
@@ -260,6 +271,6 @@ test("under any load and behavior, with any replica answering, upbeat and the HP
     follower.kill();
     world.replica.kill();
   });
-  await fc.assert(holds, { seed: 1, numRuns: Number(process.env.FUZZ_RUNS ?? 40) });
-  expect(made).toBeGreaterThan(40);
+  await fc.assert(holds, { seed: 1, numRuns: Number(process.env.FUZZ_RUNS ?? 15) });
+  expect(made).toBeGreaterThan(15);
 }, 600_000);

@@ -1,4 +1,4 @@
-import { afterEach, describe, expect, test } from "vitest";
+import { afterEach, describe, expect, test, vi } from "vitest";
 import { pass, startClock, stopClock } from "../kube/clock.ts";
 import type { Call, Fault } from "../kube/memory-api.ts";
 import { HPAS, POOL, trigger, World } from "./world.ts";
@@ -413,8 +413,10 @@ describe("the HPA", () => {
 test("a leader that loses its Lease between its reads and its write leaves the count alone", async () => {
   const world = await World.start({ replicas: 0 });
   world.api.faultOf = ({ path }) =>
-    void (path.endsWith("/scale") && (world.replica.leadership.leading = false));
+    void (
+      path.endsWith("/scale") && vi.spyOn(world.replica.election, "leading", "get").mockReturnValue(false)
+    );
   world.loads.a = 50;
   await pass(20_000);
-  expect([world.replica.leadership.leading, world.replicas]).toEqual([false, 0]);
+  expect([world.replica.election.leading, world.replicas]).toEqual([false, 0]);
 });

@@ -28,10 +28,11 @@ test("the HPA's step has the values that it was told, even if the load has moved
 });
 
 test("the values come from the replica that the HPA read", async () => {
-  const world = await World.start({ replicas: 4, loads: { a: 19 } });
-  const follower = world.startReplica({ leading: false, loads: { a: 17 } });
-  await pass(2000);
-  void world.syncHpa(100, follower.read);
+  const world = await World.start({ replicas: 4, loads: { a: 17 } });
+  const follower = world.startReplica({ leading: false });
+  await pass(7900);
+  world.loads.a = 19;
+  void world.syncHpa(1500, follower.read);
   await pass(10_000);
   expect(changes(world)).toEqual([expect.stringMatching(/^ScaledByHPA 4 → 2: .* = 17 /)]);
 });

@@ -230,7 +230,7 @@ test("the newest schedule of a namespace with too many windows is invalid, until
 test("while upbeat only observes, a schedule causes no write", async () => {
   const world = await World.start({ labels, replicas: 0 });
   world.restart();
-  Object.assign(world.replica.scope, { observing: "KEDA is live" });
+  Object.defineProperty(world.replica.scope, "observing", { value: "KEDA is live" });
   const before = writes(world);
   schedule(world, [{ ...between(5, 600), minReplicas: 3 }]);
   await pass(60_000);

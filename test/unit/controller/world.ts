@@ -1,18 +1,10 @@
-import { vi } from "vitest";
-import { Collector } from "../../../src/collector/collector.ts";
-import { Controller } from "../../../src/controller/controller.ts";
-import { Recorder } from "../../../src/controller/recorder.ts";
-import { ScaledObjectReconciler } from "../../../src/controller/scaled-objects.ts";
-import { ScheduleReconciler } from "../../../src/controller/schedules.ts";
-import { Writer } from "../../../src/controller/writer.ts";
-import { Fleet } from "../../../src/fleet/fleet.ts";
-import { StepRecords, type ReadReport } from "../../../src/fleet/step-records.ts";
+import { MemoryApi } from "../../../dev/sim/cluster/api.ts";
+import { Installation } from "../../../dev/sim/cluster/installation.ts";
+import { refusal, ScriptedNetwork, vectorReply } from "../../../dev/sim/cluster/network.ts";
 import type { KubeEvent } from "../../../src/kube/events.ts";
-import type { StepRecord } from "../../../src/model/early-step.ts";
+import type { KubeApi } from "../../../src/kube/types.ts";
 import { parseQuantity } from "../../../src/model/quantity.ts";
 import { conditionOf } from "../../../src/model/scaled-object.ts";
-import { ScaledObjects } from "../../../src/objects/scaled-objects.ts";
-import { Schedules } from "../../../src/objects/schedules.ts";
 import {
   highestProposal,
   hpaStep,
@@ -21,21 +13,16 @@ import {
   type HpaMemory,
 } from "../../../src/policy/hpa/step.ts";
 import { targetValueOf } from "../../../src/policy/hpa/metrics.ts";
-import { Readings } from "../../../src/readings/readings.ts";
-import { scalerOf, SourceError, type Surroundings } from "../../../src/scalers/index.ts";
-import { prometheus } from "../../../src/scalers/prometheus.ts";
-import { Hpas } from "../../../src/targets/hpas.ts";
-import { ScaleProxies } from "../../../src/targets/scale-proxies.ts";
-import { Targets } from "../../../src/targets/targets.ts";
-import { systemClock } from "../../../src/telemetry/clock.ts";
-import { createMetrics } from "../../../src/telemetry/metrics.ts";
-import { MemoryStream } from "../fleet/memory-stream.ts";
 import { log, pass, sleep, startClock } from "../kube/clock.ts";
-import { MemoryApi, type Json } from "../kube/memory-api.ts";
+import type { Json } from "../kube/memory-api.ts";
 
 export const KEY = "shop/web";
 export const HPAS = "horizontalpodautoscalers";
 export const POOL = { apiVersion: "example.com/v1", kind: "Pool", name: "web" };
+
+/** The replicas' own affairs go to an API server of their own, so that a test's faults and counts leave them out. */
+const HOUSEKEEPING =
+  /\/(leases|endpointslices|apiservices|events|selfsubjectaccessreviews)\b|scaledjobs\?limit=1$/;
 
 export function trigger(query: string, more: Json = {}) {
   const metadata = { serverAddress: "http://prometheus.test", query, threshold: "10", ...more.metadata };
@@ -65,14 +52,20 @@ interface Setup {
   loads?: Record<string, number | "down">;
 }
 
-/** One ScaledObject and its workload, run by the real parts of upbeat on a fake clock. */
+/** One ScaledObject and its workload, run by the real `assemble` on a fake clock. */
 export class World {
   readonly api = new MemoryApi();
   readonly events: KubeEvent[] = [];
   readonly loads: Record<string, number | "down">;
   readonly workloads: string;
-  readonly metrics = createMetrics();
-  readonly stream = new MemoryStream<StepRecord, ReadReport>();
+  readonly #own = new MemoryApi();
+  readonly #installation = new Installation(this.#own);
+  /** The replicas that do not get the Lease, and those that do not reach the leader. */
+  readonly #barred = new Set<string>();
+  readonly #cutOff = new Set<string>();
+  #started = 0;
+  /** Between replicas, each way. */
+  streamDelayMs = 1;
   readonly early: boolean;
   readonly remembers: boolean;
   #hpaMemory: HpaMemory | undefined;
@@ -103,6 +96,18 @@ export class World {
     this.loads = loads;
     this.workloads = spec?.scaleTargetRef === POOL ? "pools" : "deployments";
     const metadata = { namespace: "shop", name: "web" };
+    this.#own.onChange(({ resource, object }: Json) => {
+      if (resource === "events") this.events.push({ ...object, wallMs: Date.parse(object.eventTime) });
+    });
+    this.#own.faultOf = ({ method, path, by }) =>
+      method !== "GET" && path.includes("/leases") && this.#barred.has(by) ? "conflict" : undefined;
+    const delayMs = () => this.streamDelayMs;
+    this.#installation.wayBetween = (follower) => ({
+      silent: this.#cutOff.has(follower),
+      get delayMs() {
+        return delayMs();
+      },
+    });
     installPools(this.api);
     this.api.create(this.workloads, { metadata, spec: {} });
     this.scale(replicas);
@@ -118,86 +123,58 @@ export class World {
     });
   }
 
+  /** A follower with `loads` of its own is cut off from the leader, and so runs its own queries. */
   startReplica({ leading = true, loads = this.loads } = {}) {
+    const name = `upbeat-${this.#started++}`;
     const life = new AbortController();
-    const { signal } = life;
-    const kube = this.api.client(signal);
-    const { metrics } = this;
-    const [objects, hpas, proxies] = [
-      new ScaledObjects(kube, log),
-      new Hpas(kube, log),
-      new ScaleProxies(kube, log),
-    ];
-    const targets = new Targets(kube, log, []);
-    const scope = { runs: () => !signal.aborted, observing: undefined, kedaLive: false, onChange() {} };
-    const leadership = { leading, onChange() {} };
-    const collector = new Collector({ log, metrics, concurrencyPerOrigin: 8 });
-    const answer = async (query: string) => {
-      this.queries++;
-      const load = loads[query]!;
-      await sleep(20);
-      if (load === "down") throw new SourceError("rejected", "the source answered 400");
-      return { values: [load] };
+    if (!leading) this.#barred.add(name);
+    if (loads !== this.loads) this.#cutOff.add(name);
+    const [own, shared] = [this.#own, this.api].map((api) => api.client({ name, alive: life.signal }));
+    const at = (path: string) => (HOUSEKEEPING.test(path) ? own! : shared!);
+    const kube: KubeApi = {
+      clock: own!.clock,
+      request: (method, path, options) => at(path).request(method, path, options),
+      find: (path) => at(path).find(path),
+      lines: (path, ...rest) => at(path).lines(path, ...rest),
     };
-    const clock = systemClock;
-    const readings = new Readings({
-      collector,
-      clock,
-      credentials: {
-        sharingKey: () => "one",
-        resolve: () => Promise.reject(new SourceError("credentials", "the Secret does not exist")),
-      },
-      scalerOf,
-      surroundings: { answer } as unknown as Surroundings,
+    const network = new ScriptedNetwork(async (query) => {
+      const load = loads[query];
+      if (load !== undefined && !life.signal.aborted) this.queries++;
+      await sleep(20);
+      return load === "down" ? refusal(400) : vectorReply(load);
     });
-    const isLeading = () => leadership.leading;
-    const steps = new StepRecords({ peers: this.stream.join(signal, isLeading), clock, leading: isLeading });
-    void steps.run(signal);
-    const fleet = new Fleet({
-      steps,
-      earlyByDefault: this.early,
-      objects,
-      scope,
-      targets,
-      hpas,
-      readings,
-      metrics,
-      clock,
-      leading: isLeading,
-    });
-    vi.spyOn(prometheus, "connect").mockImplementation(({ query }, _, surroundings: Json) => {
-      return { key: query, origin: "prometheus", timeoutMs: 10_000, read: () => surroundings.answer(query) };
-    });
-    const schedules = new Schedules(kube, log);
-    const caches = { schedules, steps, objects, scope, hpas, proxies, targets, fleet };
-    const record = (event: KubeEvent) => this.events.push(event);
-    const controller = new Controller({ scope, log, metrics, leadership, clock });
-    const acting = () => controller.acting;
-    const recorder = new Recorder({ ...caches, log, clock, acting, record });
-    const writer = new Writer({ ...caches, kube, metrics, recorder, record, mayWrite: acting });
-    const reconciler = new ScaledObjectReconciler({ ...caches, writer, clock });
-    controller.register(reconciler);
-    controller.register(new ScheduleReconciler({ ...caches, writer, clock, hurry: reconciler.hurry }));
-    const stores = [objects, schedules, hpas, proxies, targets];
-    for (const store of stores) void store.run(signal);
-    void Promise.all(stores.map(({ synced }) => synced)).then(() => {
-      objects.onChange((key) => fleet.follow(key));
-      for (const { key } of objects.values()) fleet.follow(key);
-      return controller.run(signal);
-    });
+    const flags = { earlyScaleUp: this.early ? "on" : "off" } as const;
+    const onFatal = (error: unknown) => Promise.reject(error);
+    const { parts, end } = this.#installation.start({ name, kube, network, log, flags, onFatal });
+    this.#installation.list(name, true);
     const read = (metric = "s0-prometheus", reader = "system:kube-controller-manager") =>
-      fleet.read({
-        namespace: "shop",
-        objectName: "web",
-        metric,
-        selector: "",
-        reader,
-      });
+      parts.reader.read({ namespace: "shop", objectName: "web", metric, selector: "", reader });
+    /** The Lease is free at once, as if 15 s had passed. */
     const kill = () => {
       life.abort();
-      fleet.follow(KEY);
+      end();
+      this.#installation.list(name, undefined);
+      this.#own.edit("leases", "upbeat", ({ spec }: Json) => {
+        if (spec.holderIdentity.startsWith(`${name}_`)) spec.holderIdentity = "";
+      });
     };
-    return { ...caches, collector, leadership, read, kill };
+    return { ...parts, name, read, kill };
+  }
+
+  /** Kills the leader, and lets this follower take the Lease at its next try, within 2 s. */
+  promote(follower: World["replica"]) {
+    this.replica.kill();
+    this.#barred.delete(follower.name);
+    this.replica = follower;
+  }
+
+  /** Whether the Service has a pod that is not on the stream. */
+  set hasAbsentReplica(isSo: boolean) {
+    this.#installation.list("absent", isSo || undefined);
+  }
+
+  get metrics() {
+    return this.replica.metrics;
   }
 
   restart() {

@@ -1,5 +1,4 @@
 import { afterEach, expect, test, vi } from "vitest";
-import { ALONE } from "../../../src/collector/sharing.ts";
 import { SourceError } from "../../../src/net/errors.ts";
 import { external } from "../../../src/scalers/external/index.ts";
 import { pass, stopClock } from "../kube/clock.ts";
@@ -163,19 +162,8 @@ test("a lower idle count with a longer cooldown wakes nothing", async () => {
 test("failures count at the object's own pace, however often its query is run", async () => {
   const spec = { pollingInterval: 30, fallback: { failureThreshold: 3, replicas: 2 } };
   const world = await World.start({ spec, replicas: 8, loads: { a: 80 } });
-  const query = {
-    key: "a",
-    revision: "a",
-    origin: "prometheus",
-    timeoutMs: 1000,
-    run: () => Promise.reject(new Error("unused")),
-  };
-  world.replica.collector.subscribe(query, {
-    intervalMs: 1000,
-    followsReads: false,
-    namespace: "other",
-    onResult() {},
-  });
+  const eager = { scaleTargetRef: { name: "cart" }, pollingInterval: 1, triggers: [trigger("a")] };
+  world.api.create("scaledobjects", { metadata: { namespace: "shop", name: "cart" }, spec: eager });
   world.loads.a = "down";
   await pass(43_000);
   expect([world.queries > 30, world.condition("Fallback")?.status]).toEqual([true, "False"]);
@@ -217,15 +205,10 @@ test("the leader tells apart the reads at a follower of objects that share a que
   world.api.create("scaledobjects", { metadata: { namespace: "shop", name: "cart" }, spec });
   const { collector } = world.replica;
   const follower = world.startReplica({ leading: false });
-  follower.collector.share({
-    ...ALONE,
-    role: "following",
-    noteRead: (...read) => collector.noteRead(...read),
-  });
   const read = { namespace: "shop", metric: "s0-prometheus", selector: "", reader: "anyone" };
   for (let turn = 0; turn < 8; turn++) {
     await pass(7500);
-    follower.fleet.read({ ...read, objectName: turn % 2 ? "web" : "cart" });
+    follower.reader.read({ ...read, objectName: turn % 2 ? "web" : "cart" });
   }
   expect(collector.roundMs).toBeCloseTo(15_000, -2);
 });

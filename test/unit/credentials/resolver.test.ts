@@ -7,6 +7,7 @@ import { CredentialResolver } from "../../../src/credentials/resolver.ts";
 import { ApiError } from "../../../src/kube/errors.ts";
 import type { KubeApi } from "../../../src/kube/types.ts";
 import { createLogger } from "../../../src/telemetry/logger.ts";
+import { systemClock as clock } from "../../../src/telemetry/clock.ts";
 import { issue } from "../../support/certificates.ts";
 import { failureOf } from "../../support/http-source.ts";
 
@@ -36,6 +37,7 @@ async function start(
   const events = new EventEmitter();
   const calls = { reads: 0, tokens: 0, tokenError: undefined as Error | undefined };
   const kube = {
+    clock,
     async request(method: string, path: string) {
       if (method === "GET") return { metadata: { resourceVersion: "1" }, items: mine(path) ? [object] : [] };
       if (calls.tokenError) throw calls.tokenError;

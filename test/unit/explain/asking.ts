@@ -16,7 +16,7 @@ function partsOf(world: World) {
     scaledJobs: new Map(),
     replica: "upbeat-0",
     clock: systemClock,
-    election: replica.leadership,
+    election: replica.election,
   } as never;
 }
 

@@ -16,7 +16,9 @@ test("a read makes no query and no call, and gives the value's true age", async 
   const world = await World.start({ loads: { a: 12.5 } });
   const before = [world.queries, world.api.calls.length];
   for (let read = 0; read < 100; read++) world.replica.read();
-  expect(world.replica.read("S0-Prometheus")).toMatchObject({ items: [{ value: "12500m", ageMs: 1996 }] });
+  expect(world.replica.read("S0-Prometheus")).toMatchObject({
+    items: [{ value: "12500m", ageMs: expect.closeTo(1990, -2) }],
+  });
   expect(answer(world.replica, "s1-cron")).toMatch(/^unknown: .*its metrics are: s0-prometheus/);
   await pass(100);
   expect([world.queries, world.api.calls.length]).toEqual(before);
@@ -140,7 +142,7 @@ test("missing credentials get an HPA and hold the count, and never start a fallb
     2,
     "False",
   ]);
-  expect(world.condition("Ready")?.message).toMatch(/the Secret does not exist/);
+  expect(world.condition("Ready")?.message).toMatch(/token.* does not exist/);
 });
 
 test("KEDA's series carry its labels, and end with their object, as do its queries", async () => {

@@ -1,6 +1,7 @@
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
 import { Election } from "../../../src/kube/election.ts";
 import type { KubeApi } from "../../../src/kube/types.ts";
+import { systemClock as clock } from "../../../src/telemetry/clock.ts";
 import { log, pass, sleep, startClock, stopClock } from "./clock.ts";
 import { MemoryApi } from "./memory-api.ts";
 
@@ -12,6 +13,7 @@ function candidate(api: MemoryApi, identity: string, address?: string) {
   const link = { cut: false, writeMs: 0 };
   const refuse = () => Promise.reject(new Error("refused"));
   const kube: KubeApi = {
+    clock,
     ...client,
     find: (path) => (link.cut ? refuse() : client.find(path)),
     async request(method, path, options) {

@@ -1,5 +1,6 @@
 import { afterEach, beforeEach, expect, test } from "vitest";
 import { EventSink, type KubeEvent } from "../../../src/kube/events.ts";
+import { systemClock as clock } from "../../../src/telemetry/clock.ts";
 import { log, pass, startClock, stopClock, testSignal } from "./clock.ts";
 import type { Json } from "./memory-api.ts";
 
@@ -12,7 +13,7 @@ function sink() {
     notes.push(body.note);
     if (body.note === "refused") throw new Error("forbidden");
   };
-  const events = new EventSink({ request }, log, "keda-operator", "upbeat-0");
+  const events = new EventSink({ clock, request }, log, "keda-operator", "upbeat-0");
   const regarding = { apiVersion: "v1", kind: "ScaledObject", namespace: "shop", name: "web", uid: "1" };
   const signal = testSignal();
   const record = (note: string, more: Partial<KubeEvent> = {}) =>

@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
 import { WorkQueue } from "../../../src/kube/queue.ts";
+import { systemClock as clock } from "../../../src/telemetry/clock.ts";
 import { pass, sleep, startClock, stopClock } from "./clock.ts";
 
 beforeEach(startClock);
@@ -8,7 +9,7 @@ afterEach(stopClock);
 
 function queueOf(workers: number, workMs: number) {
   const started: string[] = [];
-  const queue = new WorkQueue(workers, async (key) => {
+  const queue = new WorkQueue(clock, workers, async (key) => {
     started.push(key);
     await sleep(workMs);
   });
@@ -38,7 +39,7 @@ test("a key has one worker at a time, and is worked on after its last add", asyn
   const add = fc.tuple(fc.constantFrom(..."abcdef"), fc.constantFrom("urgent", "routine"), fc.nat(12));
   const holds = fc.asyncProperty(fc.array(add, { size: "medium" }), async (adds) => {
     const [held, owed, faults] = [new Set<string>(), new Set<string>(), [] as string[]];
-    const queue = new WorkQueue(4, async (key) => {
+    const queue = new WorkQueue(clock, 4, async (key) => {
       if (held.has(key) || held.size === 4 || !owed.delete(key)) faults.push(key);
       held.add(key);
       await sleep(25);

@@ -3,6 +3,7 @@ import { ApiError } from "../../../src/kube/errors.ts";
 import { Store } from "../../../src/kube/store.ts";
 import type { KubeApi } from "../../../src/kube/types.ts";
 import { untilAborted } from "../../../src/kube/backoff.ts";
+import { systemClock as clock } from "../../../src/telemetry/clock.ts";
 import { log, pass, sleep, startClock, stopClock, testSignal } from "./clock.ts";
 import type { Json } from "./memory-api.ts";
 
@@ -26,6 +27,7 @@ function scripted(lists: Json[], watches: (string | number | Error | "silence")[
   const note = (path: string) =>
     calls.push({ at: performance.now(), query: Object.fromEntries(new URLSearchParams(path.split("?")[1])) });
   const kube: KubeApi = {
+    clock,
     find: () => Promise.reject(new Error("a store reads no single object")),
     async request(_, path) {
       note(path);

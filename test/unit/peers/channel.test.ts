@@ -3,6 +3,7 @@ import fc from "fast-check";
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
 import { Channel, MAX_BACKLOG_BYTES } from "../../../src/peers/channel.ts";
 import type { Message } from "../../../src/peers/messages.ts";
+import { systemClock as clock } from "../../../src/telemetry/clock.ts";
 import { pass, startClock, stopClock } from "../kube/clock.ts";
 import { wire } from "./replicas.ts";
 
@@ -11,7 +12,7 @@ afterEach(stopClock);
 
 function open(socket: Duplex) {
   const [messages, causes] = [[] as Message[], [] as string[]];
-  const channel = new Channel(socket, {
+  const channel = new Channel(clock, socket, {
     onMessage: (it) => messages.push(it),
     onClose: (it) => causes.push(it),
   });

@@ -11,6 +11,7 @@ import { hostAndPort, isVacant, ownAddress } from "../../../src/peers/address.ts
 import { answer, dial, type Connection } from "../../../src/peers/handshake.ts";
 import { StreamKey } from "../../../src/peers/key.ts";
 import { issue } from "../../support/certificates.ts";
+import { systemClock as clock } from "../../../src/telemetry/clock.ts";
 import { pass, startClock, stopClock } from "../kube/clock.ts";
 
 const { cert, key } = await issue();
@@ -91,7 +92,7 @@ test("the key is made once, read at most once a second, outlasts an outage, and 
     api.reads++;
     return api.secret ?? Promise.reject(new ApiError(404, "not found"));
   };
-  const [ours, theirs] = [1, 2].map(() => new StreamKey({ request } as KubeApi, "upbeat")) as [
+  const [ours, theirs] = [1, 2].map(() => new StreamKey({ clock, request } as KubeApi, "upbeat")) as [
     StreamKey,
     StreamKey,
   ];

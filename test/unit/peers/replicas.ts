@@ -1,4 +1,4 @@
-import { Duplex } from "node:stream";
+import { wire as wireWith } from "../../../dev/sim/cluster/wire.ts";
 import { Collector } from "../../../src/collector/collector.ts";
 import { Emitter } from "../../../src/model/emitter.ts";
 import type { Result } from "../../../src/model/result.ts";
@@ -6,28 +6,10 @@ import type { Endpoint } from "../../../src/peers/endpoints.ts";
 import { Roster } from "../../../src/peers/roster.ts";
 import { Stream } from "../../../src/peers/stream.ts";
 import { createMetrics } from "../../../src/telemetry/metrics.ts";
+import { systemClock as clock } from "../../../src/telemetry/clock.ts";
 import { log, sleep, testSignal } from "../kube/clock.ts";
 
-/** A connection in memory, on the fake clock. While it is `silent`, it loses everything. */
-export function wire() {
-  const state = { silent: false, delayMs: 1, bytes: [] as Buffer[] };
-  const end = (other: () => Duplex) =>
-    new Duplex({
-      read: () => undefined,
-      write(chunk: Buffer, _encoding, done) {
-        state.bytes.push(chunk);
-        if (!state.silent) setTimeout(() => other().push(chunk), state.delayMs);
-        done();
-      },
-      destroy(error, done) {
-        if (!state.silent) setTimeout(() => other().destroy(), state.delayMs);
-        done(error);
-      },
-    });
-  const near: Duplex = end(() => far);
-  const far: Duplex = end(() => near);
-  return { state, near, far };
-}
+export const wire = () => wireWith({ silent: false, delayMs: 1, bytes: [] });
 
 export interface Behaviour {
   intervalMs?: number;
@@ -69,6 +51,7 @@ export class Replicas {
     const collector = new Collector({ log, metrics: createMetrics(), concurrencyPerOrigin: 128 });
     const holder = () => this.holder;
     const stream = new Stream<unknown, unknown>({
+      clock,
       log,
       self,
       collector,

@@ -264,7 +264,7 @@ describe("whether every replica is on the stream", () => {
     await pass(20_000);
     expect(leader.stream.problem).toMatch("not on the stream: b;");
     follower.stop();
-    await pass(600);
+    await pass(1100);
     expect(leader.stream.complete).toBe(true);
   });
 
