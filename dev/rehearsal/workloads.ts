@@ -107,7 +107,7 @@ export class Workloads {
     await this.#cluster.api("POST", "/apis/keda.sh/v1alpha1/clustertriggerauthentications", {
       apiVersion: "keda.sh/v1alpha1",
       kind: "ClusterTriggerAuthentication",
-      metadata: { name },
+      metadata: { name, annotations: { "upbeat.sh/allow-source": "0.0.0.0/0" } },
       spec: { secretTargetRef: [{ parameter: "bearerToken", name, key: "token" }] },
     });
   }

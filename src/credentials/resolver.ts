@@ -5,11 +5,12 @@ import type { KubeApi } from "../kube/types.ts";
 import { keyOf, type KubeObject, type Resource } from "../model/object.ts";
 import { ALLOW_SOURCE_ANNOTATION } from "../model/plan.ts";
 import type { PodIdentity, TriggerAuthenticationSpec } from "../model/schemas/trigger-authentication.ts";
+import { authorsParameters } from "../model/shared-credentials.ts";
 import type { TargetReference } from "../model/workload.ts";
-import { sourceRuleProblem } from "../net/rules.ts";
 import { turn } from "../net/turns.ts";
 import type { Logger } from "../telemetry/logger.ts";
 import { Allowance } from "./allowance.ts";
+import { boundAddresses } from "./binding.ts";
 import { containerOf, Environment, type Container, type PodTemplate } from "./environment.ts";
 import { readParameterFile } from "./file.ts";
 import { isUnusable, kubeFailure, ObjectReader, unusable } from "./objects.ts";
@@ -150,7 +151,7 @@ export class CredentialResolver {
     };
     const authenticated = reference ? await this.#authenticate(reference, places) : { parameters: {} };
     const environment = await variablesOf(request, places);
-    // For connecting with them.
+    // The caller now connects with them, which can take milliseconds for a private key.
     await turn(namespace);
     return { ...authenticated, environment };
   }
@@ -181,7 +182,6 @@ export class CredentialResolver {
     if (!object) throw unusable(`${title} does not exist; create it or correct the authenticationRef`);
     try {
       const { spec } = object;
-      const allowedSources = rulesOf(object);
       const rows = spec.filePath ? await this.#fileRows(kind, spec.filePath) : rowsOf(spec, places);
       const role = await workloadRole(spec, places);
       const { parameters, missing } = await readRows(
@@ -191,6 +191,9 @@ export class CredentialResolver {
       const podIdentity = spec.podIdentity?.provider === "none" ? undefined : spec.podIdentity;
       const [why] = Object.values(missing);
       if (why && !podIdentity && Object.keys(parameters).length === 0) throw unusable(why);
+      const authored = spec.filePath ? rows.map(([parameter]) => parameter) : authorsParameters(spec);
+      // A TriggerAuthentication holds only what its namespace's authors have anyway.
+      const allowedSources = namespace ? undefined : boundAddresses(object.allowSource, authored, parameters);
       const boundTo = accountsOf(spec, places);
       return {
         parameters,
@@ -228,16 +231,6 @@ function keep(kind: AuthenticationKind, { metadata, spec = {} }: Raw): Kept {
     spec,
     allowSource,
   };
-}
-
-function rulesOf({ allowSource }: Kept): string[] | undefined {
-  const rules = allowSource?.split(/[\s,]+/).filter(Boolean);
-  const problem =
-    rules?.length === 0
-      ? "it is empty; add a rule or remove it"
-      : rules?.map(sourceRuleProblem).find(Boolean);
-  if (problem) throw unusable(`${ALLOW_SOURCE_ANNOTATION}: ${problem}`);
-  return rules;
 }
 
 async function variablesOf(

@@ -83,7 +83,9 @@ function regionOf(config: CloudConfig, { parameters }: Credentials, { destinatio
 async function openSession({ roleArn, externalId }: OwnIdentity, region: string): Promise<Issued<AwsKeys>> {
   const providers = await import("@aws-sdk/credential-providers");
   const clientConfig = { region };
-  const own = providers.fromNodeProviderChain({ clientConfig });
+  // MSK refuses a second login under another name, and the SDK's own name holds the time.
+  const roleSessionName = process.env.AWS_ROLE_SESSION_NAME || "upbeat";
+  const own = providers.fromNodeProviderChain({ clientConfig, roleSessionName });
   const assume = (role: string): ReturnType<typeof own> =>
     providers.fromTemporaryCredentials({
       clientConfig,

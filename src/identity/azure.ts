@@ -1,21 +1,19 @@
 import { digest } from "../net/digest.ts";
 import { SourceError } from "../net/errors.ts";
 import type { Route } from "../net/network.ts";
+import { azureCloud, KNOWN_SCOPES, scopeOf } from "./azure-clouds.ts";
 import type { Authorizer } from "./authorizer.ts";
 import { bearerAuthorizer } from "./oauth.ts";
 import type { Credentials } from "../model/credentials.ts";
 import type { CloudConfig } from "./config.ts";
 import { checkRecipient, fromLibrary } from "./clouds.ts";
 
-const DOMAINS = new Map([
-  ["azurepubliccloud", "com"],
-  ["azureusgovernmentcloud", "us"],
-  ["azurechinacloud", "cn"],
-]);
-
-function scopeOf({ cloud = "AzurePublicCloud", azureManagedPrometheusResourceURL }: CloudConfig): string {
-  const domain = DOMAINS.get(cloud.toLowerCase());
-  if (domain) return `https://prometheus.monitor.azure.${domain}/.default`;
+function prometheusScope({
+  cloud = "AzurePublicCloud",
+  azureManagedPrometheusResourceURL,
+}: CloudConfig): string {
+  const host = azureCloud(cloud)?.prometheus;
+  if (host) return scopeOf(`https://${host}`);
   if (cloud.toLowerCase() === "private" && azureManagedPrometheusResourceURL)
     return azureManagedPrometheusResourceURL;
   throw new SourceError(
@@ -31,11 +29,22 @@ export function azureAuthorizer(
 ): Authorizer | undefined {
   if (credentials.podIdentity?.provider !== "azure-workload") return undefined;
   checkRecipient("Azure", route);
-  return azureBearer(credentials, scopeOf(config));
+  return azureBearer(credentials, prometheusScope(config), route);
 }
 
 /** A token of upbeat's workload identity. The caller has checked its recipient. */
-export function azureBearer({ podIdentity }: Credentials, scope: string): Authorizer {
+export function azureBearer(
+  { podIdentity }: Pick<Credentials, "podIdentity">,
+  scope: string,
+  route?: Pick<Route, "identityScopes">,
+): Authorizer {
+  // Otherwise a trigger could have a token for Resource Manager sent to a broker that its team runs.
+  if (!KNOWN_SCOPES.has(scopeOf(scope)) && !route?.identityScopes.map(scopeOf).includes(scopeOf(scope))) {
+    throw new SourceError(
+      "credentials",
+      "upbeat's Azure identity gives no token for the resource that the trigger names; an administrator can add it to --allow-cloud-scope",
+    );
+  }
   // `identityAuthorityHost` is not passed on: it would send our federated token wherever a user chose.
   const identity = { clientId: podIdentity?.identityId, tenantId: podIdentity?.identityTenantId };
   return bearerAuthorizer(digest("azure", identity, scope), "Azure", (abortSignal) =>

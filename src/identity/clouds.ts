@@ -13,7 +13,7 @@ const OWN_HOSTS = {
   Azure: /\.prometheus\.monitor\.azure\.(com|us|cn)$/,
 };
 
-type Cloud = keyof typeof OWN_HOSTS;
+export type Cloud = keyof typeof OWN_HOSTS;
 
 /** `hosts` are those on which no customer of the cloud can see a request. */
 export interface Service {
@@ -22,12 +22,12 @@ export interface Service {
 }
 
 /** Whether an administrator lets upbeat's identity go this way, which is none of the cloud's own. */
-function isOpenedToIdentity({ destination, lists, identityRecipients }: Route): boolean {
-  // Where there is an allow list, the guard holds every connection to it.
-  if (!identityRecipients) return lists.length > 0;
+export function isOpenedToIdentity({ destination, tls, identityRecipients }: Route): boolean {
   // A name is not looked up for this: its owner could point it elsewhere by the time that we dial.
   const address = isIP(destination.host) ? destination.host : undefined;
-  return identityRecipients.rules.some((rule) => matches(rule, destination, address));
+  // A rule that says https is not met by TLS that takes any certificate.
+  const way = { ...destination, secure: destination.secure && !tls.unsafeSsl };
+  return identityRecipients.some((rule) => matches(rule, way, address));
 }
 
 /** Whoever writes a trigger chooses its address, and must not get upbeat's own identity sent there. */
@@ -36,17 +36,16 @@ export function checkRecipient(
   route: Route,
   service: Service = { name: "Prometheus", hosts: OWN_HOSTS[cloud] },
 ): void {
-  const { destination, origin, identityRecipients } = route;
-  if ((destination.secure && service.hosts?.test(destination.host)) || isOpenedToIdentity(route)) return;
-  const setting =
-    identityRecipients?.name ??
-    "--allow-source, or with upbeat.sh/allow-source on a ClusterTriggerAuthentication";
+  const { destination, origin, tls } = route;
+  // A CA that a trigger brings proves no more than its author's word.
+  const checked = destination.secure && !tls.unsafeSsl && !tls.ca;
+  if ((checked && service.hosts?.test(destination.host)) || isOpenedToIdentity(route)) return;
   const rule = service.hosts
-    ? `goes only to that cloud's own ${service.name} hosts over https, not to ${origin}`
+    ? `goes only to that cloud's own ${service.name} hosts, over TLS with no ca or unsafeSsl, not to ${origin}`
     : `goes to no ${service.name} host unasked, and so not to ${origin}`;
   throw new SourceError(
     "credentials",
-    `upbeat's ${cloud} identity ${rule}; an administrator can allow it with ${setting}`,
+    `upbeat's ${cloud} identity ${rule}; an administrator can allow it with --allow-cloud-identity`,
   );
 }
 

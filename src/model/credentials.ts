@@ -10,6 +10,6 @@ export interface Credentials {
   environment: Readonly<Record<string, string>>;
   /** Absent for the provider `none`. */
   podIdentity?: PodIdentity;
-  /** The `upbeat.sh/allow-source` rules of a ClusterTriggerAuthentication. */
+  /** Rules for the only addresses that a ClusterTriggerAuthentication goes to. With an empty list, it goes nowhere. */
   allowedSources?: readonly string[];
 }

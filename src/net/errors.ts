@@ -11,9 +11,12 @@ export class SourceError extends Error {
   readonly kind: FailureKind;
   /** The HTTP status, if there was one. */
   readonly status: number | undefined;
+  /** Set where a caller can add advice: `untrusted` is a certificate from no CA that we know. */
+  readonly errorCode: "untrusted" | undefined;
 
-  constructor(kind: FailureKind, message: string, status?: number) {
+  constructor(kind: FailureKind, message: string, status?: number, errorCode?: SourceError["errorCode"]) {
     super(message);
+    this.errorCode = errorCode;
     this.kind = kind;
     this.status = status;
   }

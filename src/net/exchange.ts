@@ -39,17 +39,23 @@ function oversized(origin: string): SourceError {
 /** Only an error's code is repeated: its message can quote what the peer sent. */
 export function connectionFailure(error: unknown, peer: string): SourceError {
   if (error instanceof SourceError) return error;
-  const { code, name, message = "" } = error as { code?: unknown; name?: string; message?: string };
-  const cause = typeof code === "string" ? code : (name ?? "unknown cause");
+  const { code: given, name, message = "" } = error as { code?: unknown; name?: string; message?: string };
+  const cause = typeof given === "string" ? given : (name ?? "unknown cause");
+  const code = /SELF_SIGNED|UNABLE_TO_(GET|VERIFY)/.test(cause) ? "untrusted" : undefined;
   const byProxy = PROXY_REFUSAL.exec(message)?.[1];
   let advice = "";
   if (byProxy) advice = `; the proxy answered ${byProxy}, so check its settings or add the host to NO_PROXY`;
   else if (cause === "CERT_HAS_EXPIRED") advice = "; its certificate has expired";
   else if (cause.includes("ALTNAME")) advice = "; its certificate is for another name";
-  else if (/SELF_SIGNED|UNABLE_TO_(GET|VERIFY)/.test(cause)) {
+  else if (code === "untrusted")
     advice = "; its certificate is not trusted, so supply its CA as the ca parameter";
-  } else if (cause === "ENOTFOUND") advice = "; the name does not resolve";
-  return new SourceError("connection", `the connection to ${peer} failed (${cause})${advice}`);
+  else if (cause === "ENOTFOUND") advice = "; the name does not resolve";
+  return new SourceError(
+    "connection",
+    `the connection to ${peer} failed (${cause})${advice}`,
+    undefined,
+    code,
+  );
 }
 
 /** One request and its whole reply, whatever the status. It resolves in a turn of its own, for the parsing. */

@@ -22,3 +22,9 @@ export function parseHostPort(text: string): HostPort | undefined {
 export function spell({ host, port }: HostPort): string {
   return isIPv6(host) ? `[${host}]:${port}` : `${host}:${port}`;
 }
+
+/** Elastic Cloud's ID is `name:base64(domain$cluster$…)`. */
+export function elasticCloudOrigin(cloudID: string): string {
+  const [domain, cluster] = Buffer.from(cloudID.replace(/^.*:/, ""), "base64").toString().split("$");
+  return `https://${cluster}.${domain}`;
+}

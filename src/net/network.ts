@@ -3,6 +3,7 @@ import { isIP } from "node:net";
 import type { SecureContext } from "node:tls";
 import { LRUCache } from "lru-cache";
 import { ProxyAgent, type Dispatcher } from "undici";
+import { TRIGGER_HEADER } from "../model/own-call.ts";
 import { Connections } from "./connections.ts";
 import { Addresses, type Lookup } from "./addresses.ts";
 import { beforeDeadline } from "./deadline.ts";
@@ -10,8 +11,9 @@ import { digest } from "./digest.ts";
 import { SourceError } from "./errors.ts";
 import { connectionFailure, exchange, type HttpRequest, type Reply } from "./exchange.ts";
 import { allowList, checkName, permitted, type AllowList } from "./guard.ts";
+import { isLocal, ownPortRefusal } from "./own-ports.ts";
 import { proxyFor, type Variables } from "./proxy.ts";
-import { bareHost, destinationOf, serverNameOf, type Destination } from "./rules.ts";
+import { bareHost, destinationOf, serverNameOf, type Destination, type Rule } from "./rules.ts";
 import { Trust, type TlsSettings } from "./trust.ts";
 import { vettedPool } from "./vetted-pool.ts";
 
@@ -27,6 +29,10 @@ export interface NetworkOptions {
   allowedSources: readonly string[];
   /** The rules of `--allow-cloud-identity`, or `none`. */
   identityRecipients?: readonly string[];
+  /** The scopes of `--allow-cloud-scope`. */
+  identityScopes?: readonly string[];
+  /** The ports on which this process listens. */
+  ownPorts?: readonly number[];
   caDirectories: readonly string[];
   /** Default: the process's environment. */
   proxyVariables?: Variables;
@@ -50,8 +56,10 @@ export interface Route {
   readonly destination: Destination;
   readonly tls: TlsSettings;
   readonly lists: readonly AllowList[];
-  /** Where an administrator lets upbeat's cloud identity go, if they have said. */
-  readonly identityRecipients: AllowList | undefined;
+  /** Where else than to the cloud's own hosts an administrator lets upbeat's cloud identity go. */
+  readonly identityRecipients: readonly Rule[];
+  /** What else than the services that upbeat knows they let its tokens be for. */
+  readonly identityScopes: readonly string[];
   readonly proxy: string | undefined;
 }
 
@@ -67,7 +75,8 @@ export class Network {
   readonly #trust: Trust;
   readonly #proxyVariables: Variables;
   readonly #addresses: Addresses;
-  readonly #identityRecipients: AllowList | undefined;
+  readonly #identity: Pick<Route, "identityRecipients" | "identityScopes">;
+  readonly #ownPorts: readonly number[];
   readonly #pools = new LRUCache<string, Dispatcher>({
     max: MAX_POOLS,
     ttl: POOL_UNUSED_MS,
@@ -82,8 +91,11 @@ export class Network {
     this.#lists =
       allowedSources.length > 0 ? [{ ...allowList("--allow-source", allowedSources), mayOpen: true }] : [];
     const recipients = identityRecipients.filter((rule) => rule !== "none");
-    this.#identityRecipients =
-      identityRecipients.length > 0 ? allowList("--allow-cloud-identity", recipients) : undefined;
+    this.#identity = {
+      identityRecipients: allowList("--allow-cloud-identity", recipients).rules,
+      identityScopes: options.identityScopes ?? [],
+    };
+    this.#ownPorts = options.ownPorts ?? [];
     this.#trust = new Trust(caDirectories);
     this.#proxyVariables = proxyVariables ?? process.env;
     this.#addresses = new Addresses(lookup ?? systemLookup);
@@ -98,7 +110,7 @@ export class Network {
       destination,
       tls,
       lists: builtIn ? [] : this.#listsWith(allowedSources),
-      identityRecipients: this.#identityRecipients,
+      ...this.#identity,
       proxy: proxyFor(destination, this.#proxyVariables),
     };
   }
@@ -109,8 +121,10 @@ export class Network {
     const pool = route.proxy
       ? await beforeDeadline(this.#proxied(route, route.proxy), signal, origin)
       : this.#pool(route, () => this.#direct(route));
+    request = { ...request, headers: { ...request.headers, [TRIGGER_HEADER]: "1" } };
     for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
       const reply = await exchange(pool, origin, request, signal);
+      if (reply.status === 403 && reply.headers[TRIGGER_HEADER]) throw ownPortRefusal(origin);
       const { location } = reply.headers;
       if (!REDIRECTS.has(reply.status) || typeof location !== "string") return reply;
       const from = origin + request.path;
@@ -161,10 +175,12 @@ export class Network {
     lists: readonly AllowList[],
     name: string,
   ): Promise<readonly string[]> {
-    const { host } = destination;
+    const { host, port } = destination;
     checkName(destination, lists);
     try {
-      return permitted(destination, isIP(host) ? [host] : await this.#addresses.of(name), lists);
+      const addresses = permitted(destination, isIP(host) ? [host] : await this.#addresses.of(name), lists);
+      if (this.#ownPorts.includes(port) && addresses.some(isLocal)) throw ownPortRefusal(`${host}:${port}`);
+      return addresses;
     } catch (error) {
       throw connectionFailure(error, host);
     }

@@ -131,7 +131,7 @@ function secretsOf({ headers }: HttpRequest, { parameters, environment }: Creden
 function blameMissing(error: SourceError, { missing = {} }: Credentials): SourceError {
   const refused = error.status === 401 || error.status === 403 || error.kind === "credentials";
   const suspects = Object.keys(missing).filter((name) =>
-    name === "ca" ? error.message.includes("not trusted") : refused,
+    name === "ca" ? error.errorCode === "untrusted" : refused,
   );
   if (suspects.length === 0) return error;
   const causes = suspects.slice(0, 3).map((name) => `The parameter ${name} has no value: ${missing[name]}`);

@@ -71,7 +71,7 @@ export class Settings {
   /** An optional setting, such as a password, shows that it was needed only when the server refuses us. */
   blame(error: unknown, ...keys: string[]): unknown {
     if (!(error instanceof SourceError)) return error;
-    const untrusted = error.message.includes("not trusted");
+    const untrusted = error.errorCode === "untrusted";
     const why = this.whyMissing(...(untrusted ? ["ca"] : error.kind === "unauthorized" ? keys : []));
     return why ? new SourceError("credentials", `${error.message}; ${why}`) : error;
   }

@@ -1,14 +1,9 @@
+import { azureCloud } from "../../identity/azure-clouds.ts";
 import type { Fields } from "../fields.ts";
 import { unusable } from "../messaging/settings.ts";
 import { fromEnv } from "../settings.ts";
 import type { Credentials } from "../types.ts";
 
-const SUFFIXES = new Map([
-  ["azurepubliccloud", { bus: "servicebus.windows.net", queue: "queue.core.windows.net" }],
-  ["azureusgovernmentcloud", { bus: "servicebus.usgovcloudapi.net", queue: "queue.core.usgovcloudapi.net" }],
-  ["azurechinacloud", { bus: "servicebus.chinacloudapi.cn", queue: "queue.core.chinacloudapi.cn" }],
-  ["azuregermancloud", { bus: "servicebus.cloudapi.de", queue: "queue.core.cloudapi.de" }],
-]);
 const CLOUDS = "AzurePublicCloud, AzureUSGovernmentCloud, AzureChinaCloud, AzureGermanCloud";
 
 export const AZURE_FIELDS = {
@@ -30,9 +25,14 @@ export function usesIdentity({ podIdentity }: Credentials): boolean {
 }
 
 /** The address of an account or a namespace in a cloud. */
-export function hostUrl(service: "bus" | "queue", name: string, { cloud, endpointSuffix }: Place): URL {
-  const suffix =
-    cloud.toLowerCase() === "private" ? endpointSuffix : SUFFIXES.get(cloud.toLowerCase())?.[service];
+export function hostUrl(
+  service: "bus" | "queue" | "blob",
+  name: string,
+  { cloud, endpointSuffix }: Place,
+): URL {
+  const known = azureCloud(cloud);
+  const usual = known && (service === "bus" ? known.bus : `${service}.${known.storage}`);
+  const suffix = cloud.toLowerCase() === "private" ? endpointSuffix : usual;
   if (!suffix) unusable(`cloud must be ${CLOUDS}, or Private with an endpointSuffix`);
   const address = `https://${name}.${suffix}`;
   if (/^[\w.-]+$/.test(name) && URL.canParse(address)) return new URL(address);

@@ -45,7 +45,7 @@ function authorizerOf(broker: Broker, credentials: Credentials, route: Route, ne
       unusable("workloadIdentityResource needs the podIdentity provider azure-workload; add it");
     }
     checkRecipient("Azure", route, { name: "RabbitMQ" });
-    return azureBearer(credentials, `${resource.replace(/\/(\.default)?$/, "")}/.default`);
+    return azureBearer(credentials, `${resource.replace(/\/(\.default)?$/, "")}/.default`, route);
   }
   const { login } = broker;
   return localAuthorizer([login], (): Record<string, string> =>

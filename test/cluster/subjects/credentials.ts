@@ -25,7 +25,8 @@ export function credentials({ test, cluster, upbeat, source }: Staged) {
   };
   const clusterAuthentication = async (name: string, spec: object) => {
     const kind = "ClusterTriggerAuthentication";
-    const manifest = { apiVersion: "keda.sh/v1alpha1", kind, metadata: { name }, spec };
+    const annotations = { "upbeat.sh/allow-source": source.url };
+    const manifest = { apiVersion: "keda.sh/v1alpha1", kind, metadata: { name, annotations }, spec };
     await cluster.api("POST", "/apis/keda.sh/v1alpha1/clustertriggerauthentications", manifest);
     return { authenticationRef: { name, kind } };
   };

@@ -169,6 +169,13 @@ test("only a cluster object reads the central namespace and binds addresses", as
     allowedSources: ["a.test", "*.b.test"],
   });
   expect((await (await start(spec, { annotations })).resolve()).allowedSources).toBeUndefined();
+  expect((await (await start(spec, { cluster: true })).resolve()).allowedSources).toEqual([]);
+  const pod = { containers: [{ name: "app", env: [{ name: "HOST", value: "tenant.test" }] }] };
+  const steered = { ...spec, env: [{ parameter: "host", name: "HOST" }] };
+  expect(await (await start(steered, { cluster: true, pod })).resolve()).toMatchObject({
+    parameters: { host: "tenant.test" },
+    allowedSources: [],
+  });
   for (const rules of ["", "a/b"]) {
     const { resolve } = await start(spec, {
       cluster: true,

@@ -64,6 +64,19 @@ describe("azure-servicebus", () => {
     expect(await outcomeOf(source)).toMatch("more entities");
   });
 
+  test.each([
+    ["AzureCloud", "windows.net"],
+    ["AzureUSGovernment", "usgovcloudapi.net"],
+  ])("the cloud %s is known", (cloud, domain) => {
+    const metadata = { queueName: "orders", cloud };
+    const connect = oneProcess({ identityRecipients: [`*.${domain}`] });
+    const origins = [
+      connect("azure-servicebus", { ...metadata, namespace: "shop" }, identity).origin,
+      connect("azure-queue", { ...metadata, accountName: "shop" }, identity).origin,
+    ];
+    expect(origins).toEqual([`https://shop.servicebus.${domain}`, `https://shop.queue.core.${domain}`]);
+  });
+
   test("upbeat's identity goes only to a namespace that an administrator names", () => {
     const metadata = { queueName: "orders", namespace: "shop", cloud: "azurechinacloud" };
     const host = "shop.servicebus.chinacloudapi.cn";

@@ -9,6 +9,8 @@ import { connectPrometheus, failureOf, listen, testNetwork, vector } from "../..
 
 vi.setConfig({ testTimeout: 60_000 });
 
+const trusting = (url: string) => ({ network: testNetwork({ identityRecipients: [url] }) });
+
 let home: string;
 const stub = (variables: Record<string, string>) =>
   Object.entries(variables).forEach(([name, value]) => vi.stubEnv(name, value));
@@ -103,7 +105,8 @@ test.each(["AssumeRoleWithWebIdentity", "AssumeRole"])("an AWS role is taken onc
   const podIdentity = { provider: "aws", roleArn: `arn:aws:iam::123456789012:role/${action}` } as const;
   const source = connectPrometheus(
     { serverAddress: url, awsRegion: "eu-west-1" },
-    { podIdentity, allowedSources: [url] },
+    { podIdentity },
+    trusting(url),
   );
   await source.read();
   await source.read();
@@ -122,8 +125,21 @@ test.each([
   const connect = (serverAddress: string) =>
     connectPrometheus({ serverAddress }, { podIdentity: { provider } });
   expect(connect(`https://${own}`).origin).toBe(`https://${own}`);
-  expect(() => connect(`http://${own}`)).toThrow("--allow-source");
-  expect(() => connect(`https://${foreign}`)).toThrow("--allow-source");
+  const unchecked = [
+    () =>
+      connectPrometheus(
+        { serverAddress: `https://${own}`, unsafeSsl: "true" },
+        { podIdentity: { provider } },
+      ),
+    () =>
+      connectPrometheus(
+        { serverAddress: `https://${own}` },
+        { podIdentity: { provider }, parameters: { ca: "pem" } },
+      ),
+  ];
+  for (const one of unchecked) expect(one).toThrow("no ca or unsafeSsl");
+  expect(() => connect(`http://${own}`)).toThrow("--allow-cloud-identity");
+  expect(() => connect(`https://${foreign}`)).toThrow("--allow-cloud-identity");
 });
 
 test("a Google key is exchanged for a token, from a parameter or a file", async () => {
@@ -149,13 +165,14 @@ test("a Google key is exchanged for a token, from a parameter or a file", async 
   expect(claims).toMatchObject({ iss: "a@b.test", scope: "https://www.googleapis.com/auth/monitoring.read" });
 
   await writeFile(join(home, "key.json"), json);
-  const fromFile = (credentials = {}) =>
+  const fromFile = (surroundings = {}) =>
     connectPrometheus(
       { serverAddress: url, credentialsFromEnvFile: "KEY" },
-      { environment: { KEY: join(home, "key.json") }, ...credentials },
+      { environment: { KEY: join(home, "key.json") } },
+      surroundings,
     );
-  expect(fromFile).toThrow("--allow-source");
-  await fromFile({ allowedSources: [url] }).read();
+  expect(fromFile).toThrow("--allow-cloud-identity");
+  await fromFile(trusting(url)).read();
   expect(requests.map(({ headers }) => headers.authorization)).toEqual(["Bearer issued", "Bearer issued"]);
 });
 
@@ -179,10 +196,7 @@ test("Google's pod identity comes from the metadata server, past any proxy", asy
   });
   stub({ GCE_METADATA_HOST: `127.0.0.1:${metadata.port}`, METADATA_SERVER_DETECTION: "assume-present" });
   const { url, requests } = await listen();
-  await connectPrometheus(
-    { serverAddress: url },
-    { podIdentity: { provider: "gcp" }, allowedSources: [url] },
-  ).read();
+  await connectPrometheus({ serverAddress: url }, { podIdentity: { provider: "gcp" } }, trusting(url)).read();
   expect(requests[0]!.headers.authorization).toBe("Bearer own");
   expect(proxy.sockets.opened).toBe(0);
   expect(process.env.NO_PROXY).toContain("corp.test,169.254.169.254,metadata.google.internal.");
@@ -216,7 +230,8 @@ test("Azure's workload identity asks for the cloud's scope, at the pod's own sig
   } as const;
   await connectPrometheus(
     { serverAddress: url, cloud: "AzureChinaCloud" },
-    { podIdentity, allowedSources: [url] },
+    { podIdentity },
+    trusting(url),
   ).read();
   expect(requests.map(({ headers }) => headers.authorization)).toEqual(["Bearer issued"]);
   expect(Object.fromEntries(entra.requests.at(-1)!.form)).toMatchObject({
@@ -232,6 +247,39 @@ test("any identityOwner but pod selects our own AWS identity, as in KEDA", () =>
     expect(() => connectPrometheus({ identityOwner })).toThrow("upbeat's AWS identity goes only");
   }
   expect(connectPrometheus({ identityOwner: "pod" }).origin).toBe("http://prometheus.test");
+});
+
+test("a list of allowed sources, or an annotation, opens nothing to our identity", () => {
+  const allowedSources = ["*.test"];
+  const credentials = { podIdentity: { provider: "gcp" }, allowedSources } as const;
+  expect(() => connectPrometheus({}, credentials, { network: testNetwork({ allowedSources }) })).toThrow(
+    "--allow-cloud-identity",
+  );
+});
+
+test("our Azure identity asks only for a scope that upbeat knows, or that an administrator allows", () => {
+  const connect = (azureManagedPrometheusResourceURL: string, identityScopes: string[] = []) =>
+    connectPrometheus(
+      { cloud: "Private", azureManagedPrometheusResourceURL },
+      { podIdentity: { provider: "azure-workload" } },
+      { network: testNetwork({ identityRecipients: ["prometheus.test"], identityScopes }) },
+    ).origin;
+  expect(() => connect("https://management.azure.com/.default")).toThrow("--allow-cloud-scope");
+  expect(connect("https://prometheus.monitor.azure.us/.default")).toBe("http://prometheus.test");
+  expect(connect("api://metrics/.default", ["api://metrics"])).toBe("http://prometheus.test");
+});
+
+test("our own AWS session has one name at every renewal", async () => {
+  const sts = await listen((_, response) => response.writeHead(403).end("<ErrorResponse/>"));
+  stub({
+    AWS_ENDPOINT_URL: sts.url,
+    AWS_WEB_IDENTITY_TOKEN_FILE: join(home, "token"),
+    AWS_ROLE_ARN: "arn:aws:iam::123456789012:role/upbeat",
+  });
+  const { url } = await listen();
+  const metadata = { serverAddress: url, awsRegion: "eu-south-2", identityOwner: "operator" };
+  await failureOf(connectPrometheus(metadata, {}, trusting(url)).read);
+  expect(sts.requests[0]!.form.get("RoleSessionName")).toBe("upbeat");
 });
 
 test.each([
@@ -266,7 +314,8 @@ test("a 403 renews the AWS session, and only AWS's own words are repeated", asyn
   );
   const source = connectPrometheus(
     { serverAddress: url, awsRegion: "eu-north-1" },
-    { podIdentity: { provider: "aws" }, allowedSources: [url] },
+    { podIdentity: { provider: "aws" } },
+    trusting(url),
   );
   await expect(source.read()).rejects.toThrow(/answered 403: The token \[hidden\] is expired$/);
   marks = {};
