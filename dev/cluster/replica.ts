@@ -81,7 +81,11 @@ export class Replica {
       "metrics-port": this.metricsPort,
     });
     const args = [bin, "serve", ...place, ...flags];
-    this.#program = this.#cluster.launch(this.name, process.execPath, args, { POD_NAME: this.name, ...env });
+    this.#program = this.#cluster.launch(this.name, process.execPath, args, {
+      POD_NAME: this.name,
+      UPBEAT_PLAIN_METRICS: "all",
+      ...env,
+    });
     return this.#program;
   }
 

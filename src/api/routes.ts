@@ -3,8 +3,10 @@ import type { FastifyInstance, FastifyReply, FastifyRequest, onErrorHookHandler 
 import type { LabelSelector } from "../model/hpa.ts";
 import { parseLabelSelector } from "../model/label-selector.ts";
 import type { MetricReader } from "../model/metric-read.ts";
+import { exposition } from "../telemetry/exposition.ts";
 import { messageOf } from "../telemetry/logger.ts";
 import type { Metrics } from "../telemetry/metrics.ts";
+import type { Family } from "../telemetry/series.ts";
 import type { Authenticator } from "./authentication.ts";
 import type { Authorizer } from "./authorization.ts";
 import type { Caller } from "./caller.ts";
@@ -116,6 +118,20 @@ export function addDocumentRoutes(app: FastifyInstance, gate: Gate): void {
       return reply.type(aggregated?.type ?? "application/json").send(body);
     });
   }
+}
+
+/** Every team's names and values are in it, so it takes the same right as kube-apiserver's own `/metrics`. */
+export function addScrapeRoute(
+  app: FastifyInstance,
+  gate: Gate,
+  metrics: Metrics,
+  scrape: () => Iterable<Family>,
+): void {
+  app.get("/metrics", async (request, reply) => {
+    await admit(gate, request, { verb: "get", path: "/metrics" });
+    const text = Readable.from(exposition(metrics, scrape, "all"), { objectMode: false });
+    return reply.type(metrics.registry.contentType).send(text);
+  });
 }
 
 export function addExplainRoutes(app: FastifyInstance, gate: Gate, explainer: Explainer): void {

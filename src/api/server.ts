@@ -6,12 +6,20 @@ import { fastify, type FastifyInstance, type FastifyReply } from "fastify";
 import { pause, untilAborted } from "../kube/backoff.ts";
 import type { KubeApi } from "../kube/types.ts";
 import type { MetricReader } from "../model/metric-read.ts";
+import { TRIGGER_HEADER } from "../model/own-call.ts";
 import { messageOf, type Logger } from "../telemetry/logger.ts";
 import type { Metrics } from "../telemetry/metrics.ts";
+import type { Family } from "../telemetry/series.ts";
 import { Authenticator } from "./authentication.ts";
 import { Authorizer } from "./authorization.ts";
 import { createReviews } from "./reviews.ts";
-import { addDocumentRoutes, addExplainRoutes, addReadRoute, type Explainer } from "./routes.ts";
+import {
+  addDocumentRoutes,
+  addExplainRoutes,
+  addReadRoute,
+  addScrapeRoute,
+  type Explainer,
+} from "./routes.ts";
 import { statusBody } from "./status.ts";
 import { watchTrust, type TrustWatch } from "./trust.ts";
 import { addWebhookRoutes, type Webhooks } from "./webhook-routes.ts";
@@ -47,8 +55,8 @@ export interface ApiServerOptions {
 }
 
 export interface ApiServer {
-  /** Rejects if the port cannot be opened. */
-  run(signal: AbortSignal): Promise<void>;
+  /** Rejects if the port cannot be opened. `scrape` gives the series of `/metrics` that no registry holds. */
+  run(signal: AbortSignal, scrape: () => Iterable<Family>): Promise<void>;
   /** The port opens once there is a certificate and it is known whom to trust. */
   listening: Promise<void>;
   /** Keeps answering, but ends each connection with its next reply, so that clients move to another replica. */
@@ -72,7 +80,11 @@ export function createApiServer(options: ApiServerOptions): ApiServer {
     minVersion: "TLSv1.2",
   });
 
-  async function serve(trust: TrustWatch, signal: AbortSignal): Promise<void> {
+  async function serve(
+    trust: TrustWatch,
+    signal: AbortSignal,
+    scrape: () => Iterable<Family>,
+  ): Promise<void> {
     await Promise.race([Promise.all([certificate.ready, trust.synced]), untilAborted(signal)]);
     if (signal.aborted) return;
     const server = createServer({
@@ -88,7 +100,7 @@ export function createApiServer(options: ApiServerOptions): ApiServer {
     server.maxHeadersCount = 0;
     if (options.upgrade) server.on("upgrade", options.upgrade);
     certificate.onChange(() => server.setSecureContext(secureContext()));
-    await createApp(server, trust, options, () => draining).ready();
+    await createApp(server, trust, options, scrape, () => draining).ready();
     await once(server.listen(port, address), "listening");
     server.on("error", (error) => log.warn({ cause: messageOf(error) }, "could not accept a connection"));
     log.info({ address, port }, "serving the API");
@@ -105,10 +117,10 @@ export function createApiServer(options: ApiServerOptions): ApiServer {
   return {
     listening,
     drain: () => void (draining = true),
-    async run(signal) {
+    async run(signal, scrape) {
       const trust = watchTrust(kube, log);
       const ended = new AbortController();
-      await Promise.all([trust.run(ended.signal), serve(trust, signal).finally(() => ended.abort())]);
+      await Promise.all([trust.run(ended.signal), serve(trust, signal, scrape).finally(() => ended.abort())]);
     },
   };
 }
@@ -117,6 +129,7 @@ function createApp(
   server: Server,
   trust: TrustWatch,
   { kube, log, metrics, reader, explainer, webhooks }: ApiServerOptions,
+  scrape: () => Iterable<Family>,
   isDraining: () => boolean,
 ): FastifyInstance {
   function refuse(reply: FastifyReply, code: number, message: string): void {
@@ -137,7 +150,8 @@ function createApp(
     serverFactory: (handle) =>
       server.on("request", (request, response) => {
         if (isDraining()) response.shouldKeepAlive = false;
-        handle(request, response);
+        if (request.headers[TRIGGER_HEADER]) response.writeHead(403, { [TRIGGER_HEADER]: "refused" }).end();
+        else handle(request, response);
       }),
     schemaController: { compilersFactory: { buildValidator: noCompiler, buildSerializer: noCompiler } },
     routerOptions: { maxParamLength: MAX_PATH_SEGMENT_LENGTH, ignoreTrailingSlash: true },
@@ -163,6 +177,7 @@ function createApp(
   addReadRoute(app, gate, reader, metrics);
   addDocumentRoutes(app, gate);
   addExplainRoutes(app, gate, explainer);
+  addScrapeRoute(app, gate, metrics, scrape);
   addWebhookRoutes(app, webhooks);
   return app;
 }

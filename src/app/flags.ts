@@ -77,6 +77,11 @@ export const SERVE_FLAGS = {
   bindAddress: one("ADDRESS", "The address to listen on. Without it: every interface.", text, undefined),
   securePort: one("PORT", "The HTTPS port of the APIs and the webhooks.", whole(1, 65535), 6443),
   metricsPort: one("PORT", "The HTTP port of /metrics, /livez and /readyz.", whole(1, 65535), 8080),
+  plainMetrics: choice(
+    ["totals", "all"],
+    "What /metrics shows on that port, which asks for no credentials. totals names no namespace or object.",
+    "totals",
+  ),
   logLevel: choice(LOG_LEVELS, "The least level that is logged.", "info"),
   shutdownDelay: one("SECONDS", "How long a replica keeps answering after SIGTERM.", whole(0, 600), 5),
   watchNamespace: many("[!]NAME", "Runs only this namespace or, with !, leaves it out.", namespaceRule),
@@ -120,8 +125,13 @@ export const SERVE_FLAGS = {
   ),
   allowCloudIdentity: many(
     "RULE|none",
-    "Besides the cloud's own hosts, sends upbeat's cloud identity only here. Without it: to any allowed source.",
+    "Sends upbeat's cloud identity here too, besides the cloud's own hosts.",
     (given) => (given === "none" ? given : sourceRule(given)),
+  ),
+  allowCloudScope: many(
+    "RESOURCE",
+    "Lets upbeat's Azure identity get tokens for this resource too, such as a RabbitMQ app's ID.",
+    text,
   ),
   caDir: many("FOLDER", "Also trusts the CAs in this folder for sources.", text, /,/),
   clusterSecretNamespace: one(

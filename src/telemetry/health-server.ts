@@ -3,8 +3,10 @@ import { createServer, type Server } from "node:http";
 import { monitorEventLoopDelay } from "node:perf_hooks";
 import { pipeline } from "node:stream/promises";
 import { collectDefaultMetrics } from "prom-client";
+import { TRIGGER_HEADER } from "../model/own-call.ts";
+import { exposition, type Detail } from "./exposition.ts";
 import type { Metrics } from "./metrics.ts";
-import { renderFamilies, type Family } from "./series.ts";
+import type { Family } from "./series.ts";
 import { VERSION } from "./version.ts";
 
 const DELAY_RESOLUTION_MS = 50;
@@ -15,8 +17,8 @@ export interface HealthServerOptions {
   metrics: Metrics;
   /** What the replica is waiting for, or undefined once it is ready. */
   unreadiness(): string | undefined;
-  /** Brings gauges up to date, and gives the series that no registry holds. */
-  scrape(): Iterable<Family>;
+  scrape: () => Iterable<Family>;
+  detail: Detail;
 }
 
 /** Serves `/metrics`, `/livez` and `/readyz` in plain HTTP. */
@@ -28,19 +30,20 @@ export async function startHealthServer(options: HealthServerOptions): Promise<S
   const delay = monitorEventLoopDelay({ resolution: DELAY_RESOLUTION_MS });
   delay.enable();
 
-  async function* exposition(): AsyncIterable<string> {
-    metrics.eventLoopDelay.set(Math.max(0, delay.max / 1e6 - DELAY_RESOLUTION_MS) / 1000);
-    delay.reset();
-    const families = options.scrape();
-    yield await metrics.registry.metrics();
-    yield* renderFamilies(families);
-  }
+  Object.assign(metrics.eventLoopDelay, {
+    collect(): void {
+      metrics.eventLoopDelay.set(Math.max(0, delay.max / 1e6 - DELAY_RESOLUTION_MS) / 1000);
+      delay.reset();
+    },
+  });
 
   const server = createServer((request, response) => {
     const path = request.url?.split("?")[0];
-    if (path === "/metrics") {
+    if (request.headers[TRIGGER_HEADER]) {
+      response.writeHead(403, { [TRIGGER_HEADER]: "refused" }).end();
+    } else if (path === "/metrics") {
       response.writeHead(200, { "content-type": metrics.registry.contentType });
-      pipeline(exposition, response).catch(() => response.destroy());
+      pipeline(exposition(metrics, options.scrape, options.detail), response).catch(() => response.destroy());
     } else if (path === "/livez" || path === "/readyz") {
       const waitingFor = path === "/readyz" ? options.unreadiness() : undefined;
       response

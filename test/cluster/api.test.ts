@@ -55,6 +55,27 @@ test.concurrent("the HPA controller scales on a value, and shows why there is no
   expect([reply.status, reply.headers["retry-after"]]).toEqual([503, undefined]);
 });
 
+test.concurrent("every team's series take the right to /metrics, and go to no trigger", async ({ ns }) => {
+  await ns.create({ apiVersion: "v1", kind: "ServiceAccount", metadata: { name: "scraper" } });
+  const authorization = `Bearer ${await cluster.token(ns.name, "scraper")}`;
+  const scrape = (headers = {}) => call({ port: server.port, path: "/metrics", headers });
+  expect([(await scrape()).status, (await scrape({ authorization })).status]).toEqual([403, 403]);
+
+  const base = "/apis/rbac.authorization.k8s.io/v1";
+  const metadata = { name: ns.name };
+  await cluster.api("POST", `${base}/clusterroles`, {
+    metadata,
+    rules: [{ nonResourceURLs: ["/metrics"], verbs: ["get"] }],
+  });
+  await cluster.api("POST", `${base}/clusterrolebindings`, {
+    metadata,
+    roleRef: { apiGroup: "rbac.authorization.k8s.io", kind: "ClusterRole", name: ns.name },
+    subjects: [{ kind: "ServiceAccount", namespace: ns.name, name: "scraper" }],
+  });
+  await eventually(async () => expect((await scrape({ authorization })).body).toContain('namespace="shop"'));
+  expect((await scrape({ authorization, "x-upbeat-trigger": "1" })).status).toBe(403);
+});
+
 test.concurrent("a role allows one metric in one namespace, and soon after it is granted", async ({ ns }) => {
   expect(await statusFor("zoë", depth(ns.name))).toBe(403);
   await grant(ns.name, { kind: "User", name: "ann" }, readsDepth);

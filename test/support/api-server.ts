@@ -4,6 +4,7 @@ import { createApiServer, type ApiServerOptions } from "../../src/api/server.ts"
 import { KubeClient } from "../../src/kube/client.ts";
 import { loadClusterAccess } from "../../src/kube/kubeconfig.ts";
 import type { MetricRead, Served } from "../../src/model/metric-read.ts";
+import { KEDA_METRICS } from "../../src/telemetry/catalogue.ts";
 import { createLogger } from "../../src/telemetry/logger.ts";
 import { createMetrics } from "../../src/telemetry/metrics.ts";
 import { Certificates, type CertificateOptions } from "../../src/tls/certificates.ts";
@@ -38,7 +39,7 @@ export function startApiServer(
     ...options,
   });
   const abort = new AbortController();
-  const running = server.run(abort.signal);
+  const running = server.run(abort.signal, () => [[KEDA_METRICS.paused, [[["shop", "web"], 1]]]]);
   return { ...server, running, stop: () => (abort.abort(), running) };
 }
 
@@ -77,7 +78,11 @@ export function call(options: RequestOptions, body?: string) {
     request({ host: "127.0.0.1", rejectUnauthorized: false, agent: false, ...options }, (reply) => {
       text(reply)
         .then((content) =>
-          resolve({ status: reply.statusCode!, headers: reply.headers, body: JSON.parse(content) }),
+          resolve({
+            status: reply.statusCode!,
+            headers: reply.headers,
+            body: reply.headers["content-type"]?.includes("json") ? JSON.parse(content) : content,
+          }),
         )
         .catch(reject);
     })

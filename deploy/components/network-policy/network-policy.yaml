@@ -24,6 +24,7 @@ spec:
               app.kubernetes.io/name: upbeat
     - ports:
         - port: metrics
+        - port: https
       from:
         - namespaceSelector:
             matchLabels:

@@ -33,6 +33,7 @@ export async function runServe(flags: ServeFlags): Promise<never> {
     metrics: parts.metrics,
     unreadiness: () => (leading.signal.aborted ? "shutting down" : waitingFor),
     scrape: () => scrape(parts),
+    detail: flags.plainMetrics,
   });
   log.info({ version: VERSION }, "starting");
 
@@ -44,7 +45,7 @@ export async function runServe(flags: ServeFlags): Promise<never> {
   parts.certificates.run(serving.signal).catch(onFatal);
   const running = await run(parts, { leading: leading.signal, serving: serving.signal, onFatal });
   if (!running) process.exit(0);
-  const served = api.run(serving.signal).catch(onFatal);
+  const served = api.run(serving.signal, () => scrape(parts)).catch(onFatal);
   void (async (): Promise<void> => {
     waitingFor = "waiting for the first values";
     await running.warm;
@@ -76,6 +77,8 @@ function realIo(flags: ServeFlags): Io {
     network: new Network({
       allowedSources: flags.allowSource,
       identityRecipients: flags.allowCloudIdentity,
+      identityScopes: flags.allowCloudScope,
+      ownPorts: [flags.securePort, flags.metricsPort],
       caDirectories: flags.caDir,
     }),
     dial,

@@ -5,14 +5,20 @@ import { startHealthServer } from "../../../src/telemetry/health-server.ts";
 import { createMetrics } from "../../../src/telemetry/metrics.ts";
 import { renderFamilies, type Series } from "../../../src/telemetry/series.ts";
 
-test("the plain port serves liveness, readiness with its cause, and both kinds of metrics", async () => {
+test("the plain port serves liveness, readiness with its cause, and the metrics that name no namespace", async () => {
   const state = { waitingFor: "watches" as string | undefined };
+  const metrics = createMetrics();
+  metrics.webhookValidations.inc({ namespace: "shop", action: "create" });
   const server = await startHealthServer({
     address: "127.0.0.1",
     port: 0,
-    metrics: createMetrics(),
+    metrics,
     unreadiness: () => state.waitingFor,
-    scrape: () => [[KEDA_METRICS.triggers, [[['a"b\\c\nd'], 2]]]],
+    scrape: () => [
+      [KEDA_METRICS.triggers, [[['a"b\\c\nd'], 2]]],
+      [KEDA_METRICS.paused, [[["shop", "web"], 1]]],
+    ],
+    detail: "totals",
   });
   onTestFinished(() => server.close().closeAllConnections());
   const get = async (path: string) => {
@@ -30,6 +36,8 @@ test("the plain port serves liveness, readiness with its cause, and both kinds o
   expect(text).toMatch(/^upbeat_build_info\{version=".+"\} 1$/m);
   expect(text).toMatch(/^# HELP keda_trigger_registered_total /m);
   expect(text).toContain(String.raw`keda_trigger_registered_total{type="a\"b\\c\nd"} 2`);
+  expect(text).not.toContain("shop");
+  expect(text).toMatch(/^upbeat_event_loop_delay_max_seconds \d/m);
 });
 
 test("a large family is rendered whole, with turns of the event loop in between", async () => {

@@ -28,6 +28,7 @@ spec:
     {{- with .Values.networkPolicy.metricsFrom }}
     - ports:
         - port: metrics
+        - port: https
       from:
         {{- toYaml . | nindent 8 }}
     {{- end }}
