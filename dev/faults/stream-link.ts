@@ -8,8 +8,6 @@ import type { Replica } from "../cluster/replica.ts";
 import { UPBEAT_SERVICE, type Upbeat } from "../cluster/upbeat.ts";
 import { eventually } from "../machine/wait.ts";
 
-const SLICES = `/apis/discovery.k8s.io/v1/namespaces/${UPBEAT_SERVICE.namespace}/endpointslices`;
-
 /**
  * Leads the followers through a proxy that can be made to fail, until the Lease changes hands.
  * A leader writes its address on the Lease once, so another can be put there.
@@ -34,19 +32,5 @@ export async function streaming(upbeat: Upbeat): Promise<void> {
     const followers = await (await upbeat.leader()).metric("upbeat_stream_peers");
     const others = upbeat.replicas.filter(({ alive }) => alive).length - 1;
     if (followers !== others) throw new Error(`${followers} of ${others} followers are on the stream`);
-  });
-}
-
-/** Lists replicas as the Service's endpoints, as Kubernetes does for pods. No traffic goes to these addresses. */
-export async function listEndpoints(cluster: Cluster, replicas: readonly Replica[]): Promise<void> {
-  await cluster.send("DELETE", `${SLICES}/upbeat`);
-  await cluster.api("POST", SLICES, {
-    metadata: { name: "upbeat", labels: { "kubernetes.io/service-name": UPBEAT_SERVICE.name } },
-    addressType: "IPv4",
-    endpoints: replicas.map(({ name }, index) => ({
-      addresses: [`192.0.2.${index + 1}`],
-      conditions: { ready: true, serving: true },
-      targetRef: { kind: "Pod", name },
-    })),
   });
 }

@@ -1,5 +1,4 @@
 // The chart's values schema. Unknown keys are refused, so that a misspelt value cannot pass unseen.
-// A value that a past release lacks is optional, as `helm upgrade --reuse-values` from there brings none.
 import { z } from "zod";
 
 const strings = z.record(z.string(), z.string());
@@ -23,11 +22,11 @@ export const chartValues = z.strictObject({
   resources: z.strictObject({ requests: passedOn, limits: passedOn }).partial(),
   crds: install,
   apiService: install,
-  commonLabels: strings.optional(),
-  commonAnnotations: strings.optional(),
+  commonLabels: strings,
+  commonAnnotations: strings,
   serviceAccount: z.strictObject({
-    create: z.boolean().optional(),
-    name: z.string().optional(),
+    create: z.boolean(),
+    name: z.string(),
     annotations: strings,
   }),
   podLabels: strings,
@@ -38,25 +37,25 @@ export const chartValues = z.strictObject({
   tolerations: z.array(passedOn),
   affinity: passedOn,
   topologySpreadConstraints: z.array(z.looseObject({ topologyKey: z.string() })).nullish(),
-  podDisruptionBudget: z
-    .strictObject({ enabled: z.boolean(), minAvailable: countOrPercent, maxUnavailable: countOrPercent })
-    .partial()
-    .optional(),
+  podDisruptionBudget: z.strictObject({
+    enabled: z.boolean(),
+    minAvailable: countOrPercent.optional(),
+    maxUnavailable: countOrPercent.optional(),
+  }),
   hostNetwork: z.boolean(),
-  dnsPolicy: z.enum(["", "ClusterFirst", "ClusterFirstWithHostNet", "Default", "None"]).optional(),
-  dnsConfig: passedOn.optional(),
-  hostAliases: z.array(passedOn).optional(),
+  dnsPolicy: z.enum(["", "ClusterFirst", "ClusterFirstWithHostNet", "Default", "None"]),
+  dnsConfig: passedOn,
+  hostAliases: z.array(passedOn),
   ports: z.strictObject({ secure: port, metrics: port }),
   extraCAs: z.strictObject({ configMap: z.string(), secret: z.string() }),
-  allowCloudIdentity: z.array(z.string().min(1)).optional(),
+  allowCloudIdentity: z.array(z.string().min(1)),
   extraArgs: z.array(z.string()),
   extraEnv: named,
   extraVolumes: named,
   extraVolumeMounts: named,
-  extraObjects: z.array(z.union([passedOn, z.string()])).optional(),
+  extraObjects: z.array(z.union([passedOn, z.string()])),
   rbac: z.strictObject({
-    // Off if absent, so that no upgrade grants it unasked.
-    jobs: z.boolean().optional(),
+    jobs: z.boolean(),
     pods: z.boolean(),
     endpointSlices: z.boolean(),
     serviceAccountTokens: z.boolean(),

@@ -4,10 +4,10 @@ import { join } from "node:path";
 import { expect, inject } from "vitest";
 import { parse } from "yaml";
 import { PACKAGE_ROOT } from "../../dev/package-root.ts";
-import { buildRelease } from "../../dev/cluster/release.ts";
+import { scalingSchedule } from "../../dev/cluster/manifests.ts";
+import { LAST_RELEASE } from "../../dev/cluster/release.ts";
 import { renderChart } from "../../scripts/generate/helm.ts";
-import { definitionOf } from "../cluster/subjects/kinds.ts";
-import { APPS, certificatesOf, CRAWLER, everyState } from "../support/every-state.ts";
+import { APPS } from "../support/every-state.ts";
 import {
   commandLineNames,
   jsonNames,
@@ -16,21 +16,12 @@ import {
   schemaNames,
   type Schema,
 } from "../support/public-names.ts";
-import { failedReads } from "../support/replica-pair.ts";
-import { eventually, isWrite, stage, stays, UPBEAT_USER } from "../support/stage.ts";
+import { eventually } from "../support/stage.ts";
+import { upgradeFrom } from "../support/upgrade.ts";
 
-const release = await buildRelease();
+const { test, cluster, upbeat, release, ns, objects, namespace, ...way } = await upgradeFrom(LAST_RELEASE);
+const batch = await namespace("batch");
 const bin = inject("bin");
-
-const { test, cluster, upbeat, namespace } = await stage({
-  replicas: 2,
-  bin: release.bin,
-  kustomization: release.kustomization,
-  before: ({ cluster }) => cluster.apply(definitionOf(CRAWLER)),
-  start: false,
-});
-const ns = await namespace("shop");
-const objects = everyState(cluster, ns);
 
 /** `sample` shows that the release's names were read at all. */
 function expectNoneLost(released: string[], present: string[], sample: string[]) {
@@ -71,99 +62,67 @@ async function crdNames() {
   );
 }
 
+/** What the first release did not store yet: Jobs, a schedule's bounds, and the replicas' key. */
+async function laterState() {
+  const { metadata, spec } = await batch.hpa("web");
+  return {
+    jobs: (await batch.jobs("work")).map((job) => job.metadata.uid).sort(),
+    hpa: { uid: metadata.uid, spec },
+    replicas: await batch.replicas("web"),
+    key: await cluster.api("GET", "/api/v1/namespaces/upbeat/secrets/upbeat-stream"),
+  };
+}
+
 async function record() {
   return {
-    objects: await objects.snapshot(),
-    certificates: await certificatesOf(cluster, upbeat.replicas),
+    state: await laterState(),
     output: await outputNames(release.bin),
     metrics: await servedMetricNames(),
     crds: await crdNames(),
-    at: Date.now(),
   };
 }
 
 let released: Awaited<ReturnType<typeof record>>;
-let coolingSince: number;
-let newLeaderSince: number;
-
-async function expectNothingChanged() {
-  await upbeat.leader();
-  await objects.settled();
-  const sameObjects = async () => expect(await objects.snapshot()).toEqual(released.objects);
-  // Several rounds of the HPA controller, and many of any object's polls.
-  await stays(sameObjects, { seconds: 8, everyMs: 1000 });
-  expect(await certificatesOf(cluster, upbeat.replicas)).toMatchObject(released.certificates);
-  const writes = (await cluster.audit(released.at)).filter(
-    (entry) => entry.user === UPBEAT_USER && isWrite(entry),
-  );
-  expect(
-    writes.filter(
-      ({ resource, subresource }) => resource === "horizontalpodautoscalers" || subresource === "scale",
-    ),
-  ).toEqual([]);
-}
 
 test("the release runs an object in each state", async () => {
-  // No webhook answers yet, so the refused object gets in.
-  await objects.create();
-  await upbeat.start();
-  coolingSince = await objects.startCooldown();
-  await objects.settled();
+  await way.storeEveryState();
+  const labels = { tier: "front" };
+  const window = { from: new Date(), until: new Date(Date.now() + 86_400_000), minReplicas: 3 };
+  await batch.create(scalingSchedule("sale", labels, [window]));
+  const spec = { minReplicaCount: 0, cooldownPeriod: 1 };
+  await batch.app("web", { replicas: 0, load: 0, spec, metadata: { labels } });
+  await batch.scaledJob("work", 30, { rollout: { strategy: "default" } });
+  await eventually(async () =>
+    expect(await laterState()).toMatchObject({
+      jobs: Array(3).fill(expect.any(String)),
+      hpa: { spec: { minReplicas: 3 } },
+      replicas: 3,
+    }),
+  );
   // An edit passes the webhook, whose metrics then have their labels.
   await ns.annotate("running", "example.com/owner", "shop");
   released = await record();
 });
 
-test("replacing one replica at a time, under the release's manifests, changes nothing and fails no read", async () => {
-  // The leader goes first, so that the Lease passes to an old replica and then to a new one.
-  const leader = await upbeat.leader();
-  for (const replica of [leader, ...upbeat.replicas.filter((other) => other !== leader)]) {
-    const failures = await failedReads([() => ns.read("running")], async () => {
-      newLeaderSince = Date.now();
-      expect(await replica.stop()).toBe(0);
-      await replica.start({ bin });
-      await expectNothingChanged();
-    });
-    expect(failures).toEqual([]);
-  }
-});
-
-test("the new manifests, applied last, change nothing", async () => {
-  await upbeat.applyManifests();
-  await upbeat.available();
-  await expectNothingChanged();
+test("the new manifests and a rolling update change nothing and fail no read", async () => {
+  await way.applyThenRoll();
+  expect(await laterState()).toEqual(released.state);
   expectNoneLost(released.crds, await crdNames(), ["scaledobjects.keda.sh/v1alpha1.spec.fallback.replicas"]);
 });
 
-test("no JSON key is lost, from the new command or from the release's", async () => {
+test("no JSON key is lost", async () => {
   const sample = ["status.healthy: boolean", "check.problems[].line: number", "explain.holds[].kind: string"];
-  for (const command of [bin, release.bin])
-    expectNoneLost(released.output, await outputNames(command), sample);
+  expectNoneLost(released.output, await outputNames(bin), sample);
 });
 
-test("the cooldown still counts from its start under the release", async () => {
-  const cooldownPeriod = Math.ceil((Date.now() - coolingSince) / 1000) + 8;
-  await ns.patch("cooling", { spec: { cooldownPeriod } });
-  await ns.scalesTo("cooling", 0, { seconds: cooldownPeriod });
-  const start = Date.now() - cooldownPeriod * 1000;
-  // Its stamp is in whole seconds.
-  expect(start).toBeGreaterThan(coolingSince - 1000);
-  expect(start).toBeLessThan(newLeaderSince);
-});
+test("the cooldown still counts from its start under the release", () => way.endCooldown());
 
 test("each object leaves the state that the release stored", async () => {
-  ns.load("running", 60);
-  ns.load("asleep", 20);
-  ns.load("fallback", 20);
-  ns.load("proxied", 50);
-  await ns.annotate("paused-at", "paused-replicas", null);
-  await ns.annotate("paused", "paused", null);
-  await ns.patch("refused", { spec: { triggers: [ns.trigger("refused")] } });
-  await ns.deleteObject("restoring");
-  const counts = { running: 6, asleep: 2, fallback: 2, "paused-at": 9, paused: 9, refused: 7, restoring: 2 };
-  for (const [name, count] of Object.entries(counts)) await ns.scalesTo(name, count);
-  await objects.proxied.scalesTo(5);
-  await ns.gone(ns.objectPath("restoring"));
+  batch.load("work", 40);
+  await cluster.api("DELETE", batch.path("upbeat.sh/v1alpha1", "scalingschedules", "sale"));
+  await way.leaveEveryState();
+  await batch.scalesTo("web", 0);
+  await eventually(async () => expect(await batch.jobs("work")).toHaveLength(4));
 });
 
 test("no metric or label is lost", async () => {
@@ -181,7 +140,9 @@ test("no command, flag, choice or variable is lost", async () => {
 
 test("no reason, Event, metric or trigger key is lost from the reference", () => {
   const sample = ["Ready False TriggerError", "KEDAScalerFailed", "upbeat_leader", "loki authMode"];
-  expectNoneLost(referenceNames(release.root), referenceNames(PACKAGE_ROOT), sample);
+  // These two findings were about older manifests, and cannot arise any more.
+  const kept = referenceNames(release.root).filter((name) => !/^(schedules|record)Off$/.test(name));
+  expectNoneLost(kept, referenceNames(PACKAGE_ROOT), sample);
 });
 
 test("no chart value is lost, and the chart takes the release's values", async () => {

@@ -1,9 +1,9 @@
-{{- $budget := .Values.podDisruptionBudget | default dict }}
+{{- $budget := .Values.podDisruptionBudget }}
 {{- $bound := pick $budget "minAvailable" "maxUnavailable" }}
 {{- if gt (len $bound) 1 }}
 {{- fail "podDisruptionBudget takes minAvailable or maxUnavailable; remove one" }}
 {{- end }}
-{{- if dig "enabled" true $budget }}
+{{- if $budget.enabled }}
 apiVersion: policy/v1
 kind: PodDisruptionBudget
 metadata:
