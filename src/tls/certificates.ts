@@ -1,5 +1,7 @@
 import { X509Certificate } from "node:crypto";
 import { backoffMs, pause } from "../kube/backoff.ts";
+import { pathOf, SECRETS } from "../kube/resources.ts";
+import { Store } from "../kube/store.ts";
 import type { KubeApi } from "../kube/types.ts";
 import { Emitter } from "../model/emitter.ts";
 import { messageOf, type Logger } from "../telemetry/logger.ts";
@@ -8,7 +10,7 @@ import { authoritiesIn, HOLDERS } from "./bundle-holders.ts";
 import { BundleKeeper } from "./bundle-keeper.ts";
 import { loadFiles, type CertificateFiles, type Offer } from "./files.ts";
 import { expiryOf, type Issued, type KeyPair, type Order } from "./order.ts";
-import { loadSecret } from "./secret.ts";
+import { loadSecret, SECRET_NAME } from "./secret.ts";
 
 const DEFAULT_LIFETIME_MS = 365 * 24 * 3_600_000;
 
@@ -87,7 +89,22 @@ export class Certificates {
     const ended = new AbortController();
     signal.addEventListener("abort", () => this.#wake.abort(), { once: true });
     const watches = this.#keepers.map(({ store }) => store.run(ended.signal));
+    if (!this.#options.files) watches.push(this.#watchSecret(ended.signal));
     await Promise.all([...watches, this.#maintain(signal).finally(() => ended.abort())]);
+  }
+
+  /** Whoever deletes the Secret after a leak should not wait for the next poll. */
+  #watchSecret(signal: AbortSignal): Promise<void> {
+    const { kube, log, namespace } = this.#options;
+    const store = new Store({
+      kube,
+      log,
+      path: pathOf(SECRETS, namespace),
+      query: { fieldSelector: `metadata.name=${SECRET_NAME}` },
+      keep: ({ metadata }): string => metadata.resourceVersion,
+    });
+    store.onChange(() => this.#wake.abort());
+    return store.run(signal);
   }
 
   async #maintain(signal: AbortSignal): Promise<void> {

@@ -5,7 +5,7 @@ import type { KubeObject } from "../model/object.ts";
 import type { Logger } from "../telemetry/logger.ts";
 import { orderFor, type Issued, type Order } from "./order.ts";
 
-const SECRET_NAME = "upbeat-tls";
+export const SECRET_NAME = "upbeat-tls";
 
 interface Secret extends KubeObject {
   data?: Record<string, string>;

@@ -113,6 +113,18 @@ test("a caBundle is repaired only where the Service is ours, and a rival writer 
   await eventually(async () => expect(await spec()).toMatchObject({ caBundle }));
 });
 
+test("a deleted Secret is replaced without waiting for a poll, and with no failed read", async () => {
+  const servers = await start(2);
+  // By then each replica has settled, and looks again only after a minute.
+  await sleep(3000);
+  const leaked = await secretText("ca.crt");
+  await underLoad(async () => {
+    await cluster.api("DELETE", SECRET);
+    await eventually(async () => expect(await secretText("ca.crt")).not.toBe(leaked), { seconds: 40 });
+    await serves(servers, await secretText("tls.crt"));
+  });
+});
+
 test("the serving certificate and then the CA rotate with no failed read", async () => {
   await cluster.api("DELETE", SECRET);
   const servers = await start(2, { lifetimeMs: 18_000 });

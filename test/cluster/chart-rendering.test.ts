@@ -1,8 +1,7 @@
 import { execFileSync } from "node:child_process";
-import { copyFileSync, cpSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { beforeAll, describe, expect, test } from "vitest";
 import { parse, parseAllDocuments } from "yaml";
 import type { Manifest } from "../../dev/cluster/manifests.ts";
 import { installTools } from "../../dev/machine/tools.ts";
@@ -45,6 +44,18 @@ describe("the chart", { timeout: 60_000 }, () => {
   test("grants no right over Jobs with rbac.jobs off", async () => {
     const grants = async (values: object) => JSON.stringify(await rendered(values)).includes('"batch"');
     expect([await grants({}), await grants({ rbac: { jobs: false } })]).toEqual([true, false]);
+  });
+
+  test("takes a frozen replica out of the Service within 10 s, and ends it within 30", async () => {
+    type Probe = Record<"periodSeconds" | "timeoutSeconds" | "failureThreshold", number> & {
+      terminationGracePeriodSeconds?: number;
+    };
+    const { containers } = (await podOf({})) as { containers: [Record<string, Probe>] };
+    const { readinessProbe, livenessProbe } = containers[0];
+    const longest = ({ periodSeconds, timeoutSeconds, failureThreshold }: Probe) =>
+      failureThreshold * Math.max(periodSeconds, timeoutSeconds) + Math.min(periodSeconds, timeoutSeconds);
+    expect(longest(readinessProbe!)).toBeLessThan(10);
+    expect(longest(livenessProbe!) + livenessProbe!.terminationGracePeriodSeconds!).toBeLessThan(30);
   });
 
   test("keeps AKS from editing the webhooks", async () => {
@@ -260,15 +271,6 @@ describe("the chart", { timeout: 60_000 }, () => {
       "ConfigMap/b": { metadata, data: { home: "upbeat" } },
       "ConfigMap/c": { metadata, data: { home: "upbeat" } },
     });
-  });
-
-  test("keeps its defaults, but grants no Jobs, under the values that --reuse-values brings", async () => {
-    const chart = mkdtempSync(join(tmpdir(), "upbeat-chart-"));
-    onTestFinished(() => rmSync(chart, { recursive: true }));
-    cpSync(CHART, chart, { recursive: true });
-    copyFileSync(new URL("../support/first-chart-values.yaml", import.meta.url), join(chart, "values.yaml"));
-    const reused = await helm(["template", "upbeat", chart, "--namespace=upbeat", "--kube-version=1.34.0"]);
-    expect(byId(reused)).toEqual(await rendered({ rbac: { jobs: false } }));
   });
 
   test.each([

@@ -73,6 +73,8 @@ test.each([
   ["create secrets shop/", false],
   ["update secrets upbeat/upbeat-tls", true],
   ["update secrets upbeat/other", false],
+  ["watch secrets upbeat/upbeat-tls", true],
+  ["watch secrets upbeat/other", false],
   ["watch endpointslices.discovery.k8s.io upbeat/", true],
   ["watch leases.coordination.k8s.io anywhere/operator.keda.sh", true],
   ["update leases.coordination.k8s.io keda/operator.keda.sh", false],

@@ -26,7 +26,7 @@ spec:
       {{- include "upbeat.metadata" (dict "root" . "labels" .Values.podLabels "annotations" .Values.podAnnotations) | nindent 6 }}
     spec:
       serviceAccountName: {{ include "upbeat.serviceAccount" . }}
-      {{- if not (dig "create" true .Values.serviceAccount) }}
+      {{- if not .Values.serviceAccount.create }}
       # An account made elsewhere may have this off, and upbeat needs its token.
       automountServiceAccountToken: true
       {{- end }}
@@ -117,21 +117,31 @@ spec:
             - name: metrics
               containerPort: {{ .Values.ports.metrics }}
               protocol: TCP
-          # A restart empties the cache, so only a minute of silence earns one.
-          livenessProbe:
+          # A slow start on a busy node is no freeze.
+          startupProbe:
             httpGet:
               path: /livez
               port: metrics
-            periodSeconds: 10
-            timeoutSeconds: 5
-            failureThreshold: 6
+            periodSeconds: 1
+            timeoutSeconds: 2
+            failureThreshold: 120
+          # A frozen replica leaves the Service within 8 s: up to 2 s until the next probe, and three timeouts.
           readinessProbe:
             httpGet:
               path: /readyz
               port: metrics
-            periodSeconds: 3
-            timeoutSeconds: 3
+            periodSeconds: 2
+            timeoutSeconds: 2
             failureThreshold: 3
+          # Only its end frees the HPA workers whose reads it holds. It cannot answer SIGTERM, so it gets no grace.
+          livenessProbe:
+            httpGet:
+              path: /livez
+              port: metrics
+            periodSeconds: 4
+            timeoutSeconds: 4
+            failureThreshold: 5
+            terminationGracePeriodSeconds: 1
           resources:
             {{- toYaml .Values.resources | nindent 12 }}
           securityContext:
