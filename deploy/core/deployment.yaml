@@ -75,21 +75,31 @@ spec:
             - name: metrics
               containerPort: 8080
               protocol: TCP
-          # A restart empties the cache, so only a minute of silence earns one.
-          livenessProbe:
+          # A slow start on a busy node is no freeze.
+          startupProbe:
             httpGet:
               path: /livez
               port: metrics
-            periodSeconds: 10
-            timeoutSeconds: 5
-            failureThreshold: 6
+            periodSeconds: 1
+            timeoutSeconds: 2
+            failureThreshold: 120
+          # A frozen replica leaves the Service within 8 s: up to 2 s until the next probe, and three timeouts.
           readinessProbe:
             httpGet:
               path: /readyz
               port: metrics
-            periodSeconds: 3
-            timeoutSeconds: 3
+            periodSeconds: 2
+            timeoutSeconds: 2
             failureThreshold: 3
+          # Only its end frees the HPA workers whose reads it holds. It cannot answer SIGTERM, so it gets no grace.
+          livenessProbe:
+            httpGet:
+              path: /livez
+              port: metrics
+            periodSeconds: 4
+            timeoutSeconds: 4
+            failureThreshold: 5
+            terminationGracePeriodSeconds: 1
           resources:
             limits:
               memory: 512Mi

@@ -128,11 +128,11 @@ rules:
   - apiGroups: [""]
     resources: [secrets]
     verbs: [create]
-  # To renew its certificate.
+  # To renew its certificate, and to replace a deleted one at once.
   - apiGroups: [""]
     resources: [secrets]
     resourceNames: [upbeat-tls]
-    verbs: [update]
+    verbs: [list, watch, update]
   # The leader checks that every replica behind the Service is on its stream.
   - apiGroups: [discovery.k8s.io]
     resources: [endpointslices]

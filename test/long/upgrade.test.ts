@@ -91,7 +91,7 @@ test("the release runs an object in each state", async () => {
   await batch.create(scalingSchedule("sale", labels, [window]));
   const spec = { minReplicaCount: 0, cooldownPeriod: 1 };
   await batch.app("web", { replicas: 0, load: 0, spec, metadata: { labels } });
-  await batch.scaledJob("work", 30, { rollout: { strategy: "default" } });
+  await batch.scaledJob("work", 30, { rollout: { strategy: "immediate" } });
   await eventually(async () =>
     expect(await laterState()).toMatchObject({
       jobs: Array(3).fill(expect.any(String)),
