@@ -33,6 +33,16 @@ export default defineConfig({
       },
       withControlPlanes("cluster", 1),
       withControlPlanes("long", 2),
+      {
+        test: {
+          // It runs only in the sandbox that `npm run test:node` makes.
+          name: "node",
+          include: ["test/node/**/*.test.ts"],
+          testTimeout: 900_000,
+          hookTimeout: 900_000,
+          sequence: { groupOrder: 3 },
+        },
+      },
     ],
   },
 });

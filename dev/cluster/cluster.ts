@@ -9,6 +9,7 @@ import { AdminClient } from "./admin.ts";
 import { AUDIT_POLICY, AuditReader, type AuditEntry } from "./audit.ts";
 import { onExit } from "../machine/cleanup.ts";
 import {
+  API_SERVER_ADDRESS,
   apiServerFlags,
   controllerFlags,
   etcdFlags,
@@ -17,7 +18,7 @@ import {
 } from "./control-plane.ts";
 import { issueCertificate, type KeyPair } from "./pki.ts";
 import { freePort, LOOPBACK } from "../machine/ports.ts";
-import { Program, type Environment } from "../machine/program.ts";
+import { Program, type Environment, type Flags } from "../machine/program.ts";
 import { installTools } from "../machine/tools.ts";
 
 const UNCAUGHT_ERROR = 1;
@@ -40,6 +41,7 @@ export class Cluster extends AdminClient {
   #apiServer: Program | undefined;
   #keepLogs = false;
   #featureGates: string[] = [];
+  #apiServerChanges: Flags = {};
 
   private constructor(tools: string, ports: Ports, certificates: Certificates) {
     const token = randomUUID();
@@ -55,16 +57,17 @@ export class Cluster extends AdminClient {
   }
 
   /** Starts etcd and kube-apiserver. The controllers start apart, so that CRDs can come first. */
-  static async start(featureGates: readonly string[] = []): Promise<Cluster> {
+  static async start(featureGates: readonly string[] = [], apiServer: Flags = {}): Promise<Cluster> {
     const ports = { apiServer: await freePort(), etcd: await freePort(), etcdPeer: await freePort() };
     const [ca, proxyCa] = [await issueCertificate("cluster-ca"), await issueCertificate("front-proxy-ca")];
     const cluster = new Cluster(await installTools(), ports, {
       ca,
-      apiserver: await issueCertificate("kube-apiserver", { signer: ca }),
+      apiserver: await issueCertificate("kube-apiserver", { signer: ca, hosts: [API_SERVER_ADDRESS] }),
       "front-proxy-ca": proxyCa,
       "front-proxy-client": await issueCertificate("front-proxy-client", { signer: proxyCa }),
     });
     cluster.#featureGates = featureGates.map((gate) => `--feature-gates=${gate}=true`);
+    cluster.#apiServerChanges = apiServer;
     cluster.onStop(
       onExit((code) => {
         if (code === UNCAUGHT_ERROR) cluster.#nameLogs();
@@ -90,7 +93,7 @@ export class Cluster extends AdminClient {
   }
 
   async startApiServer(): Promise<void> {
-    const flags = [...apiServerFlags(this.folder, this.ports), ...this.#featureGates];
+    const flags = [...apiServerFlags(this.folder, this.ports, this.#apiServerChanges), ...this.#featureGates];
     this.#apiServer = this.launch("kube-apiserver", join(this.tools, "kube-apiserver"), flags);
     await this.#apiServer.until("ready", async () => (await this.send("GET", "/readyz")).status === 200);
   }

@@ -1,8 +1,10 @@
 import { join } from "node:path";
 import { LOOPBACK } from "../machine/ports.ts";
-import { asFlags } from "../machine/program.ts";
+import { asFlags, type Flags } from "../machine/program.ts";
 
 export const SERVICE_RANGE = "10.96.0.0/24";
+/** Of the Service `kubernetes`, which pods call. */
+export const API_SERVER_ADDRESS = "10.96.0.1";
 
 export interface Ports {
   apiServer: number;
@@ -41,7 +43,7 @@ export function etcdFlags(folder: string, ports: Ports): string[] {
   });
 }
 
-export function apiServerFlags(folder: string, ports: Ports): string[] {
+export function apiServerFlags(folder: string, ports: Ports, changes: Flags = {}): string[] {
   const files = {
     "tls-cert-file": "apiserver.crt",
     "tls-private-key-file": "apiserver.key",
@@ -74,6 +76,7 @@ export function apiServerFlags(folder: string, ports: Ports): string[] {
     "requestheader-extra-headers-prefix": "X-Remote-Extra-",
     // In megabytes. Readers follow the log by offset, so it must not rotate.
     "audit-log-maxsize": 100_000,
+    ...changes,
   });
 }
 

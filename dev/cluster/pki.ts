@@ -1,5 +1,6 @@
 import "reflect-metadata";
 import { createPrivateKey, KeyObject, webcrypto } from "node:crypto";
+import { isIP } from "node:net";
 import * as x509 from "@peculiar/x509";
 
 const ALGORITHM = { name: "ECDSA", namedCurve: "P-256", hash: "SHA-256" };
@@ -14,7 +15,7 @@ export interface KeyPair {
 export interface CertificateOptions {
   /** Without one, the result is a CA of its own. */
   signer?: KeyPair;
-  /** Names besides localhost and 127.0.0.1. */
+  /** Names and addresses besides localhost and 127.0.0.1. */
   hosts?: readonly string[];
   groups?: readonly string[];
   notAfter?: Date;
@@ -29,8 +30,10 @@ export async function issueCertificate(
   const keys = await webcrypto.subtle.generateKey(ALGORITHM, true, ["sign", "verify"]);
   const subject = new x509.Name([...groups.map((group) => ({ O: [group] })), { CN: [commonName] }]);
   const names = new x509.SubjectAlternativeNameExtension([
-    { type: "ip", value: "127.0.0.1" },
-    ...["localhost", ...hosts].map((value) => ({ type: "dns" as const, value })),
+    ...["127.0.0.1", "localhost", ...hosts].map((value) => ({
+      type: isIP(value) ? ("ip" as const) : ("dns" as const),
+      value,
+    })),
   ]);
   const certificate = await x509.X509CertificateGenerator.create({
     subject,

@@ -19,23 +19,39 @@ export async function debianProgram(name: string): Promise<string> {
     `${unpacked}/usr/bin`,
   ];
   const find = (): string | undefined => folders.map((folder) => join(folder, name)).find(existsSync);
-  const cause = find() ? undefined : await unpack(name, unpacked).catch((error: unknown) => error);
+  const cause = find() ? undefined : await unpack([name], unpacked).catch((error: unknown) => error);
   const program = find();
   if (program) return program;
   throw new Error(`cannot get ${name} with apt-get; put it on PATH instead`, { cause });
 }
 
-async function unpack(name: string, destination: string): Promise<void> {
-  console.error(`Unpacking the package ${name} into ${destination}`);
+/** Unpacks packages once, with those of their dependencies that this machine lacks. Gives their root folder. */
+export async function debianPackages(names: readonly string[]): Promise<string> {
+  const unpacked = join(cacheFolder(), `debian-${names.join("+")}`);
+  if (!existsSync(unpacked)) await unpack(names, unpacked, true);
+  return unpacked;
+}
+
+async function unpack(
+  names: readonly string[],
+  destination: string,
+  withDependencies = false,
+): Promise<void> {
+  console.error(`Unpacking ${names.join(", ")} into ${destination}`);
   await mkdir(cacheFolder(), { recursive: true });
   const work = await mkdtemp(join(cacheFolder(), "install-"));
   try {
     await mkdir(join(work, "lists/partial"), { recursive: true });
     const own = ["-o", `Dir::State::Lists=${work}/lists`, "-o", `Dir::Cache=${work}`];
-    await run("apt-get", [...own, "update"]);
-    await run("apt-get", [...own, "download", name], { cwd: work });
-    const archive = (await readdir(work)).find((file) => file.endsWith(".deb")) ?? "";
-    await run("dpkg-deb", ["--extract", archive, "files"], { cwd: work });
+    const apt = async (...args: string[]): Promise<string> =>
+      (await run("apt-get", [...own, ...args], { cwd: work })).stdout;
+    await apt("update");
+    const plan = withDependencies
+      ? await apt("install", "--simulate", "--no-install-recommends", ...names)
+      : "";
+    await apt("download", ...new Set([...names, ...(plan.match(/(?<=^Inst )\S+/gm) ?? [])]));
+    for (const archive of (await readdir(work)).filter((file) => file.endsWith(".deb")))
+      await run("dpkg-deb", ["--extract", archive, "files"], { cwd: work });
     await rename(join(work, "files"), destination);
   } finally {
     await rm(work, { recursive: true, force: true });

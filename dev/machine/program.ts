@@ -5,8 +5,9 @@ import { onExit } from "./cleanup.ts";
 import { eventually, Hopeless } from "./wait.ts";
 
 export type Environment = Record<string, string | undefined>;
+export type Flags = Record<string, string | number | boolean>;
 
-export function asFlags(values: Record<string, string | number | boolean>): string[] {
+export function asFlags(values: Flags): string[] {
   return Object.entries(values).map(([name, value]) => `--${name}=${value}`);
 }
 
