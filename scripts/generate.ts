@@ -1,8 +1,9 @@
-// Rewrites the generated files: the reference page, those of the chart, then the kustomizations rendered from it.
+// Rewrites the generated files: a Job's fields, the reference page, those of the chart, then the kustomizations rendered from it.
 import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { chartFiles } from "./generate/chart.ts";
 import { DEPLOY, type Files } from "./generate/files.ts";
+import { JOB_FIELDS_PATH, jobFieldsFile } from "./generate/job-fields.ts";
 import { KUSTOMIZE_FOLDERS, kustomizeFiles } from "./generate/kustomize.ts";
 import { REFERENCE_PATH, referencePage } from "./reference/page.ts";
 
@@ -13,6 +14,7 @@ function write(files: Files): void {
   }
 }
 
+writeFileSync(JOB_FIELDS_PATH, jobFieldsFile());
 writeFileSync(REFERENCE_PATH, await referencePage());
 write(chartFiles());
 const rendered = await kustomizeFiles();

@@ -1,6 +1,6 @@
 import type { Planned } from "../../src/model/plan.ts";
 import type { ScaledObjectSpec } from "../../src/model/schemas/scaled-object.ts";
-import { MAX_SCHEDULE_LENGTH } from "../../src/lang/cron/schedule.ts";
+import { MAX_CRON_LENGTH } from "../../src/lang/cron/expression.ts";
 import { MAX_FORMULA_LENGTH } from "../../src/lang/formula/limits.ts";
 import { boundsAt } from "../../src/policy/schedule/bounds.ts";
 import { MAX_PAIRS } from "../../src/scalers/fields.ts";
@@ -91,12 +91,12 @@ export const MANIFESTS: Record<string, Case> = {
   })),
   "cron: the longest lists": parsing("cron", () => ({
     ...CRON,
-    start: `${longList(59, MAX_SCHEDULE_LENGTH - 12)} * * * *`,
-    end: `${longList(59, MAX_SCHEDULE_LENGTH - 12)} * 1-31 * *`,
+    start: `${longList(59, MAX_CRON_LENGTH - 12)} * * * *`,
+    end: `${longList(59, MAX_CRON_LENGTH - 12)} * 1-31 * *`,
   })),
   "cron: reading leap days": readingCrons,
   "schedule: the longest lists": () => () =>
-    scheduleOf(0, `${longList(59, MAX_SCHEDULE_LENGTH - 12)} * * * *`, "1-59/2 * 1-31 * *").problems[0]
+    scheduleOf(0, `${longList(59, MAX_CRON_LENGTH - 12)} * * * *`, "1-59/2 * 1-31 * *").problems[0]
       ?.message ?? "accepted",
   "schedule: bounds by the minute": bounding("*/2 * * * *", "1-59/2 * * * *"),
   "schedule: bounds on leap days": bounding("58 23 29 2 *", "59 23 29 2 *"),

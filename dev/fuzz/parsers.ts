@@ -1,7 +1,7 @@
 import { readManifests } from "../../src/cli/check/documents.ts";
 import { judge } from "../../src/cli/check/judge.ts";
-import { grammarFault } from "../../src/cli/check/promql/grammar.ts";
-import { tokensOf } from "../../src/cli/check/promql/tokens.ts";
+import { grammarFault } from "../../src/lang/promql/lint/grammar.ts";
+import { tokensOf } from "../../src/lang/promql/lint/tokens.ts";
 import { Environment } from "../../src/credentials/environment.ts";
 import { valuesIn } from "../../src/forward/reply.ts";
 import { parseQuantity } from "../../src/model/quantity.ts";
@@ -9,7 +9,7 @@ import { SourceError } from "../../src/net/errors.ts";
 import { parseHostPort } from "../../src/net/host-port.ts";
 import { parseJson } from "../../src/net/json.ts";
 import { parseRule } from "../../src/net/rules.ts";
-import { MAX_SCHEDULE_LENGTH } from "../../src/lang/cron/schedule.ts";
+import { MAX_CRON_LENGTH } from "../../src/lang/cron/expression.ts";
 import { compileFormula } from "../../src/lang/formula/index.ts";
 import { MAX_FORMULA_LENGTH } from "../../src/lang/formula/limits.ts";
 import { connectionSettings, endpointUrl } from "../../src/scalers/azure/access.ts";
@@ -163,7 +163,7 @@ export const PARSERS: Record<string, Parser> = {
     "1 < a <= 9 and not (a == 2) ? [3, 1] | sort() | first() : float('1' + '2') // c",
   ),
   cron: parser(
-    MAX_SCHEDULE_LENGTH + 30,
+    MAX_CRON_LENGTH + 30,
     (text, dice) => parseTrigger("cron", { ...CRON, [dice.pick(["start", "end", "timezone"])]: text }),
     "*/5 8-17/2,20 ? jan-jun MON-FRI",
     "TZ=Europe/Paris 0 0 29 2 *",

@@ -4,6 +4,7 @@ import * as server from "../../src/api/server.ts";
 import * as webhooks from "../../src/api/webhook-routes.ts";
 import { MAX_ALIASES } from "../../src/cli/check/documents.ts";
 import * as inputs from "../../src/cli/check/inputs.ts";
+import * as yaml from "../../src/cli/check/syntax.ts";
 import { MAX_SAMPLES } from "../../src/cli/replay/fetch.ts";
 import { MAX_CREDENTIALS_LENGTH } from "../../src/credentials/allowance.ts";
 import { MAX_EXPANDED_LENGTH, MAX_VARIABLE_LOOKUPS } from "../../src/credentials/environment.ts";
@@ -21,7 +22,7 @@ import { MAX_JSON_VALUES, MAX_REPLY_DEPTH } from "../../src/net/json.ts";
 import { MAX_POOLS, MAX_REDIRECTS } from "../../src/net/network.ts";
 import { MAX_BYTES_IN_FLIGHT } from "../../src/net/reply-memory.ts";
 import { MAX_TOKENS } from "../../src/net/tokens.ts";
-import { MAX_SCHEDULE_LENGTH } from "../../src/lang/cron/schedule.ts";
+import { MAX_CRON_LENGTH } from "../../src/lang/cron/expression.ts";
 import * as formula from "../../src/lang/formula/limits.ts";
 import { MAX_ENTITIES } from "../../src/scalers/azure/service-bus-api.ts";
 import { MAX_ERROR_TEXT } from "../../src/net/excerpt.ts";
@@ -54,6 +55,7 @@ import { MAX_REFERRALS } from "../../src/scalers/redis/topology.ts";
 import { MAX_SESSIONS } from "../../src/scalers/sql/pool.ts";
 import { MAX_RESULT_BYTES } from "../../src/scalers/sql/table.ts";
 import { MAX_POLICIES } from "../../src/spec/behavior.ts";
+import { MAX_TEMPLATE_DEPTH } from "../../src/spec/job-template.ts";
 import { MAX_NAME_LENGTH, MAX_PROBLEMS } from "../../src/spec/scaled-object.ts";
 import * as schedules from "../../src/spec/scaling-schedule.ts";
 import { MAX_RAMP_HOURS } from "../../src/spec/schedule-times.ts";
@@ -85,7 +87,8 @@ export const LIMITS: readonly (readonly string[])[] = [
     `${count(MAX_LIST_ITEMS, "items")}, or ${MAX_PAIRS} name=value pairs`,
     OBJECT,
   ],
-  ["A cron `start` or `end`", text(MAX_SCHEDULE_LENGTH), OBJECT],
+  ["A cron `start` or `end`", text(MAX_CRON_LENGTH), OBJECT],
+  ["Nesting of `jobTargetRef`", count(MAX_TEMPLATE_DEPTH, "levels"), OBJECT],
   ["Policies of `scaleUp` or `scaleDown`", count(MAX_POLICIES), OBJECT],
   [
     "Problems named",
@@ -183,6 +186,11 @@ export const LIMITS: readonly (readonly string[])[] = [
     "A file for `upbeat check`",
     `${size(inputs.MAX_FILE_BYTES)}, ${count(MAX_ALIASES, "aliases")}`,
     "The file is refused",
+  ],
+  [
+    "YAML tokens for `upbeat check`",
+    `${count(yaml.MAX_DOCUMENT_TOKENS)} a document, ${count(yaml.MAX_FILE_TOKENS)} a file`,
+    "The rest of the file is refused",
   ],
   ["Files in a folder for `upbeat check`", count(inputs.MAX_FILES), "The folder is refused"],
   ["Samples of one query for `upbeat replay`", count(MAX_SAMPLES), "The range is refused"],

@@ -4,6 +4,7 @@ import { createProgram } from "../../src/cli/program.ts";
 import { SERVE_FLAGS, spellFlag, type Flag } from "../../src/app/flags.ts";
 import { FINDING_KINDS } from "../../src/explain/findings.ts";
 import { JOB_CONDITION_REASONS, JOB_EVENT_REASONS } from "../../src/model/job-reasons.ts";
+import { PROBLEM_CODES } from "../../src/model/problem-codes.ts";
 import { CONDITION_REASONS, EVENT_REASONS } from "../../src/model/reasons.ts";
 import { SCALERS, type Field, type Fields } from "../../src/scalers/index.ts";
 import { KEDA_METRICS, METRICS, type MetricDefinition } from "../../src/telemetry/catalogue.ts";
@@ -95,6 +96,12 @@ export async function referencePage(): Promise<string> {
     ...createProgram()
       .commands.filter((command) => command.name() !== "serve")
       .map(commandTable),
+    "## Codes of `upbeat check`",
+    "An error makes the exit code 1, and so does a warning under `--strict`. A fault that a stored object already runs with may be a warning under an error's code.",
+    table(
+      ["Code", "Severity", "Meaning"],
+      Object.entries(PROBLEM_CODES).map(([name, { severity, meaning }]) => [code(name), severity, meaning]),
+    ),
     "## Findings of `upbeat status`",
     "A warning makes the exit code 1.",
     findingTable(),

@@ -19,6 +19,7 @@ import { ScaledObjectValidator, type ValidatorParts } from "./scaled-object.ts";
 import { scheduleWebhooks, type ScheduleWebhookParts } from "./schedule.ts";
 
 export interface WebhookParts extends ValidatorParts, Pick<ScheduleWebhookParts, "schedules"> {
+  objects: ValidatorParts["objects"] & ScheduleWebhookParts["objects"];
   replicaGuard: ReplicaGuardMode;
   log: Logger;
 }

@@ -29,7 +29,7 @@ function lines(problems: readonly Problem[]): string[] {
 /** While upbeat only observes, it refuses nothing: the object is another autoscaler's to judge. */
 export function decisionOn(problems: readonly Problem[], observing: boolean): Decision {
   const errors = lines(problems.filter(isError));
-  const warnings = lines(problems.filter((problem) => !isError(problem)));
+  const warnings = lines(problems.filter(({ severity }) => severity === "warning"));
   if (!observing) return { refusal: errors.join(". ") || undefined, warnings };
   const doubts = errors.map((line) => `upbeat only observes, but would refuse this: ${line}`);
   return { warnings: [...doubts, ...warnings.map((line) => `upbeat: ${line}`)] };

@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { PASS } from "../model/admission.ts";
 import type { RawScaledJob } from "../objects/scaled-jobs.ts";
+import { unsilenced } from "../spec/ignoring.ts";
 import { jobAnnotationProblems, reviewScaledJob } from "../spec/scaled-job.ts";
 import type { Logger } from "../telemetry/logger.ts";
 import { decisionOn, webhook, type Webhook } from "./review.ts";
@@ -17,9 +18,12 @@ export function scaledJobWebhook(
     // A fault that is stored already must not stand in the way of a pause.
     if (isDeepStrictEqual(spec, oldObject?.spec)) {
       const annotated = !isDeepStrictEqual(annotations, oldObject?.metadata.annotations);
-      return annotated ? decisionOn(jobAnnotationProblems(annotations), observing) : PASS;
+      return annotated
+        ? decisionOn(unsilenced(jobAnnotationProblems(annotations), annotations), observing)
+        : PASS;
     }
     const { plan, problems } = reviewScaledJob({ name, namespace, spec, annotations });
-    return decisionOn([...problems, ...(plan ? referenceProblems(parts, namespace, plan) : [])], observing);
+    const all = [...problems, ...(plan ? referenceProblems(parts, namespace, plan) : [])];
+    return decisionOn(unsilenced(all, annotations), observing);
   });
 }

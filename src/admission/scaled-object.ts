@@ -1,12 +1,13 @@
 import { isDeepStrictEqual } from "node:util";
 import { PASS, type Decision } from "../model/admission.ts";
 import type { Plan } from "../model/plan.ts";
-import { asWarning, isError, warning, type Problem } from "../model/problem.ts";
+import { asWarning, isError, notice, type Problem } from "../model/problem.ts";
 import type { RawScaledObject } from "../objects/scaled-object.ts";
 import type { ScaledObjects } from "../objects/scaled-objects.ts";
 import type { Scope } from "../objects/scope.ts";
 import { rivalryWithObject, type Claim } from "../policy/claims/rivals.ts";
 import { missingAuthentication } from "../spec/authentication.ts";
+import { unsilenced } from "../spec/ignoring.ts";
 import { readsPods, requestProblems, type PodOwner } from "../spec/requests.ts";
 import { annotationProblems, reviewScaledObject, type ScaledObjectManifest } from "../spec/review.ts";
 import { claimOf } from "../spec/scaled-object.ts";
@@ -63,7 +64,9 @@ export class ScaledObjectValidator {
     const stored = oldObject ? toManifest(oldObject, namespace) : undefined;
     if (stored && isDeepStrictEqual(stored.spec, manifest.spec)) {
       const annotated = !isDeepStrictEqual(stored.annotations, manifest.annotations);
-      return annotated ? decisionOn(annotationProblems(manifest.annotations), observing) : PASS;
+      return annotated
+        ? decisionOn(unsilenced(annotationProblems(manifest.annotations), manifest.annotations), observing)
+        : PASS;
     }
 
     const { plan, problems: own } = reviewScaledObject(manifest, stored);
@@ -86,14 +89,15 @@ export class ScaledObjectValidator {
       add(referenceProblems(this.#parts, namespace, plan));
     }
     this.#counters.count(namespace, stored ? "update" : "create", observing ? [] : problems);
-    return decisionOn(problems, observing);
+    return decisionOn(unsilenced(problems, manifest.annotations), observing);
   }
 
   async #targetProblems(own: Claim, plan: Plan): Promise<Problem[]> {
     const { namespace } = own;
     const { targets } = this.#parts;
     const state = await targets.lookUp(namespace, plan.target);
-    if (state.phase !== "found") return state.phase === "problem" ? [warning([], state.message)] : [];
+    if (state.phase !== "found")
+      return state.phase === "problem" ? [notice("missing-target", [], state.message)] : [];
     if (!state.target.kind.namespaced) return this.#rivalsElsewhere(own);
     const workload = readsPods(plan) && (await targets.manifestOf<PodOwner>(namespace, plan.target));
     return workload ? requestProblems(plan, workload) : [];

@@ -3,12 +3,15 @@ import { PASS } from "../model/admission.ts";
 import { error } from "../model/problem.ts";
 import type { RawScalingSchedule, Schedules } from "../objects/schedules.ts";
 import type { Scope } from "../objects/scope.ts";
+import { unsilenced } from "../spec/ignoring.ts";
 import { planSchedule, TOO_MANY_WINDOWS } from "../spec/scaling-schedule.ts";
+import { selectionAdvice, type Selectable } from "../spec/schedule-advice.ts";
 import type { Logger } from "../telemetry/logger.ts";
 import { decisionOn, webhook, type Webhook } from "./review.ts";
 
 export interface ScheduleWebhookParts {
   schedules: Pick<Schedules, "roomFor">;
+  objects: { values(): Iterable<Selectable & { namespace: string }> };
   scope: Pick<Scope, "runs" | "observing">;
   log: Logger;
 }
@@ -19,7 +22,12 @@ const NOT_ENTITLED = error(
 );
 
 /** No other autoscaler judges a schedule, so these refuse even while upbeat only observes. */
-export function scheduleWebhooks({ schedules, scope, log }: ScheduleWebhookParts): Record<string, Webhook> {
+export function scheduleWebhooks({
+  schedules,
+  objects,
+  scope,
+  log,
+}: ScheduleWebhookParts): Record<string, Webhook> {
   return {
     "/validate-scalingschedule": webhook<RawScalingSchedule>(log, ({ namespace = "", object, oldObject }) => {
       if (isDeepStrictEqual(object.spec, oldObject?.spec)) return PASS;
@@ -27,10 +35,10 @@ export function scheduleWebhooks({ schedules, scope, log }: ScheduleWebhookParts
       const { plan, problems } = planSchedule(name, object.spec);
       const crowds = plan && plan.windows.length > schedules.roomFor(namespace, name);
       const idle = scope.observing ?? (scope.runs(namespace) ? undefined : "--watch-namespace leaves it out");
-      const { refusal, warnings = [] } = decisionOn(
-        crowds ? [...problems, TOO_MANY_WINDOWS] : problems,
-        false,
-      );
+      const near = [...objects.values()].filter((one) => one.namespace === namespace);
+      const advice = plan && !idle ? selectionAdvice(plan, near) : [];
+      const all = [...problems, ...(crowds ? [TOO_MANY_WINDOWS] : advice)];
+      const { refusal, warnings = [] } = decisionOn(unsilenced(all, object.metadata.annotations), false);
       return {
         refusal,
         warnings: idle ? [...warnings, `this schedule has no effect for now: ${idle}`] : warnings,

@@ -1,6 +1,6 @@
 import { Command, InvalidArgumentError, Option } from "commander";
 import { VERSION } from "../telemetry/version.ts";
-import type { CheckOptions } from "./check/index.ts";
+import { CHECK_FORMATS, defineCheck } from "./check/command.ts";
 import type { ClusterFlags } from "./cluster-flags.ts";
 import { defineReplay } from "./replay/command.ts";
 import { SERVE_FLAGS, spellFlag, type Flag, type ServeFlags } from "../app/flags.ts";
@@ -21,25 +21,12 @@ export function createProgram(): Command {
       "\nExit codes: 0 all is well, 1 something needs mending, 2 the command could not run.",
     );
 
-  clusterCommand(program, "check", [
+  const checkExamples = [
     "check --strict --exclude charts/ manifests/",
     "helm template . | upbeat check -",
     "check --cluster -A",
-  ])
-    .description("Validate manifests by the rules that upbeat runs them by.")
-    .argument("[files...]", "files, folders, or - for standard input")
-    .option("--strict", "also fail on a warning, and when there is nothing to check")
-    .option(
-      "--exclude <pattern>",
-      "leave out files and folders, as a line of .gitignore would; may be repeated",
-      (pattern, earlier: string[] = []) => [...earlier, pattern],
-    )
-    .option("--query", "also run each query and show its value")
-    .option("--cluster", "check the objects in the cluster instead of files")
-    .option(ALL_NAMESPACES, "with --cluster, look in every namespace")
-    .action(async (files: string[], options: CheckOptions) => {
-      process.exitCode = await (await import("./check/index.ts")).runCheck(files, options);
-    });
+  ];
+  defineCheck(clusterCommand(program, "check", checkExamples, CHECK_FORMATS));
 
   clusterCommand(program, "explain", ["explain orders -n shop", "explain deploy/orders -n shop -o json"])
     .description("Say why a ScaledObject's workload has the count that it has.")
@@ -91,14 +78,17 @@ export function createProgram(): Command {
   return program;
 }
 
-function clusterCommand(program: Command, name: string, examples: string[]): Command {
+function clusterCommand(
+  program: Command,
+  name: string,
+  examples: string[],
+  formats: readonly string[] = ["text", "json"],
+): Command {
   return withExamples(program.command(name), examples)
     .option("--kubeconfig <file>", "the kubeconfig; default: KUBECONFIG or ~/.kube/config")
     .option("--context <name>", "the kubeconfig's context")
     .option("-n, --namespace <name>", "the namespace")
-    .addOption(
-      new Option("-o, --output <format>", "the output format").choices(["text", "json"]).default("text"),
-    );
+    .addOption(new Option("-o, --output <format>", "the output format").choices(formats).default("text"));
 }
 
 function withExamples(command: Command, examples: string[]): Command {

@@ -1,6 +1,10 @@
+import { PROBLEM_CODES, type ProblemCode, type Severity } from "./problem-codes.ts";
+
 /** Something wrong with a manifest. The message says what, and the remedy. */
 export interface Problem {
-  severity: "error" | "warning";
+  severity: Severity;
+  /** Absent for one that `codeOf` tells by its place. */
+  code?: ProblemCode;
   /** Where, such as `["metadata", "threshold"]` within a trigger. */
   path: readonly (string | number)[];
   message: string;
@@ -15,8 +19,17 @@ export function error(path: Path, message: string): Problem {
   return { severity: "error", path, message };
 }
 
-export function warning(path: Path, message: string): Problem {
-  return { severity: "warning", path, message };
+/** A problem with a code of its own, which gives its severity. */
+export function notice(code: ProblemCode, path: Path, message: string): Problem {
+  return { severity: PROBLEM_CODES[code].severity, code, path, message };
+}
+
+/** The path must start at the object's root. */
+export function codeOf({ code, severity, path: [, field, within, key] }: Problem): ProblemCode {
+  if (code) return code;
+  if (field !== "triggers") return within === "scalingModifiers" ? "invalid-formula" : "invalid-field";
+  if (severity !== "error") return "doubtful-trigger";
+  return key === "type" ? "unsupported-trigger" : "invalid-trigger";
 }
 
 export function isError({ severity }: Problem): boolean {
@@ -24,7 +37,7 @@ export function isError({ severity }: Problem): boolean {
 }
 
 export function asWarning(problem: Problem): Problem {
-  return { ...problem, severity: "warning" };
+  return { ...problem, code: codeOf(problem), severity: "warning" };
 }
 
 /** Such as `spec.triggers[0].metadata.threshold` or `metadata.annotations["upbeat.sh/x"]`. */

@@ -9,6 +9,7 @@ import { parseQuantity } from "../model/quantity.ts";
 import type { ScaledJob } from "../model/scaled-job.ts";
 import type { ScaledJobSpec, ScaledJobStatus } from "../model/schemas/scaled-job.ts";
 import { readIntent } from "../spec/intent.ts";
+import { isTooDeep } from "../spec/job-template.ts";
 import { isJobPaused, planScaledJob } from "../spec/scaled-job.ts";
 import { pausedAt } from "./scaled-object.ts";
 import { sleep } from "../telemetry/clock.ts";
@@ -59,7 +60,8 @@ function fromSpec(
   spec = {} as ScaledJobSpec,
 ): Pick<ScaledJob, "plan" | "problem" | "warning" | "template"> {
   const { plan, problems } = planScaledJob({ name, namespace, spec });
-  return { plan, ...describeProblems(problems), template: templateDigest(spec.jobTargetRef) };
+  const template = isTooDeep(spec.jobTargetRef) ? "" : templateDigest(spec.jobTargetRef);
+  return { plan, ...describeProblems(problems), template };
 }
 
 export function toScaledJob({ metadata, spec, status = {} }: RawScaledJob, previous?: ScaledJob): ScaledJob {

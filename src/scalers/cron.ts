@@ -1,13 +1,13 @@
 import type { Description } from "../model/plan.ts";
-import type { Problem } from "../model/problem.ts";
+import { notice, type Problem } from "../model/problem.ts";
 import type { Sample } from "../model/result.ts";
 import { findIrregularity } from "../lang/cron/alternation.ts";
-import { everComes, isWeekly, parseSchedule, ScheduleError } from "../lang/cron/schedule.ts";
+import { everComes, isWeekly, parseCron, CronError } from "../lang/cron/expression.ts";
 import { windowAt, type Edge, type WindowState } from "../lang/cron/window.ts";
 import { doubtAboutZone, explainUnknownZone } from "../lang/cron/zone-names.ts";
 import { findZone, type Zone } from "../lang/cron/zone.ts";
 import { parsed, parseFields, problemAt, type Fields } from "./fields.ts";
-import type { Parsed, Scaler, Source } from "./types.ts";
+import type { ParseContext, Parsed, Scaler, Source } from "./types.ts";
 
 const fields = {
   timezone: { kind: "string", required: true, description: "An IANA time zone, such as Europe/Paris." },
@@ -29,60 +29,62 @@ const SPELLINGS: Record<string, string> = { " ": "", "*": "x", "/": "Sl", "?": "
 
 /** KEDA's name to the letter, so that an HPA which it left behind stays as it is. */
 function metricNameOf(timezone: string, start: string, end: string): string {
-  const schedules = `${start}-${end}`.replace(/[ */?,]/g, (character) => SPELLINGS[character] ?? "");
-  return `cron-${timezone}-${schedules}`.replace(/[/.:%()]/g, "-");
+  const expressions = `${start}-${end}`.replace(/[ */?,]/g, (character) => SPELLINGS[character] ?? "");
+  return `cron-${timezone}-${expressions}`.replace(/[/.:%()]/g, "-");
 }
 
 function doubts(key: string, zoneName: string): Problem[] {
   const doubt = doubtAboutZone(zoneName);
-  return doubt ? [problemAt("warning", key, doubt)] : [];
+  return doubt ? [problemAt("fixed-zone", key, doubt)] : [];
 }
 
-/** Such as "08:00 on Sat". A date is added, from no particular year, where the schedules name any. */
+/** Such as "08:00 on Sat". A date is added, from no particular year, where the expressions name any. */
 function exampleOf(civil: number, { start, end }: Record<"start" | "end", Edge>): string {
   const [weekday = "", day, month, , time = ""] = new Date(civil).toUTCString().split(/,? /);
-  const date = isWeekly(start.schedule) && isWeekly(end.schedule) ? "" : ` ${day} ${month}`;
+  const date = isWeekly(start.expression) && isWeekly(end.expression) ? "" : ` ${day} ${month}`;
   return `${time.slice(0, 5)} on ${weekday}${date}`;
 }
 
-/** Such a window runs as it does in KEDA, but seldom as its author meant. */
 function alternationProblems(start: Edge, end: Edge): Problem[] {
-  if (start.zone !== end.zone || !everComes(start.schedule) || !everComes(end.schedule)) return [];
-  const found = findIrregularity(start.schedule, end.schedule);
+  if (start.zone !== end.zone) return [];
+  const found = findIrregularity(start.expression, end.expression);
   if (!found) return [];
   if (found.side === "same") {
     return [
-      problemAt("warning", "end", "comes at the same times as start, so the window never shuts; change one"),
+      problemAt(
+        "cron-edges",
+        "end",
+        "comes at the same times as start, so the window never shuts; change one",
+      ),
     ];
   }
-  const [other, effect] = found.side === "start" ? ["end", "shut"] : ["start", "open"];
+  const [other, effect] = found.side === "start" ? ["end", "open"] : ["start", "shut"];
   const message =
-    `comes twice with no ${other} between, so the window is ${effect} after ${exampleOf(found.at, { start, end })}, ` +
+    `comes twice with no ${other} between, so the window stays ${effect} after ${exampleOf(found.at, { start, end })}, ` +
     "for example; make each start have one end, on matching days";
-  return [problemAt("warning", found.side, message)];
+  return [problemAt(found.side === "start" ? "cron-edges" : "cron-extra-end", found.side, message)];
 }
 
 function readEdge(key: "start" | "end", text: string, usual: Zone, problems: Problem[]): Edge | undefined {
   const [prefix = "", ownZone] = /^(?:CRON_)?TZ=(\S+) /.exec(text) ?? [];
   try {
     const zone = ownZone === undefined ? usual : findZone(ownZone);
-    if (!zone) throw new ScheduleError(explainUnknownZone(ownZone ?? ""));
-    const schedule = parseSchedule(text.slice(prefix.length));
+    if (!zone) throw new CronError(explainUnknownZone(ownZone ?? ""));
+    const expression = parseCron(text.slice(prefix.length));
     problems.push(...doubts(key, ownZone ?? ""));
-    if (!everComes(schedule)) {
-      const effect = key === "start" ? "always" : "never";
-      const message = `is a date that never comes, so the window is ${effect} open; check its day and month`;
-      problems.push(problemAt("warning", key, message));
-    }
-    return { schedule, zone };
+    if (!everComes(expression)) throw new CronError("is a date that never comes; check its day and month");
+    return { expression, zone };
   } catch (error) {
-    if (!(error instanceof ScheduleError)) throw error;
+    if (!(error instanceof CronError)) throw error;
     problems.push(problemAt("error", key, error.message));
     return undefined;
   }
 }
 
-function parse(metadata: Readonly<Record<string, string>>): Parsed<CronConfig> {
+function parse(
+  metadata: Readonly<Record<string, string>>,
+  { metricType, underFormula }: ParseContext,
+): Parsed<CronConfig> {
   const given = parseFields(fields, metadata);
   const problems = [...given.problems];
   if (!given.config) return { problems };
@@ -91,6 +93,10 @@ function parse(metadata: Readonly<Record<string, string>>): Parsed<CronConfig> {
   if (desiredReplicas === 0) {
     const message = "must not be 0; to have no replicas in a window, give the hours outside it instead";
     problems.push(problemAt("error", "desiredReplicas", message));
+  }
+  if (metricType === "Value" && !underFormula && desiredReplicas > 1) {
+    const message = `Value makes the HPA multiply the count by ${desiredReplicas} again and again, up to the maximum; remove it`;
+    problems.push(notice("cron-value", ["metricType"], message));
   }
   const zone = findZone(timezone);
   if (!zone) return { problems: [...problems, problemAt("error", "timezone", explainUnknownZone(timezone))] };

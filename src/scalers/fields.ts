@@ -1,5 +1,7 @@
 import { distance } from "fastest-levenshtein";
-import type { Problem } from "../model/problem.ts";
+import { slipFinder } from "../lang/spelling.ts";
+import type { ProblemCode } from "../model/problem-codes.ts";
+import { notice, type Problem } from "../model/problem.ts";
 import { quoted } from "../model/text.ts";
 import type { ParseContext, Parsed } from "./types.ts";
 
@@ -57,6 +59,7 @@ const IGNORED_KEYS = new Map([
   ["metricName", "is ignored, since metrics are named by the trigger's position; remove it"],
   ["cortexOrgID", "is ignored, as in KEDA; to send a tenant, set customHeaders to X-Scope-OrgID=TENANT"],
   ["metricType", "is ignored under metadata; move it up beside the trigger's type to make it apply"],
+  ["vhost", "is ignored; for RabbitMQ, write vhostName"],
 ]);
 
 const JSON_NUMBER = /^-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?$/;
@@ -176,8 +179,11 @@ export function nearest(word: string, candidates: readonly string[]): string | u
 }
 
 /** A problem about one metadata key. The message continues the key's name. */
-export function problemAt(severity: Problem["severity"], key: string, message: string): Problem {
-  return { severity, path: ["metadata", key], message: `${key} ${message}` };
+export function problemAt(kind: "error" | "warning" | ProblemCode, key: string, message: string): Problem {
+  const [path, text] = [["metadata", key], `${key} ${message}`];
+  return kind === "error" || kind === "warning"
+    ? { severity: kind, path, message: text }
+    : notice(kind, path, text);
 }
 
 export function unknownKeys(metadata: Readonly<Record<string, string>>, known: readonly string[]): string[] {
@@ -188,11 +194,35 @@ export function unknownKeys(metadata: Readonly<Record<string, string>>, known: r
 
 function unknownKey(key: string, known: readonly string[]): Problem {
   const ignored = IGNORED_KEYS.get(key);
-  if (ignored) return problemAt("warning", key, ignored);
+  if (ignored) return problemAt(key === "metricName" ? "no-effect" : "ignored-setting", key, ignored);
   const guess = nearest(key, known);
   const advice = guess ? `did you mean ${guess}?` : "remove it";
   const message = `${quoted(key)} is not a key of this trigger and is ignored; ${advice}`;
-  return { severity: "warning", path: ["metadata", key], message };
+  return notice("unknown-key", ["metadata", key], message);
+}
+
+/**
+ * A slip would leave the real key at its default, and `databaseindex: 2` would read an empty database 0. Beside the
+ * real key it does no harm, and for a required one `missingKey` names it.
+ */
+function strayKeys(
+  fields: Fields,
+  metadata: Readonly<Record<string, string>>,
+  known: readonly string[],
+): Problem[] {
+  const strays = Object.keys(metadata).filter((key) => !known.includes(key));
+  if (strays.length === 0) return [];
+  const slipFor = slipFinder(known);
+  const slips = new Map<string, Problem>();
+  for (const key of strays) {
+    const meant = IGNORED_KEYS.has(key) ? undefined : slipFor(key);
+    if (!meant || fields[meant]?.required || metadata[meant]?.trim() || !metadata[key]?.trim()) continue;
+    const message = `${quoted(key)} is not a key of this trigger; did you mean ${meant}?`;
+    slips.set(key, notice("misspelt-key", ["metadata", key], message));
+  }
+  return [...new Set([...slips.keys(), ...strays])]
+    .slice(0, MAX_UNKNOWN_KEYS_NAMED)
+    .map((key) => slips.get(key) ?? unknownKey(key, known));
 }
 
 /** It names a misspelling itself, since many clients show a refusal without its warnings. */
@@ -234,7 +264,7 @@ export function parseFields<F extends Fields>(
       problems.push(problemAt("error", key, error.message));
     }
   }
-  if (!forwardsUnknown) problems.push(...unknown.map((key) => unknownKey(key, known)));
+  if (!forwardsUnknown) problems.push(...strayKeys(fields, metadata, known));
   return parsed(config as ConfigOf<F>, problems);
 }
 

@@ -1,12 +1,13 @@
 import { ALLOW_SOURCE_ANNOTATION } from "../model/plan.ts";
-import { warning, type Problem } from "../model/problem.ts";
+import { notice, type Problem } from "../model/problem.ts";
 import { quoted } from "../model/text.ts";
 import { EXCLUDED_LABELS } from "../policy/hpa/manifest.ts";
 import { EXCLUDED_LABELS as EXCLUDED_JOB_LABELS } from "../policy/jobs/manifest.ts";
 import { KEEP_REPLICAS_ANNOTATION } from "../policy/claims/replica-guard.ts";
 import { OWNERSHIP_ANNOTATION, TRANSFER_ANNOTATION } from "../policy/claims/rivals.ts";
+import { IGNORE_ANNOTATION, ignoreProblems } from "./ignoring.ts";
 import { INTENT_ANNOTATIONS } from "./intent.ts";
-import { misspellingOf } from "./spelling.ts";
+import { misspellingOf } from "../lang/spelling.ts";
 
 /** Of one object's annotations, of which a tenant may write thousands. */
 const MAX_KEYS_EXAMINED = 200;
@@ -23,6 +24,8 @@ const HOMES = new Map<string, readonly string[]>([
   [EXCLUDED_JOB_LABELS, ["ScaledJob"]],
   [KEEP_REPLICAS_ANNOTATION, WORKLOAD_KINDS],
   [ALLOW_SOURCE_ANNOTATION, ["ClusterTriggerAuthentication"]],
+  // It is read on every kind.
+  [IGNORE_ANNOTATION, ["ScaledObject", "ScaledJob"]],
 ]);
 
 const split = (key: string): [prefix: string, name: string] => {
@@ -45,6 +48,7 @@ function annotationMeant(key: string): string | undefined {
 
 function annotationFault(kind: string, key: string): string | undefined {
   const homes = HOMES.get(key);
+  if (key === IGNORE_ANNOTATION) return undefined;
   if (homes)
     return homes.includes(kind) ? undefined : `has no effect on a ${kind}; put it on the ${homes[0]}`;
   const meant = annotationMeant(key);
@@ -55,17 +59,24 @@ type Keyed = Readonly<Record<string, unknown>>;
 
 /** Annotations that have no effect, because of their spelling or of where they stand. */
 export function strayAnnotations(kind: string, annotations: Keyed = {}): Problem[] {
-  return Object.keys(annotations)
+  const strays = Object.keys(annotations)
     .slice(0, MAX_KEYS_EXAMINED)
     .flatMap((key) => {
       const fault = annotationFault(kind, key);
-      return fault ? warning(["metadata", "annotations", key], fault) : [];
+      return fault ? notice("doubtful-annotation", ["metadata", "annotations", key], fault) : [];
     });
+  return [...strays, ...ignoreProblems(annotations)];
 }
 
 /** A label that repeats an annotation may be there to select by. */
 export function annotationsAsLabels(kind: string, labels: Keyed = {}, annotations: Keyed = {}): Problem[] {
   return [...HOMES]
     .filter(([key, homes]) => homes.includes(kind) && key in labels && !(key in annotations))
-    .map(([key]) => warning(["metadata", "labels", key], "has no effect as a label; make it an annotation"));
+    .map(([key]) =>
+      notice(
+        "doubtful-annotation",
+        ["metadata", "labels", key],
+        "has no effect as a label; make it an annotation",
+      ),
+    );
 }

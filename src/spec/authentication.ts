@@ -1,5 +1,5 @@
 import type { AuthenticationReference } from "../model/plan.ts";
-import { error, warning, type Problem } from "../model/problem.ts";
+import { error, notice, type Problem } from "../model/problem.ts";
 import type { PodIdentity, TriggerAuthenticationSpec } from "../model/schemas/trigger-authentication.ts";
 
 const SECRET_STORES = ["hashiCorpVault", "azureKeyVault", "awsSecretManager", "gcpSecretManager"] as const;
@@ -52,7 +52,9 @@ export function secretStoreProblems(spec: TriggerAuthenticationSpec): Problem[] 
   const message =
     "upbeat does not read this secret store, so triggers that use it will be refused; " +
     "sync the values into a Secret and use secretTargetRef";
-  return SECRET_STORES.filter((store) => spec[store]).map((store) => error(["spec", store], message));
+  return SECRET_STORES.filter((store) => spec[store]).map((store) =>
+    notice("unsupported-secret-store", ["spec", store], message),
+  );
 }
 
 /** Faults in a TriggerAuthentication or ClusterTriggerAuthentication. No message repeats a value. */
@@ -69,5 +71,5 @@ export function authenticationProblems(
 
 export function missingAuthentication(trigger: number, { kind, name }: AuthenticationReference): Problem {
   const message = `${kind} ${name} was not found; create it, or correct the name`;
-  return warning(["spec", "triggers", trigger, "authenticationRef"], message);
+  return notice("missing-credentials", ["spec", "triggers", trigger, "authenticationRef"], message);
 }

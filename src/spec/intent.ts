@@ -1,5 +1,5 @@
 import type { Intent } from "../model/plan.ts";
-import { warning, type Problem } from "../model/problem.ts";
+import { notice, type Problem } from "../model/problem.ts";
 import { quoted } from "../model/text.ts";
 
 export const INTENT_ANNOTATIONS = {
@@ -14,7 +14,7 @@ export const INTENT_ANNOTATIONS = {
 type Annotations = Readonly<Record<string, string>>;
 
 const MAX_COUNT = 2 ** 31 - 1;
-const FALSE = /^(0|f|F|false|False|FALSE)$/;
+const FALSE = /^\s*(0|f|false|n|no|off)\s*$/i;
 const TRUE = /^(1|t|T|true|True|TRUE)$/;
 
 const NOTHING_ASKED: Intent = Object.freeze({
@@ -26,7 +26,7 @@ const NOTHING_ASKED: Intent = Object.freeze({
   earlyScaleUp: undefined,
 });
 
-/** As in KEDA, any text but a spelling of false switches a flag on. */
+/** Any text but a spelling of false switches a flag on, as in KEDA, which knows fewer spellings. */
 function isOn(text: string | undefined): boolean {
   return text !== undefined && !FALSE.test(text);
 }
@@ -68,10 +68,16 @@ export function intentProblems(annotations: Annotations = {}): Problem[] {
     const text = annotations[key];
     const path = ["metadata", "annotations", key];
     if (key === INTENT_ANNOTATIONS.pausedReplicas) {
-      return pause.kind === "unreadable" ? [warning(path, pause.message)] : [];
+      return pause.kind === "unreadable" ? [notice("doubtful-annotation", path, pause.message)] : [];
     }
     if (text === undefined || TRUE.test(text) || FALSE.test(text)) return [];
     const { earlyScaleUp } = readIntent({ [key]: text });
-    return [warning(path, `${quoted(text)} counts as ${earlyScaleUp ?? true}; write "true" or "false"`)];
+    return [
+      notice(
+        "doubtful-annotation",
+        path,
+        `${quoted(text)} counts as ${earlyScaleUp ?? true}; write "true" or "false"`,
+      ),
+    ];
   });
 }

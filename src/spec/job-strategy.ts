@@ -1,6 +1,6 @@
 // A ScaledJob's scalingStrategy, and whether it suits the triggers.
 
-import { warning, type Problem } from "../model/problem.ts";
+import { notice, type Problem } from "../model/problem.ts";
 import type { JobStrategy } from "../model/scaled-job.ts";
 import type { ScaledJobSpec } from "../model/schemas/scaled-job.ts";
 import type { Trigger } from "./triggers.ts";
@@ -59,7 +59,7 @@ function strategyAdvice({ scalingStrategy, triggers }: ScaledJobSpec): Problem[]
   if (!first || others.some((other) => other?.counted !== first.counted)) return [];
   const name = scalingStrategy?.strategy;
   const or = first.otherwise && others.length === 0 ? `, or ${first.otherwise}` : "";
-  const advise = (message: string): Problem[] => [warning([...PATH, "strategy"], message)];
+  const advise = (message: string): Problem[] => [notice("job-strategy", [...PATH, "strategy"], message)];
   if (!name && !first.counted)
     return advise(
       `the trigger does not count items that a Job has taken, so new ones may wait for old Jobs to end; set accurate${or}. To keep this, write default`,
@@ -81,7 +81,7 @@ export function planStrategy(spec: ScaledJobSpec, problems: Problem[]): JobStrat
     if (Number.isFinite(runningShare))
       return { name, runningShare, deduction: given?.customScalingQueueLengthDeduction ?? 0 };
     const message = 'is no number, so the default strategy is used; write a share such as "0.5"';
-    problems.push(warning([...PATH, "customScalingRunningJobPercentage"], message));
+    problems.push(notice("ignored-setting", [...PATH, "customScalingRunningJobPercentage"], message));
   }
   return { name: "default" };
 }

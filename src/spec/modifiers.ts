@@ -1,5 +1,5 @@
 import type { ModifiersPlan } from "../model/plan.ts";
-import { error, warning, type Problem } from "../model/problem.ts";
+import { error, notice, type Problem } from "../model/problem.ts";
 import type { ScaledObjectSpec } from "../model/schemas/scaled-object.ts";
 import { quoted } from "../model/text.ts";
 import { doubtAboutZone, explainUnknownZone } from "../lang/cron/zone-names.ts";
@@ -84,7 +84,7 @@ function zoneProblems({ zones }: Mentions): Problem[] {
   return [...zones].flatMap((name) => {
     if (!findZone(name)) return [error(FORMULA, `timezone() ${explainUnknownZone(name)}`)];
     const doubt = doubtAboutZone(name);
-    return doubt ? [warning(FORMULA, `timezone() ${doubt}`)] : [];
+    return doubt ? [notice("fixed-zone", FORMULA, `timezone() ${doubt}`)] : [];
   });
 }
 
@@ -92,14 +92,16 @@ function coverageProblems(mentions: Mentions, names: Names, triggers: readonly T
   const strangers = [...mentions.triggers].filter((name) => !names.usable.includes(name));
   const problems = strangers
     .slice(0, 1)
-    .map((name) => warning(FORMULA, `$env[${quoted(name)}] is always nil; ${explainName(name, names)}`));
+    .map((name) =>
+      notice("doubtful-formula", FORMULA, `$env[${quoted(name)}] is always nil; ${explainName(name, names)}`),
+    );
   for (const [index, trigger] of triggers.entries()) {
     const { name } = trigger;
     if (isResourceTrigger(trigger) || (name && (mentions.anyTrigger || mentions.triggers.has(name))))
       continue;
     const remedy = name ? `use ${quoted(name)} in the formula` : "give it a name and use that in the formula";
     const message = `is left out of the formula, so it can never add a replica; ${remedy}, or remove the trigger`;
-    problems.push(warning(["spec", "triggers", index], message));
+    problems.push(notice("doubtful-formula", ["spec", "triggers", index], message));
   }
   return problems;
 }

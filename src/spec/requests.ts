@@ -1,5 +1,5 @@
 import type { Plan } from "../model/plan.ts";
-import { warning, type Problem } from "../model/problem.ts";
+import { notice, type Problem } from "../model/problem.ts";
 import { quoted } from "../model/text.ts";
 
 export interface Container {
@@ -28,7 +28,9 @@ export function requestProblems({ triggers }: Plan, workload: PodOwner): Problem
       : containers;
     if (wanted && measured.length === 0) {
       const path = ["spec", "triggers", index, "metadata", "containerName"];
-      return [warning(path, `the workload has no container ${quoted(wanted)}; correct the name`)];
+      return [
+        notice("missing-requests", path, `the workload has no container ${quoted(wanted)}; correct the name`),
+      ];
     }
     // A limit stands in for an absent request.
     const bare = measured.find(
@@ -36,6 +38,6 @@ export function requestProblems({ triggers }: Plan, workload: PodOwner): Problem
     );
     if (!bare || target.type !== "Utilization") return [];
     const message = `container ${quoted(bare.name)} requests no ${resource}, so it has no utilization; add a request, unless a LimitRange gives it one`;
-    return [warning(["spec", "triggers", index], message)];
+    return [notice("missing-requests", ["spec", "triggers", index], message)];
   });
 }

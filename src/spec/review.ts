@@ -1,5 +1,5 @@
 import type { Plan } from "../model/plan.ts";
-import { asWarning, error, warning, type Problem } from "../model/problem.ts";
+import { asWarning, error, notice, type Problem } from "../model/problem.ts";
 import { strayAnnotations } from "./annotations.ts";
 import { HPA_CONFIG } from "./behavior.ts";
 import { intentProblems } from "./intent.ts";
@@ -36,9 +36,10 @@ function entryProblems({ name, spec }: ScaledObjectInput): Problem[] {
   }
   if (!spec.minReplicaCount) {
     const { apiVersion, kind } = targetOf(spec);
-    const report = apiVersion === "apps/v1" && ["Deployment", "StatefulSet"].includes(kind) ? error : warning;
+    const isBuiltIn = apiVersion === "apps/v1" && ["Deployment", "StatefulSet"].includes(kind);
     const message = "cpu and memory alone cannot scale to zero; set it to 1 or more, or add another trigger";
-    problems.push(report(["spec", "minReplicaCount"], message));
+    const path = ["spec", "minReplicaCount"];
+    problems.push(isBuiltIn ? error(path, message) : notice("unreachable-count", path, message));
   }
   return problems;
 }
@@ -48,7 +49,7 @@ function advice({ spec }: ScaledObjectInput): Problem[] {
   if (!neverIdle || spec.cooldownPeriod === undefined) return [];
   const message =
     "has no effect, since this workload never goes idle; to slow a scale-down, set the HPA's behavior.scaleDown";
-  return [warning(["spec", "cooldownPeriod"], message)];
+  return [notice("unused-cooldown", ["spec", "cooldownPeriod"], message)];
 }
 
 export function annotationProblems(annotations: ScaledObjectManifest["annotations"]): Problem[] {

@@ -1,10 +1,11 @@
-import { error, isError, warning, type Problem } from "../model/problem.ts";
+import { error, isError, notice, type Problem } from "../model/problem.ts";
 import type { JobPlan } from "../model/scaled-job.ts";
 import type { ScaledJobSpec } from "../model/schemas/scaled-job.ts";
 import { quoted } from "../model/text.ts";
 import { strayAnnotations } from "./annotations.ts";
 import { INTENT_ANNOTATIONS, intentProblems, readIntent } from "./intent.ts";
 import { planStrategy } from "./job-strategy.ts";
+import { jobFieldProblems } from "./job-template.ts";
 import { DEFAULTS, longNameProblems } from "./scaled-object.ts";
 import { isResourceTrigger, planTriggers, type Trigger } from "./triggers.ts";
 
@@ -39,7 +40,9 @@ function countProblems(spec: ScaledJobSpec): Problem[] {
   });
   const { minReplicaCount: min = 0, maxReplicaCount: max = Infinity } = spec;
   const message = `${min} is above maxReplicaCount, so ${max} is used; lower it, or raise maxReplicaCount`;
-  return min > max ? [...problems, warning(["spec", "minReplicaCount"], message)] : problems;
+  return min > max
+    ? [...problems, notice("unreachable-count", ["spec", "minReplicaCount"], message)]
+    : problems;
 }
 
 function templateProblems({ jobTargetRef, envSourceContainerName: source }: ScaledJobSpec): Problem[] {
@@ -63,7 +66,7 @@ function triggerProblems(trigger: Trigger, index: number): Problem[] {
     return [error([...path, "type"], `${trigger.type} cannot start Jobs; use a trigger that counts work`)];
   if (trigger.metricType) return [error([...path, "metricType"], "has no meaning for Jobs; remove it")];
   return trigger.useCachedMetrics
-    ? [warning([...path, "useCachedMetrics"], "has no effect on a ScaledJob; remove it")]
+    ? [notice("no-effect", [...path, "useCachedMetrics"], "has no effect on a ScaledJob; remove it")]
     : [];
 }
 
@@ -73,6 +76,7 @@ export function planScaledJob({ name, namespace, spec }: ScaledJobInput): Planne
     ...longNameProblems(name),
     ...countProblems(spec),
     ...templateProblems(spec),
+    ...jobFieldProblems(spec.jobTargetRef),
     ...given.flatMap(triggerProblems),
   ];
   const { minReplicaCount: min = 0, maxReplicaCount = Math.max(min, DEFAULTS.maxReplicaCount) } = spec;
@@ -99,7 +103,9 @@ export function planScaledJob({ name, namespace, spec }: ScaledJobInput): Planne
     triggers: given.some(isResourceTrigger) ? [] : planTriggers(triggers, context, problems),
   };
   if (spec.rolloutStrategy)
-    problems.push(warning(["spec", "rolloutStrategy"], "is outdated; move it to rollout.strategy"));
+    problems.push(
+      notice("outdated-field", ["spec", "rolloutStrategy"], "is outdated; move it to rollout.strategy"),
+    );
   return { plan: problems.some(isError) ? undefined : plan, problems };
 }
 
@@ -115,7 +121,11 @@ export function jobAnnotationProblems(annotations: ScaledJobInput["annotations"]
     ...intentProblems(annotations).filter(({ path }) => path.at(-1) === paused),
     ...strayAnnotations("ScaledJob", annotations),
     ...ignored.map((key) =>
-      warning(["metadata", "annotations", key], `has no effect on a ScaledJob; to pause one, use ${paused}`),
+      notice(
+        "doubtful-annotation",
+        ["metadata", "annotations", key],
+        `has no effect on a ScaledJob; to pause one, use ${paused}`,
+      ),
     ),
   ];
 }

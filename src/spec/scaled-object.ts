@@ -1,5 +1,5 @@
 import type { FallbackPlan, Plan, Planned } from "../model/plan.ts";
-import { error, isError, NO_PROBLEMS, warning, type Path, type Problem } from "../model/problem.ts";
+import { error, isError, NO_PROBLEMS, notice, type Path, type Problem } from "../model/problem.ts";
 import type { ScaledObjectSpec } from "../model/schemas/scaled-object.ts";
 import { quoted } from "../model/text.ts";
 import type { TargetReference } from "../model/workload.ts";
@@ -122,7 +122,11 @@ function mostPressing(problems: Problem[]): Problem[] {
   const shown = problems.toSorted((a, b) => Number(isError(b)) - Number(isError(a))).slice(0, MAX_PROBLEMS);
   return [
     ...shown,
-    warning(["spec"], `has ${problems.length - MAX_PROBLEMS} more problems; mend these to see them`),
+    notice(
+      "more-problems",
+      ["spec"],
+      `has ${problems.length - MAX_PROBLEMS} more problems; mend these to see them`,
+    ),
   ];
 }
 

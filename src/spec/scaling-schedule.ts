@@ -1,5 +1,5 @@
 import type { LabelSelector } from "../model/hpa.ts";
-import { error, isError, warning, type Path, type Problem } from "../model/problem.ts";
+import { error, isError, notice, type Path, type Problem } from "../model/problem.ts";
 import type { SchedulePlan, Window } from "../model/schedule.ts";
 import type { ScalingScheduleSpec } from "../model/schemas/scaling-schedule.ts";
 import { quoted } from "../model/text.ts";
@@ -50,7 +50,7 @@ function boundProblems({ minReplicas, maxReplicas }: WindowSpec, at: Path): Prob
   const path = [...at, "minReplicas"];
   if (minReplicas < 0) return [error(path, "must not be negative; remove it, or raise it")];
   if (minReplicas === 0)
-    return [warning(path, "has no effect, since a window only raises a minimum; remove it")];
+    return [notice("no-effect", path, "has no effect, since a window only raises a minimum; remove it")];
   return minReplicas > (maxReplicas ?? Infinity)
     ? [error(path, `${minReplicas} is above maxReplicas (${maxReplicas}); lower it, or raise maxReplicas`)]
     : [];

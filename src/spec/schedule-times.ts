@@ -1,9 +1,9 @@
-import { error, warning, type Path, type Problem } from "../model/problem.ts";
+import { error, notice, type Path, type Problem } from "../model/problem.ts";
 import type { Calendar } from "../model/schedule.ts";
 import type { ScalingScheduleSpec } from "../model/schemas/scaling-schedule.ts";
 import { quoted } from "../model/text.ts";
 import { findIrregularity } from "../lang/cron/alternation.ts";
-import { everComes, HOUR_MS, parseSchedule, ScheduleError, type Schedule } from "../lang/cron/schedule.ts";
+import { everComes, HOUR_MS, parseCron, CronError, type CronExpression } from "../lang/cron/expression.ts";
 import { doubtAboutZone, explainUnknownZone } from "../lang/cron/zone-names.ts";
 import { findZone } from "../lang/cron/zone.ts";
 import { datedCalendar, recurringCalendar } from "../lang/cron/calendar.ts";
@@ -77,7 +77,7 @@ export class WindowTimes {
     const zone = timezone === "Local" ? undefined : findZone(timezone);
     if (!zone) return this.#refuse("timezone", explainUnknownZone(timezone));
     const doubt = doubtAboutZone(timezone);
-    if (doubt) this.#problems.push(warning([...this.#at, "timezone"], doubt));
+    if (doubt) this.#problems.push(notice("fixed-zone", [...this.#at, "timezone"], doubt));
     if (!start || !end) return undefined;
     const side = findIrregularity(start, end)?.side;
     if (side === "same") return this.#refuse("end", "comes at the same times as start; change one");
@@ -89,17 +89,17 @@ export class WindowTimes {
     );
   }
 
-  #cron(field: "start" | "end"): Schedule | undefined {
+  #cron(field: "start" | "end"): CronExpression | undefined {
     const text = this.#given[field];
     if (text === undefined)
       return this.#refuse(field, 'is required; add five cron fields, such as "0 8 * * 1-5"');
     try {
-      const schedule = parseSchedule(text);
-      return everComes(schedule)
-        ? schedule
+      const expression = parseCron(text);
+      return everComes(expression)
+        ? expression
         : this.#refuse(field, "is a date that never comes; check its day and month");
     } catch (thrown) {
-      if (!(thrown instanceof ScheduleError)) throw thrown;
+      if (!(thrown instanceof CronError)) throw thrown;
       return this.#refuse(field, thrown.message);
     }
   }

@@ -1,5 +1,5 @@
 import type { TriggerPlan } from "../model/plan.ts";
-import { error, isError, warning, type Path, type Problem } from "../model/problem.ts";
+import { error, isError, notice, type Path, type Problem } from "../model/problem.ts";
 import type { ScaledObjectSpec } from "../model/schemas/scaled-object.ts";
 import { quoted } from "../model/text.ts";
 import { nearest, unknownKeys, type Fields } from "../scalers/fields.ts";
@@ -25,8 +25,8 @@ function metricTypeProblems({ metricType }: Trigger, underFormula: boolean): Pro
     return [error(["metricType"], "Utilization is only for cpu and memory; use AverageValue or Value")];
   }
   // Under a formula a trigger's own type never reaches the HPA, so KEDA takes any text.
-  const report = underFormula ? warning : error;
-  return [report(["metricType"], `${quoted(metricType)} is not a metric type; use AverageValue or Value`)];
+  const message = `${quoted(metricType)} is not a metric type; use AverageValue or Value`;
+  return [underFormula ? notice("no-effect", ["metricType"], message) : error(["metricType"], message)];
 }
 
 /** A key that only some triggers need is missed after the metadata has been read, so its refusal lacks the hint. */

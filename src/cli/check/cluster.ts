@@ -3,7 +3,14 @@ import { pages } from "../../kube/list.ts";
 import * as resources from "../../kube/resources.ts";
 import type { KubeApi } from "../../kube/types.ts";
 import type { Resource } from "../../model/object.ts";
-import { textAt, valueAt, type LocatedProblem, type Manifest, type Mapping } from "./manifest.ts";
+import {
+  inputProblem,
+  textAt,
+  valueAt,
+  type LocatedProblem,
+  type Manifest,
+  type Mapping,
+} from "./manifest.ts";
 
 type Kube = Pick<KubeApi, "request">;
 
@@ -49,7 +56,7 @@ export async function listManifests(
       if (!hasCode(error, 403, 404)) throw error;
       if (error.code === 404) return [];
       const message = `you may not list ${resource.resource}, so they were not checked`;
-      problems.push({ severity: "warning", message });
+      problems.push(inputProblem("not-allowed", {}, message));
       hiddenKinds.push(kind);
       return [];
     });

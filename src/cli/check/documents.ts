@@ -1,40 +1,32 @@
 import {
-  Composer,
   isAlias,
   isMap,
   isNode,
   isScalar,
   isSeq,
   LineCounter,
-  Parser,
   visit,
   type Document,
   type Node,
-  type Tags,
   type YAMLError,
 } from "yaml";
 import type { Path } from "../../model/problem.ts";
 import { quoted } from "../../model/text.ts";
 import { messageOf } from "../../telemetry/logger.ts";
-import { isMapping, textAt, valueAt, type LocatedProblem, type Manifest, type Place } from "./manifest.ts";
+import {
+  inputProblem,
+  isMapping,
+  textAt,
+  valueAt,
+  type LocatedProblem,
+  type Manifest,
+  type Place,
+} from "./manifest.ts";
+import { documentsIn, TOO_DEEP } from "./syntax.ts";
 import { HELM_TEMPLATE, templateAt } from "./unrendered.ts";
 
 /** In one document, both as written and once expanded. */
 export const MAX_ALIASES = 1000;
-
-const TOO_DEEP = "is nested too deeply to be read; flatten it";
-
-const OPTIONS = {
-  // kubectl reads YAML 1.1, where `yes` is a boolean and `<<` merges, but leaves dates and 12:30 as text.
-  version: "1.1",
-  customTags: (tags: Tags): Tags =>
-    tags.filter(
-      (tag) => typeof tag === "string" || !(tag.format === "TIME" || tag.tag.endsWith(":timestamp")),
-    ),
-  // The library's own check takes quadratic time.
-  uniqueKeys: false,
-  logLevel: "error",
-} as const;
 
 type Step = { key: unknown; value: unknown };
 
@@ -101,7 +93,7 @@ function templateIn(document: Document, source: string): number {
 
 interface Fault {
   node: Node;
-  severity: LocatedProblem["severity"];
+  code: "invalid-yaml" | "duplicate-key";
   message: string;
 }
 
@@ -109,7 +101,7 @@ interface Fault {
 function inspect(document: Document): Fault[] {
   const faults: Fault[] = [];
   const stop = (node: Node, message: string): symbol => {
-    faults.push({ node, severity: "error", message });
+    faults.push({ node, code: "invalid-yaml", message });
     return visit.BREAK;
   };
   let aliases = 0;
@@ -125,10 +117,10 @@ function inspect(document: Document): Fault[] {
         if (!isScalar(key)) continue;
         if (seen.has(key.value)) {
           // Two objects with no --- between them are read as one, so the first would pass unchecked.
-          const severity = key.value === "kind" ? "error" : "warning";
+          const code = key.value === "kind" ? "invalid-yaml" : "duplicate-key";
           const remedy = key.value === "kind" ? "put a line of --- between two objects" : "remove one";
           const message = `${quoted(String(key.value))} is given twice, and only the last counts; ${remedy}`;
-          faults.push({ node: key, severity, message });
+          faults.push({ node: key, code, message });
         }
         seen.add(key.value);
       }
@@ -146,16 +138,6 @@ function objectsIn(value: unknown, path: Path = []): { value: unknown; path: Pat
   return items.flatMap((item, at) => objectsIn(item, [...path, "items", at]));
 }
 
-/** The composer reports nesting that overflows the stack, but the parser before it throws, which ends the file. */
-function* documentsIn(text: string, lines: LineCounter, tooDeep: () => void): Iterable<Document.Parsed> {
-  try {
-    yield* new Composer(OPTIONS).compose(new Parser(lines.addNewLine).parse(text), true);
-  } catch (error) {
-    if (!(error instanceof RangeError)) throw error;
-    tooDeep();
-  }
-}
-
 /** The objects in a YAML or JSON text. A document that cannot be read is added to `problems`, and spoils no other. */
 export function* readManifests(file: string, saved: string, problems: LocatedProblem[]): Iterable<Manifest> {
   // YAML counts a lone CR as a line break. The library does not, and would take the whole file for one comment.
@@ -166,21 +148,21 @@ export function* readManifests(file: string, saved: string, problems: LocatedPro
     return { file, line, column: col };
   };
   const refuse = (offset: number, message: string): void =>
-    void problems.push({ ...placeOf(offset), severity: "error", message });
+    void problems.push(inputProblem("invalid-yaml", placeOf(offset), message));
 
   let [empty, isTemplate] = [true, false];
-  const tooDeep = (): void => {
+  const giveUp = (message: string): void => {
     empty = false;
-    problems.push({ file, severity: "error", message: TOO_DEEP });
+    problems.push(inputProblem("invalid-yaml", { file }, message));
   };
-  for (const document of documentsIn(text, lines, tooDeep)) {
+  for (const document of documentsIn(text, lines, giveUp)) {
     empty &&=
       document.errors.length === 0 &&
       (isScalar(document.contents) ? document.contents.value : document.contents) === null;
     const [start, , end] = document.range;
     const action = templateIn(document, text.slice(start, end));
     if (action >= 0 && !isTemplate)
-      problems.push({ ...placeOf(start + action), severity: "warning", message: HELM_TEMPLATE });
+      problems.push(inputProblem("unrendered", placeOf(start + action), HELM_TEMPLATE));
     isTemplate ||= action >= 0;
     if (action >= 0) continue;
     // Later errors mostly follow from the first.
@@ -196,8 +178,9 @@ export function* readManifests(file: string, saved: string, problems: LocatedPro
     let root: unknown;
     try {
       const faults = inspect(document);
-      for (const { node, ...fault } of faults) problems.push({ ...placeOf(node.range?.[0] ?? 0), ...fault });
-      if (faults.some(({ severity }) => severity === "error")) continue;
+      for (const { node, code, message } of faults)
+        problems.push(inputProblem(code, placeOf(node.range?.[0] ?? 0), message));
+      if (faults.some(({ code }) => code === "invalid-yaml")) continue;
       root = document.toJS({ maxAliasCount: MAX_ALIASES });
     } catch (error) {
       refuse(offsetOf(document, []), `cannot be read: ${messageOf(error).slice(0, 200)}`);
@@ -209,5 +192,5 @@ export function* readManifests(file: string, saved: string, problems: LocatedPro
       yield { value, stored: false, locate: (field) => placeOf(offsetOf(document, [...path, ...field])) };
     }
   }
-  if (empty) problems.push({ ...placeOf(0), severity: "warning", message: "is empty; check what wrote it" });
+  if (empty) problems.push(inputProblem("nothing-checked", placeOf(0), "is empty; check what wrote it"));
 }

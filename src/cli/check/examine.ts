@@ -1,20 +1,57 @@
 import type { KubeApi } from "../../kube/types.ts";
-import { warning, type Problem } from "../../model/problem.ts";
+import { codeOf, notice, type Problem } from "../../model/problem.ts";
 import { annotationsAsLabels, strayAnnotations, WORKLOAD_KINDS } from "../../spec/annotations.ts";
+import { unsilenced } from "../../spec/ignoring.ts";
+import { queryProblems } from "../../spec/queries.ts";
 import { judge, type Judged } from "./judge.ts";
-import { mappingAt, textAt, type LocatedProblem, type Manifest } from "./manifest.ts";
-import { queryProblems } from "./promql/index.ts";
-import { runQueries, surroundingsOf } from "./query.ts";
+import { inputProblem, mappingAt, textAt, valueAt, type LocatedProblem, type Manifest } from "./manifest.ts";
+import { runQueries, surroundingsOf, type Server } from "./query.ts";
 import { References } from "./references.ts";
 import { Relations } from "./relations.ts";
 import { problemsOf, type Report } from "./report.ts";
 import { adviseOnSchedules, listWindows } from "./schedules.ts";
 import { KUSTOMIZE_PATCH, looksLikePatch, variablesOf } from "./unrendered.ts";
 
-const NOTHING_CHECKED: LocatedProblem = {
-  severity: "warning",
-  message: "there is no object of upbeat's kinds to check; correct the paths, or what wrote the input",
-};
+const NOTHING_CHECKED = inputProblem(
+  "nothing-checked",
+  {},
+  "there is no object of upbeat's kinds to check; correct the paths, or what wrote the input",
+);
+
+export interface ExamineOptions {
+  namespace?: string | undefined;
+  query?: boolean;
+  strict?: boolean;
+  /** The codes to leave out. */
+  ignore?: readonly string[];
+  /** In place of every prometheus trigger's own. */
+  server?: Server | undefined;
+}
+
+/** From the manifest, not its plan, so that another fault does not hide a query's. */
+function queriesIn({ value }: Manifest): Record<"type" | "query", string | undefined>[] {
+  return [valueAt(value, "spec", "triggers")].flat().map((trigger) => ({
+    type: textAt(trigger, "type"),
+    query: textAt(trigger, "metadata", "query")?.trim(),
+  }));
+}
+
+/** The problems that remain, and how many do not. */
+function sifted(
+  ofInput: readonly LocatedProblem[],
+  objects: readonly Judged[],
+  { ignore = [] }: ExamineOptions,
+): Pick<Report, "problems" | "ignored"> {
+  const problems = ofInput.filter(({ code }) => !ignore.includes(code));
+  let ignored = ofInput.length - problems.length;
+  for (const { manifest, problems: all } of objects) {
+    const annotations = mappingAt(manifest.value, "metadata", "annotations");
+    const left = unsilenced(all, annotations).filter((problem) => !ignore.includes(codeOf(problem)));
+    ignored += all.length - left.length;
+    problems.push(...problemsOf({ manifest, problems: left }));
+  }
+  return { problems, ignored };
+}
 
 function metadataProblems({ value }: Manifest, judged: Judged | undefined): Problem[] {
   const kind = textAt(value, "kind") ?? "";
@@ -31,7 +68,7 @@ function metadataProblems({ value }: Manifest, judged: Judged | undefined): Prob
 export async function examine(
   manifests: AsyncIterable<Manifest> | Iterable<Manifest>,
   problems: readonly LocatedProblem[],
-  options: { namespace?: string | undefined; query?: boolean; strict?: boolean },
+  options: ExamineOptions,
   cluster?: { kube: KubeApi; hiddenKinds: readonly string[] },
 ): Promise<Report> {
   const namespaceOf = ({ value }: Manifest): string =>
@@ -54,7 +91,7 @@ export async function examine(
       judged.problems.push(...found);
       continue;
     }
-    if (judged) found.push(warning([], KUSTOMIZE_PATCH));
+    if (judged) found.push(notice("unrendered", [], KUSTOMIZE_PATCH));
     if (found.length > 0) others.push({ manifest, problems: found });
     if (!manifest.stored) skipped++;
   }
@@ -66,22 +103,24 @@ export async function examine(
     judged.problems.push(
       ...relations.problemsOf(judged),
       ...references.problemsOf(judged, namespaceOf(manifest)),
-      ...(await queryProblems(manifest)),
+      ...queryProblems(queriesIn(manifest)),
     );
     const variables = variablesOf(manifest);
     if (variables)
       judged.problems = [variables.problem, ...judged.problems.filter((one) => !variables.explains(one))];
     else complete.push(judged);
   }
-  const values = options.query ? await runQueries(complete, surroundings) : [];
-  const all = [...problems, ...[...objects, ...others, ...relations.pinnedCounts()].flatMap(problemsOf)];
-  if (options.strict && objects.length === 0 && all.length === 0) all.push(NOTHING_CHECKED);
-  const usable = all.every(({ severity }) => severity !== "error");
+  const values = options.query ? await runQueries(complete, surroundings, options.server) : [];
+  const found = [...objects, ...others, ...relations.pinnedCounts()];
+  let left = sifted(problems, found, options);
+  // Ignoring the reason why nothing was checked must not let such a run pass.
+  if (options.strict && objects.length + left.problems.length === 0)
+    left = sifted([...problems, NOTHING_CHECKED], found, options);
   return {
-    usable,
+    usable: left.problems.every(({ severity }) => severity !== "error"),
     checked: objects.length,
     skipped,
-    problems: all,
+    ...left,
     values,
     windows: listWindows(objects, Date.now()),
   };

@@ -1,19 +1,26 @@
 import type { Readable } from "node:stream";
 import { plain } from "../../model/text.ts";
+import { codesIn, explainUnknownCode } from "../../spec/ignoring.ts";
 import { messageOf } from "../../telemetry/logger.ts";
 import { withCluster, type ClusterFlags } from "../cluster-flags.ts";
+import { serverOf } from "../replay/queries.ts";
 import { printJson } from "../terminal.ts";
+import { githubCommands, sarifOf } from "./ci-formats.ts";
 import { listManifests } from "./cluster.ts";
+import type { CHECK_FORMATS } from "./command.ts";
 import { readManifests } from "./documents.ts";
-import { examine } from "./examine.ts";
-import { explainUnreadable, filesAt, readText, STANDARD_INPUT } from "./inputs.ts";
-import type { LocatedProblem, Manifest } from "./manifest.ts";
+import { examine, type ExamineOptions } from "./examine.ts";
+import { explainUnreadable, filesAt, readText, STANDARD_INPUT, STDIN_LABEL } from "./inputs.ts";
+import { inputProblem, type LocatedProblem, type Manifest } from "./manifest.ts";
 import { patchFinder } from "./patches.ts";
 import { formatReport, type Report } from "./report.ts";
 
-export interface CheckOptions extends ClusterFlags {
-  query?: boolean;
-  strict?: boolean;
+export interface CheckOptions
+  extends Omit<ClusterFlags, "output">, Omit<ExamineOptions, "server" | "namespace"> {
+  output?: (typeof CHECK_FORMATS)[number];
+  prometheus?: string;
+  header?: string[];
+  token?: string;
   exclude?: readonly string[];
   cluster?: boolean;
   /** What the path `-` reads. */
@@ -26,14 +33,14 @@ async function* fromFiles(
   problems: LocatedProblem[],
 ): AsyncIterable<Manifest> {
   const unreadable = (file: string, error: unknown): undefined =>
-    void problems.push({ file, severity: "error", message: explainUnreadable(error) });
+    void problems.push(inputProblem("unreadable-file", { file }, explainUnreadable(error)));
   const seen = new Set<string>();
   const isListedAsPatch = patchFinder();
   for (const path of paths) {
     for (const file of (await filesAt(path, exclude).catch((error) => unreadable(path, error))) ?? []) {
       if (seen.has(file)) continue;
       seen.add(file);
-      const label = file === STANDARD_INPUT ? "<stdin>" : file;
+      const label = file === STANDARD_INPUT ? STDIN_LABEL : file;
       const text = await readText(file, stdin).catch((error) => unreadable(label, error));
       if (text === undefined) continue;
       const isPatch = file !== STANDARD_INPUT && (await isListedAsPatch(file));
@@ -49,11 +56,17 @@ export async function check(paths: readonly string[], options: CheckOptions = {}
     throw new Error("give either files, folders or - for standard input, or else --cluster");
   }
   if (options.cluster && options.exclude) throw new Error("--exclude is for files; with --cluster, use -n");
-  if (!options.cluster) return examine(fromFiles(paths, options, problems), problems, options);
-  return withCluster(options, async (kube, namespace) => {
+  const ignore = options.ignore?.flatMap(codesIn) ?? [];
+  const unknown = explainUnknownCode(ignore);
+  if (unknown) throw new Error(`--ignore: ${unknown}`);
+  // A token in the environment may be there for another command.
+  const server = options.prometheus === undefined && !options.header ? undefined : serverOf(options);
+  const settings = { ...options, ignore, server };
+  if (!options.cluster) return examine(fromFiles(paths, options, problems), problems, settings);
+  return withCluster({ ...options, output: undefined }, async (kube, namespace) => {
     const scope = options.allNamespaces ? undefined : namespace;
     const { manifests, hiddenKinds } = await listManifests(kube, scope, problems);
-    return examine(manifests, problems, options, { kube, hiddenKinds });
+    return examine(manifests, problems, settings, { kube, hiddenKinds });
   });
 }
 
@@ -62,8 +75,10 @@ export async function runCheck(paths: string[], options: CheckOptions): Promise<
   try {
     const report = await check(paths, options);
     if (options.output === "json") printJson(report);
-    else console.log(formatReport(report));
-    return report.usable && !(options.strict && report.problems.length > 0) ? 0 : 1;
+    else if (options.output === "sarif") printJson(sarifOf(report));
+    else console.log(options.output === "github" ? githubCommands(report) : formatReport(report));
+    const isWarned = report.problems.some(({ severity }) => severity === "warning");
+    return report.usable && !(options.strict && isWarned) ? 0 : 1;
   } catch (error) {
     console.error(`upbeat check: ${plain(messageOf(error))}`);
     return 2;

@@ -5,10 +5,10 @@ import { buffer } from "node:stream/consumers";
 import type { Readable } from "node:stream";
 import ignore from "ignore";
 
-/** Parsing takes about a hundred times a document's size in memory. */
 export const MAX_FILE_BYTES = 16 << 20;
 export const MAX_FILES = 50_000;
 export const STANDARD_INPUT = "-";
+export const STDIN_LABEL = "<stdin>";
 
 const MANIFEST_NAME = /\.(ya?ml|json)$/i;
 

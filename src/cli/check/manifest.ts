@@ -1,3 +1,4 @@
+import { PROBLEM_CODES, type ProblemCode } from "../../model/problem-codes.ts";
 import type { Path, Problem } from "../../model/problem.ts";
 
 export interface Place {
@@ -21,10 +22,16 @@ export interface Manifest {
 
 export interface LocatedProblem extends Place {
   severity: Problem["severity"];
+  code: ProblemCode;
   /** Such as `ScaledObject shop/web`. */
   object?: string;
   field?: string;
   message: string;
+}
+
+/** A problem of the input itself, outside any object. */
+export function inputProblem(code: ProblemCode, place: Place, message: string): LocatedProblem {
+  return { ...place, severity: PROBLEM_CODES[code].severity, code, message };
 }
 
 export function isMapping(value: unknown): value is Mapping {

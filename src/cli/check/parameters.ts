@@ -1,12 +1,12 @@
 // Whether an authentication object gives its triggers what they read. Only names are known here, never values.
 import type { TriggerPlan } from "../../model/plan.ts";
-import { warning, type Path, type Problem } from "../../model/problem.ts";
+import { notice, type Path, type Problem } from "../../model/problem.ts";
 import type { TriggerAuthenticationSpec } from "../../model/schemas/trigger-authentication.ts";
 import { quoted } from "../../model/text.ts";
 import { MissingSetting } from "../../net/errors.ts";
 import type { HttpConfig } from "../../scalers/http-fields.ts";
 import { scalerOf, SCALERS, type Surroundings } from "../../scalers/index.ts";
-import { misspellingOf } from "../../spec/spelling.ts";
+import { misspellingOf } from "../../lang/spelling.ts";
 
 const LISTS = ["secretTargetRef", "configMapTargetRef", "env", "boundServiceAccountToken"] as const;
 const FROM_OAUTH = ["oauthTokenURI", "clientID", "clientSecret"];
@@ -50,7 +50,11 @@ export function misspeltParameters(
     const meant = misspellingOf(name, read);
     if (!meant || given.has(meant) || (users.length === 0 && KEDA_ONLY.includes(name))) return [];
     const readers = users.length > 0 ? "its triggers read" : "any trigger reads";
-    return warning(path, `${quoted(name)} is not a parameter that ${readers}; did you mean ${meant}?`);
+    return notice(
+      "misspelt-credential",
+      path,
+      `${quoted(name)} is not a parameter that ${readers}; did you mean ${meant}?`,
+    );
   });
 }
 
@@ -106,5 +110,7 @@ export function unmetNeeds(
   const names = namesIn(spec).map((name) => misspellingOf(name, read) ?? name);
   const fault =
     lacking(trigger, names, spec, surroundings) ?? (spec.podIdentity ? undefined : unsent(trigger, names));
-  return fault ? [warning(["spec", "triggers", trigger.index, "authenticationRef"], fault)] : [];
+  return fault
+    ? [notice("missing-credentials", ["spec", "triggers", trigger.index, "authenticationRef"], fault)]
+    : [];
 }

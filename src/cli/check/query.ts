@@ -1,9 +1,10 @@
 import pLimit from "p-limit";
 import type { ExternalMetric, TriggerPlan } from "../../model/plan.ts";
-import { error, warning, type Problem } from "../../model/problem.ts";
+import { notice, type Problem } from "../../model/problem.ts";
 import type { Sample } from "../../model/result.ts";
 import { Network } from "../../net/network.ts";
 import { scalerOf, SourceError, type Surroundings } from "../../scalers/index.ts";
+import type { PrometheusQuery } from "../../scalers/prometheus.ts";
 import { messageOf } from "../../telemetry/logger.ts";
 import { triggersOf, type Judged } from "./judge.ts";
 import { titleOf, type Place } from "./manifest.ts";
@@ -18,6 +19,8 @@ export interface QueryResult extends Place {
   target: number;
 }
 
+export type Server = Omit<PrometheusQuery, "query">;
+
 const CAVEATS = {
   empty: "the query gave no number, which counts as 0; check its names and labels",
   partial: "the result may be incomplete, as with a warning or several rows; check the source and the query",
@@ -31,6 +34,16 @@ const NO_CLUSTER: Surroundings["kube"] = {
 export function surroundingsOf(kube = NO_CLUSTER): Surroundings {
   const network = new Network({ allowedSources: [], caDirectories: [] });
   return { network, kube, emptyResult: "zero", partialResult: "use" };
+}
+
+/** The trigger as the caller's server is to be asked it: with the caller's credentials, and none of its own. */
+function redirected(trigger: TriggerPlan, server: Server | undefined): TriggerPlan {
+  if (!server || trigger.type !== "prometheus") return trigger;
+  const own = trigger.config as PrometheusQuery & { timeout?: number; ignoreNullValues?: boolean };
+  const { query, namespace, queryParameters, timeout, ignoreNullValues } = own;
+  const customHeaders = { ...own.customHeaders, ...server.customHeaders };
+  const config = { query, namespace, queryParameters, timeout, ignoreNullValues, ...server, customHeaders };
+  return { ...trigger, config, authentication: undefined };
 }
 
 async function ask(
@@ -68,13 +81,15 @@ async function query(
       value: values[index] ?? NaN,
       target,
     }));
-    return { results, problem: caveat && warning(path, CAVEATS[caveat]) };
+    return { results, problem: caveat && notice("doubtful-result", path, CAVEATS[caveat]) };
   } catch (failure) {
     const skipped = failure instanceof SourceError && failure.kind === "credentials";
     const cause = messageOf(failure);
     return {
       results: [],
-      problem: skipped ? warning(path, `not queried: ${cause}`) : error(path, `the query failed: ${cause}`),
+      problem: skipped
+        ? notice("not-queried", path, `not queried: ${cause}`)
+        : notice("query-failed", path, `the query failed: ${cause}`),
     };
   }
 }
@@ -83,13 +98,17 @@ async function query(
 export async function runQueries(
   objects: readonly Judged[],
   surroundings: Surroundings,
+  server: Server | undefined,
 ): Promise<QueryResult[]> {
   const limit = pLimit(MAX_CONCURRENT_QUERIES);
   try {
     const outcomes = await Promise.all(
       objects.flatMap((judged) =>
         triggersOf(judged).map((trigger) =>
-          limit(async () => ({ judged, ...(await query(judged, trigger, surroundings)) })),
+          limit(async () => ({
+            judged,
+            ...(await query(judged, redirected(trigger, server), surroundings)),
+          })),
         ),
       ),
     );

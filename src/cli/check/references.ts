@@ -1,10 +1,10 @@
 import { Multimap } from "../../kube/multimap.ts";
 import type { AuthenticationReference, TriggerPlan } from "../../model/plan.ts";
-import { error, warning, type Problem } from "../../model/problem.ts";
+import { notice, type Problem } from "../../model/problem.ts";
 import { quoted } from "../../model/text.ts";
 import type { Surroundings } from "../../scalers/index.ts";
 import { missingAuthentication, secretStoreProblems } from "../../spec/authentication.ts";
-import { misspellingOf } from "../../spec/spelling.ts";
+import { misspellingOf } from "../../lang/spelling.ts";
 import { triggersOf, type Judged } from "./judge.ts";
 import { mappingAt, textAt, type Manifest } from "./manifest.ts";
 import { misspeltParameters, unmetNeeds } from "./parameters.ts";
@@ -76,14 +76,24 @@ export class References {
     if (found.length === 0) {
       if (this.#hiddenKinds.includes(kind)) return [];
       if (this.#authentications.get(keyOf(namespace, { kind: SHARED, name })).length > 0)
-        return [warning(path, `${kind} ${name} was not found, but a ${SHARED} was; add kind: ${SHARED}`)];
+        return [
+          notice(
+            "missing-credentials",
+            path,
+            `${kind} ${name} was not found, but a ${SHARED} was; add kind: ${SHARED}`,
+          ),
+        ];
       // A file need not hold what it refers to, but a cluster must.
       return stored ? [missingAuthentication(trigger.index, reference)] : [];
     }
     const spec = found.at(-1)?.authentication;
     if (spec && secretStoreProblems(spec).length > 0)
       return [
-        error(path, `${kind} ${name} uses a secret store that upbeat does not read; change it to a Secret`),
+        notice(
+          "unsupported-secret-store",
+          path,
+          `${kind} ${name} uses a secret store that upbeat does not read; change it to a Secret`,
+        ),
       ];
     return spec && found.length === 1 ? unmetNeeds(trigger, spec, this.#surroundings) : [];
   }
@@ -99,7 +109,7 @@ export class References {
       (authentication?.[list] ?? []).flatMap(({ name, key }, at) => {
         const meant = misspellingOf(key, this.#keys.get(keyOf(namespace, { kind, name })).flat());
         const message = `${kind} ${name} has no key ${quoted(key)}; did you mean ${meant}?`;
-        return meant ? warning(["spec", list, at, "key"], message) : [];
+        return meant ? notice("misspelt-credential", ["spec", list, at, "key"], message) : [];
       }),
     );
   }

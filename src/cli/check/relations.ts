@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { Multimap } from "../../kube/multimap.ts";
-import { warning, type Problem } from "../../model/problem.ts";
+import { notice, type Problem } from "../../model/problem.ts";
 import type { SchedulePlan } from "../../model/schedule.ts";
 import { workloadKey } from "../../model/workload.ts";
 import { rivalryWithHpa, rivalryWithObject, type Claim, type HpaClaim } from "../../policy/claims/rivals.ts";
@@ -8,7 +8,7 @@ import { selects } from "../../policy/schedule/selector.ts";
 import { readsPods, requestProblems } from "../../spec/requests.ts";
 import type { ScaledObjectManifest } from "../../spec/review.ts";
 import { claimOf } from "../../spec/scaled-object.ts";
-import { unreachableCounts, unreachableJobCounts } from "./counts.ts";
+import { unreachableCounts, unreachableJobCounts } from "../../spec/unreachable-counts.ts";
 import type { Judged } from "./judge.ts";
 import { textAt, valueAt, type Manifest } from "./manifest.ts";
 import { labelsOf } from "./schedules.ts";
@@ -86,7 +86,7 @@ export class Relations {
       const message = `ScaledObject ${scaler} scales this workload, and each deploy would try to reset its count; remove the field`;
       for (const manifest of manifests) {
         if (typeof valueAt(manifest.value, "spec", "replicas") !== "number") continue;
-        yield { manifest, problems: [warning(["spec", "replicas"], message)] };
+        yield { manifest, problems: [notice("pinned-replicas", ["spec", "replicas"], message)] };
       }
     }
   }
@@ -102,6 +102,6 @@ export class Relations {
     return [
       ...[...earlier].flatMap((other) => rivalryWithObject(own, other) ?? []),
       ...plain.flatMap((hpa) => rivalryWithHpa({ ...object, ...own }, hpa, hasHpa) ?? []),
-    ];
+    ].map((problem) => ({ ...problem, code: "rival-autoscaler" }));
   }
 }

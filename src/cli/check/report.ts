@@ -1,11 +1,14 @@
-import { describeFault, describePath, type Problem } from "../../model/problem.ts";
+import { codeOf, describeFault, describePath, type Problem } from "../../model/problem.ts";
 import { plain } from "../../model/text.ts";
 import { paint } from "../terminal.ts";
-import { titleOf, type LocatedProblem, type Manifest, type Place } from "./manifest.ts";
+import { inputProblem, titleOf, type LocatedProblem, type Manifest, type Place } from "./manifest.ts";
 import type { QueryResult } from "./query.ts";
 import type { ListedWindow } from "./schedules.ts";
 
 export const MAX_PROBLEMS_PER_OBJECT = 100;
+
+const ORDER = ["error", "warning", "note"] as const;
+const COLOURS = { error: "red", warning: "yellow", note: "dim" } as const;
 
 export interface Report {
   usable: boolean;
@@ -13,6 +16,8 @@ export interface Report {
   checked: number;
   /** Objects of other kinds. */
   skipped: number;
+  /** Problems that `--ignore` or an annotation left out. */
+  ignored: number;
   problems: LocatedProblem[];
   values: QueryResult[];
   windows: ListedWindow[];
@@ -28,13 +33,14 @@ export function problemsOf({
   const object = titleOf(manifest);
   // Errors come first, so that the cut cannot hide that there is one.
   const shown = problems
-    .toSorted((a, b) => a.severity.localeCompare(b.severity))
+    .toSorted((a, b) => ORDER.indexOf(a.severity) - ORDER.indexOf(b.severity))
     .slice(0, MAX_PROBLEMS_PER_OBJECT)
     .map((problem): LocatedProblem => {
       const { severity, path } = problem;
       return {
         ...manifest.locate(path),
         severity,
+        code: codeOf(problem),
         object,
         field: describePath(path),
         message: describeFault(problem),
@@ -45,7 +51,7 @@ export function problemsOf({
   if (left === 0) return shown;
   return [
     ...shown,
-    { ...manifest.locate([]), severity: "warning", object, message: `${left} more are not shown` },
+    { ...inputProblem("more-problems", manifest.locate([]), `${left} more are not shown`), object },
   ];
 }
 
@@ -56,12 +62,22 @@ function line({ file, line, column }: Place, label: string, ...parts: (string | 
 
 const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? "" : "s"}`;
 
-export function formatReport({ checked, skipped, problems, values, windows }: Report): string {
-  const errors = problems.filter(({ severity }) => severity === "error").length;
+export function summaryOf({ checked, skipped, ignored, problems }: Report): string {
   const others = skipped > 0 ? ` (and skipped ${skipped} of other kinds)` : "";
+  const counts = ORDER.flatMap((severity) => {
+    const { length } = problems.filter((problem) => problem.severity === severity);
+    return severity === "note" && length === 0 ? [] : counted(length, severity);
+  });
+  if (ignored > 0) counts.push(`${ignored} ignored`);
+  return `Checked ${counted(checked, "object")}${others}: ${counts.join(", ")}.`;
+}
+
+export function formatReport(report: Report): string {
+  const { problems, values, windows } = report;
   return [
-    ...problems.map(({ severity, object, field, message, ...place }) =>
-      line(place, paint(severity === "error" ? "red" : "yellow", severity), object, field, message),
+    ...problems.map(
+      ({ severity, code, object, field, message, ...place }) =>
+        `${line(place, paint(COLOURS[severity], severity), object, field, message)} ${paint("dim", `[${code}]`)}`,
     ),
     ...values.map(({ object, trigger, metric, value, target, ...place }) =>
       line(
@@ -77,6 +93,6 @@ export function formatReport({ checked, skipped, problems, values, windows }: Re
       const times = `${from} to ${until}, ${bounds.filter(Boolean).join(" and ")}`;
       return line(place, paint("green", "window"), object, window, times);
     }),
-    `Checked ${counted(checked, "object")}${others}: ${counted(errors, "error")}, ${counted(problems.length - errors, "warning")}.`,
+    summaryOf(report),
   ].join("\n");
 }

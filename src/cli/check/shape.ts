@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { error, type Path, type Problem } from "../../model/problem.ts";
+import { error, notice, type Path, type Problem } from "../../model/problem.ts";
 import { quoted } from "../../model/text.ts";
 import { nearest } from "../../scalers/fields.ts";
 import { isObjectName } from "../../spec/scaled-object.ts";
@@ -45,7 +45,7 @@ export function manifestSchema<Spec>(spec: z.ZodType<Spec>): z.ZodType<Shaped<Sp
 function unknownField(key: string, known: readonly string[], path: Path): Problem {
   const guess = nearest(key, known);
   const advice = guess ? `did you mean ${guess}?` : "check its indentation, or remove it";
-  return error([...path, key], `${quoted(key)} is not a field here; ${advice}`);
+  return notice("unknown-field", [...path, key], `${quoted(key)} is not a field here; ${advice}`);
 }
 
 /**

@@ -1,5 +1,5 @@
 // Files that another tool completes before a cluster sees them. Each gets one warning in place of many false errors.
-import { warning, type Path, type Problem } from "../../model/problem.ts";
+import { notice, type Path, type Problem } from "../../model/problem.ts";
 import { isMapping, textAt, valueAt, type Manifest } from "./manifest.ts";
 
 const MAX_VARIABLES_NAMED = 5;
@@ -75,7 +75,8 @@ export function variablesOf(manifest: Manifest): Variables | undefined {
     names.slice(0, MAX_VARIABLES_NAMED).join(", ") + (names.length > MAX_VARIABLES_NAMED ? ", …" : "");
   const paths = [...new Set(found.map(({ path }) => path))];
   return {
-    problem: warning(
+    problem: notice(
+      "unrendered",
       found[0].path,
       `has Flux's ${names.length > 1 ? "variables" : "variable"} ${listed}, so the object was checked only in part; ` +
         "substitute first: flux envsubst < FILE | upbeat check -",

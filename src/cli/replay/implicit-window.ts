@@ -1,4 +1,4 @@
-import { tokensOf } from "../check/promql/tokens.ts";
+import { tokensOf } from "../../lang/promql/lint/tokens.ts";
 
 /** The functions that take a window, which MetricsQL lets a query leave out. */
 const ROLLUP =

@@ -9,7 +9,11 @@ import type { Subject } from "./subject.ts";
 type Server = Omit<PrometheusQuery, "query">;
 
 /** Whoever wrote a manifest chose its address, so the caller's credentials go only to one that the caller names. */
-function serverOf({ prometheus, header = [], token }: HistoryFlags): Server | undefined {
+export function serverOf({
+  prometheus,
+  header = [],
+  token,
+}: Pick<HistoryFlags, "prometheus" | "header" | "token">): Server | undefined {
   const lines = token ? [...header, `Authorization: Bearer ${token.trim()}`] : header;
   if (prometheus === undefined) {
     if (lines.length > 0)

@@ -1,10 +1,9 @@
-import { DAY_MS, isWeekly, MINUTE_MS, valuesOf, type Schedule } from "./schedule.ts";
+import type { Side } from "./edges.ts";
+import { DAY_MS, isWeekly, MINUTE_MS, valuesOf, type CronExpression } from "./expression.ts";
 
 // A leap year and the three after it, from a Monday.
 const FIRST_DAY = Date.UTC(2024, 0, 1);
 const DAYS = 4 * 365 + 1;
-
-type Side = "start" | "end";
 
 /** `same`: they always coincide. Otherwise the side that comes twice in a row, first at the civil time `at`. */
 export type Irregularity = { side: "same" } | { side: Side; at: number };
@@ -19,7 +18,7 @@ interface Outline {
 
 let calendar: { month: number; day: number; weekday: number }[] | undefined;
 
-function daysOf({ months, days, weekdays, eitherDay }: Schedule): (index: number) => boolean {
+function daysOf({ months, days, weekdays, eitherDay }: CronExpression): (index: number) => boolean {
   const dates = (calendar ??= Array.from({ length: DAYS }, (_, index) => {
     const date = new Date(FIRST_DAY + index * DAY_MS);
     return {
@@ -36,7 +35,7 @@ function daysOf({ months, days, weekdays, eitherDay }: Schedule): (index: number
   };
 }
 
-function minutesOf({ hours, minutes }: Schedule): number[] {
+function minutesOf({ hours, minutes }: CronExpression): number[] {
   const all: number[] = [];
   const withinHour = valuesOf(minutes);
   for (const hour of valuesOf(hours)) for (const minute of withinHour) all.push(hour * 60 + minute);
@@ -58,7 +57,7 @@ function outline(starts: readonly number[], ends: readonly number[]): Outline | 
 }
 
 /** Where the starts and ends of a window, on one clock, fail to take turns. */
-export function findIrregularity(start: Schedule, end: Schedule): Irregularity | undefined {
+export function findIrregularity(start: CronExpression, end: CronExpression): Irregularity | undefined {
   const [starts, ends] = [minutesOf(start), minutesOf(end)];
   const [startsOn, endsOn] = [daysOf(start), daysOf(end)];
   const outlines = [undefined, outline(starts, []), outline([], ends), outline(starts, ends)];

@@ -1,9 +1,7 @@
 import type { Calendar, Span, Window } from "../../model/schedule.ts";
-import { DAY_MS, HOUR_MS, MINUTE_MS, nextMatch, previousMatch, type Schedule } from "./schedule.ts";
-import { findClockChange, type Zone } from "./zone.ts";
-
-/** No clock change is as large as this. */
-const SHIFT_MS = 3 * HOUR_MS;
+import { instantOf, matchesAround } from "./edges.ts";
+import { MINUTE_MS, previousMatch, type CronExpression } from "./expression.ts";
+import type { Zone } from "./zone.ts";
 
 function localTime(wallMs: number, offsetMs: number): string {
   const offset = new Date(Math.abs(offsetMs)).toISOString().slice(11, 16);
@@ -19,38 +17,12 @@ export function datedCalendar(span: Span, offsetMs: number): Calendar {
   };
 }
 
-/** When the clocks show a civil time, first and last. One that they skip takes effect as they jump over it. */
-function instantsOf(civil: number, zone: Zone): [first: number, last: number] {
-  const change = findClockChange(zone, civil - DAY_MS, civil + DAY_MS);
-  if (!change) return [civil - zone.offsetMs(civil), civil - zone.offsetMs(civil)];
-  const { instant, offsetBefore, offsetAfter } = change;
-  const [before, after] = [civil - offsetBefore, civil - offsetAfter];
-  return [
-    before < instant ? before : Math.max(after, instant),
-    after >= instant ? after : Math.min(before, instant),
-  ];
-}
-
-/** The latest civil time that the clocks have shown for the last time. */
-function civilPassed(wallMs: number, zone: Zone): number {
-  const civil = wallMs + zone.offsetMs(wallMs);
-  const change = findClockChange(zone, wallMs, wallMs + SHIFT_MS);
-  return change && wallMs < change.instant ? Math.min(civil, change.instant + change.offsetAfter - 1) : civil;
-}
-
-/**
- * Starts and ends must take turns. As in a cron trigger, a start takes the first of a time that comes twice, and an
- * end the second.
- */
-export function recurringCalendar(start: Schedule, end: Schedule, zone: Zone): Calendar {
-  const spanTo = (ends: number): Span => ({
-    from: instantsOf(previousMatch(start, ends - MINUTE_MS), zone)[0],
-    until: instantsOf(ends, zone)[1],
-  });
+/** Starts and ends must take turns, so that each end has one start. */
+export function recurringCalendar(start: CronExpression, end: CronExpression, zone: Zone): Calendar {
   const find = (wallMs: number): ReturnType<Calendar["around"]> => {
-    const passed = civilPassed(wallMs, zone);
-    const lastEnd = instantsOf(previousMatch(end, passed), zone)[1];
-    return { lastEnd, next: spanTo(nextMatch(end, passed)) };
+    const { last, next } = matchesAround({ expression: end, zone }, "end", wallMs);
+    const from = instantOf(previousMatch(start, next - MINUTE_MS), zone, "start");
+    return { lastEnd: instantOf(last, zone, "end"), next: { from, until: instantOf(next, zone, "end") } };
   };
   // Every selected object asks the same, and the answer stands from one end to the next.
   let known: ReturnType<Calendar["around"]> | undefined;

@@ -1,5 +1,5 @@
-import { HOUR_MS, MINUTE_MS } from "./schedule.ts";
-import { isAmbiguous } from "./zone-names.ts";
+import { HOUR_MS, MINUTE_MS } from "./expression.ts";
+import { isAbbreviation } from "./zone-names.ts";
 
 export interface Zone {
   /** What the zone's clocks are ahead of UTC at an instant. */
@@ -22,7 +22,7 @@ function buildZone(timeZone: string): Zone {
 /** A zone by its IANA name. */
 export function findZone(name: string): Zone | undefined {
   // Only newer versions of Node take an offset such as "+01:00".
-  if (!/^[a-z][\w/+-]{0,63}$/i.test(name) || isAmbiguous(name)) return undefined;
+  if (!/^[a-z][\w/+-]{0,63}$/i.test(name) || isAbbreviation(name)) return undefined;
   // Go's "Local" is the container's zone, which in KEDA's image is UTC.
   const key = name === "Local" ? "utc" : name.toLowerCase();
   try {

@@ -1,6 +1,6 @@
 // Who may have a workload, and an HPA's name. Admission, `upbeat check` and the controller all ask here.
 
-import { error, warning, type Problem } from "../../model/problem.ts";
+import { asWarning, error, type Path, type Problem } from "../../model/problem.ts";
 import { isSameWorkload, type LooseReference, type TargetReference } from "../../model/workload.ts";
 
 export const TRANSFER_ANNOTATION = "scaledobject.keda.sh/transfer-hpa-ownership";
@@ -69,7 +69,10 @@ export function rivalryWithHpa(
     const message = `HPA ${hpaName} exists and scales another workload; choose another name`;
     return { ...error(HPA_NAME, message), reason: "other-hpa" };
   }
-  const report = hasHpa && !namesake ? warning : error;
+  const report = (path: Path, message: string): Problem => {
+    const problem: Problem = { ...error(path, message), code: "rival-autoscaler" };
+    return hasHpa && !namesake ? asWarning(problem) : problem;
+  };
   if (transfers) {
     const message = `must be ${hpa.name} for this object to take that HPA over; set it so`;
     return { ...report(HPA_NAME, message), reason: "transfer-ownership-missing-hpa-name" };

@@ -49,7 +49,7 @@ export function admission({ test, cluster }: Staged) {
       await ns.create(deployment("web", 1));
       ns.load("web", 20);
       const triggers = [
-        ns.trigger("web", { metricName: "requests", metricType: "Value", activationTreshold: "50" }),
+        ns.trigger("web", { metricName: "requests", metricType: "Value", activateThreshold: "50" }),
         { type: "cpu", metadata: { type: "Utilization", value: "80" } },
       ];
       const { stderr } = await cluster.kubectl(
@@ -57,9 +57,8 @@ export function admission({ test, cluster }: Staged) {
         ns.scaledObject("web", { triggers }),
       );
       for (const warning of [
-        /metadata\.metricName/,
         /metadata\.metricType/,
-        /activationTreshold.*activationThreshold/,
+        /activateThreshold.*activationThreshold/,
         /triggers\[1\]\.metadata\.type/,
       ]) {
         expect(stderr).toMatch(warning);

@@ -48,6 +48,7 @@ function setUp(...watched) {
   const credentials = { authentications: () => [{ namespace: "shop", name: "token" }] };
   const parts = {
     credentials,
+    schedules: { roomFor: () => 500 },
     objects,
     hpas,
     targets,
@@ -67,6 +68,31 @@ function setUp(...watched) {
 }
 
 afterEach(() => void vi.useRealTimers());
+
+test.each([
+  [{ tier: "api" }, 3, {}, [/^spec.selector: matches no ScaledObject/]],
+  [{ tier: "api" }, 3, { "upbeat.sh/ignore": "schedule-selects-nothing" }, []],
+  [{ tier: "web" }, 9, {}, [/minReplicas: 9 is above the maximum of ScaledObject web \(5\)/]],
+  [{ tier: "web" }, 5, {}, []],
+])(
+  "a schedule for %j with a minimum of %i and %j draws %s",
+  async (matchLabels, minReplicas, annotations, warnings) => {
+    const elsewhere = scaledObject("api", {}, { namespace: "mail", labels: { tier: "api" } });
+    const { send } = setUp(
+      scaledObject("web", { maxReplicaCount: 5 }, { labels: { tier: "web" } }),
+      elsewhere,
+    );
+    const windows = [{ start: "0 8 * * *", end: "0 9 * * *", timezone: "UTC", minReplicas }];
+    const response = await send("/validate-scalingschedule", {
+      metadata: { name: "sale", namespace: "shop", annotations },
+      spec: { selector: { matchLabels }, windows },
+    });
+    expect([response.allowed, response.warnings ?? []]).toEqual([
+      true,
+      warnings.map((one) => expect.stringMatching(one)),
+    ]);
+  },
+);
 
 describe("a ScaledObject", () => {
   const faulty = scaledObject("web", { triggers: [{ type: "crn", metadata: {} }] });

@@ -1,9 +1,10 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { queryFault } from "../../../src/cli/check/promql/index.ts";
 import { MAX_VALUE_LENGTH } from "../../../src/scalers/fields.ts";
+import { queryDoubts } from "../../../src/spec/queries.ts";
 
-const faultOf = (query, type = "prometheus") => queryFault(type, query);
+const faultOf = (query, type = "prometheus") =>
+  queryDoubts(type, query).find(({ code }) => code === "invalid-query")?.message;
 const lines = (text) => text.trim().split(/\n\s*/);
 
 const PROMQL = lines(String.raw`
@@ -25,8 +26,8 @@ const METRICSQL = lines(String.raw`
   Rate(длина\-очереди[300]) + xincrease(hits[1m]) + a_function_of_next_year(up)
 `);
 
-test.each([...PROMQL, ...METRICSQL])("%s draws nothing", async (query) => {
-  expect(await faultOf(query)).toBeUndefined();
+test.each([...PROMQL, ...METRICSQL])("%s draws nothing", (query) => {
+  expect(faultOf(query)).toBeUndefined();
 });
 
 test.each([
@@ -51,18 +52,46 @@ test.each([
   ['"sum(hits)"', /extra quotes/],
   ["rate(hits[$__rate_interval])", /"\$__rate_interval", a variable/],
   ['hits{namespace="$namespace"}', /"\$namespace", a variable/],
-])("%s is faulted", async (query, message) => {
-  expect(await faultOf(query)).toMatch(message);
+])("%s is faulted", (query, message) => {
+  expect(faultOf(query)).toMatch(message);
 });
 
-test("of LogQL, brackets and the lack of a function are faulted", async () => {
+test.each([
+  ['sum(http_requests_total{app="web"})', "counter-without-rate"],
+  ["histogram_quantile(0.9, sum by (le) (latency_bucket))", "counter-without-rate"],
+  ["max_over_time(hits_total[5m]) - 1", "counter-without-rate"],
+  ["sum(rate(hits_total))", "rate-without-range"],
+  ["rate(sum(hits))", "rate-without-range"],
+  ["sum by (pod) (queue_depth)", "several-series"],
+  ['ceil(sum(depth{queue=~"a|b"}) by (queue) / 10) or vector(0)', "several-series"],
+  ["histogram_quantile(0.9, sum by (le, route) (rate(latency_bucket[2m])))", "several-series"],
+  ["sum by (pod) (a) / sum by (pod) (b)", "several-series"],
+  ["sum by (pod) (hits_total)", "counter-without-rate,several-series"],
+  ["sum(increase(hits_total[2m] offset 1m)) + quantile_over_time(0.9, depth[5m])", ""],
+  ["rate(sum(hits_total)[5m:30s])", ""],
+  ["sum(produced_total) - sum(consumed_total)", ""],
+  ["count(hits_total) + job:hits_total + queue_count", ""],
+  ["depth and on () hits_total", ""],
+  ['sum by (queue) (depth{queue="mail"})', ""],
+  ['sum by (queue) (depth) / sum by (queue) (workers{queue=~"mail"})', ""],
+  ["max(sum by (pod) (depth)) + scalar(sum by (a) (b))", ""],
+  ["histogram_quantile(0.9, sum by (le) (rate(latency_bucket[2m])))", ""],
+])("%s draws %j", (query, codes) => {
+  expect(
+    queryDoubts("prometheus", query)
+      .map(({ code }) => code)
+      .join(),
+  ).toBe(codes);
+});
+
+test("of LogQL, brackets and the lack of a function are faulted", () => {
   const stream = '{app="web"} |~ `\\d(` | json | line_format "{{.a}}"';
-  expect(await faultOf(`sum(rate(${stream} [5m]))`, "loki")).toBeUndefined();
-  expect(await faultOf(`sum(rate(${stream} [5m])`, "loki")).toMatch(/bracket open/);
-  expect(await faultOf(stream, "loki")).toMatch(/log lines/);
+  expect(faultOf(`sum(rate(${stream} [5m]))`, "loki")).toBeUndefined();
+  expect(faultOf(`sum(rate(${stream} [5m])`, "loki")).toMatch(/bracket open/);
+  expect(faultOf(stream, "loki")).toMatch(/log lines/);
 });
 
-test("sound queries of both languages stay sound when joined, and not when cut short", async () => {
+test("sound queries of both languages stay sound when joined, and not when cut short", () => {
   const { query } = fc.letrec((tie) => ({
     query: fc.oneof(
       { maxDepth: 3 },
@@ -73,10 +102,10 @@ test("sound queries of both languages stay sound when joined, and not when cut s
         .map((all) => all.join("\n")),
     ),
   }));
-  await fc.assert(
-    fc.asyncProperty(query, async (text) => {
-      expect(await faultOf(text)).toBeUndefined();
-      expect(await faultOf(`${text}\n*`)).toMatch(/ends in the middle/);
+  fc.assert(
+    fc.property(query, (text) => {
+      expect(faultOf(text)).toBeUndefined();
+      expect(faultOf(`${text}\n*`)).toMatch(/ends in the middle/);
     }),
     { seed: 1, numRuns: 200 },
   );
@@ -84,9 +113,9 @@ test("sound queries of both languages stay sound when joined, and not when cut s
 
 test.each(["(", "-", "a+", "1", '"\\', "f(", "a{", "1.", "$"])(
   "the longest run of %s gets an answer",
-  async (unit) => {
+  (unit) => {
     const count = Math.floor(MAX_VALUE_LENGTH / (unit.length + 1));
     const closed = unit.repeat(count) + "x" + (unit.endsWith("(") ? ")".repeat(count) : "");
-    expect(await faultOf(`${closed} &`)).toBeTypeOf("string");
+    expect(faultOf(`${closed} &`)).toBeTypeOf("string");
   },
 );

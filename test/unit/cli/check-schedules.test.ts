@@ -52,7 +52,7 @@ test.each<[RegExp, ...object[]]>([
     { ...sale({ ...DATED, minReplicas: 4 }), metadata: { name: "a", namespace: "b" } },
   ],
   [
-    /^warning .*until: is in the past/,
+    /^note .*until: is in the past/,
     sale({ from: "2029-01-01T00:00Z", until: "2029-01-02T00:00Z", maxReplicas: 1 }),
   ],
   [/minReplicas: 11 is above the maximum of ScaledObject web \(10\)/, sale({ ...DATED, minReplicas: 11 })],

@@ -21,7 +21,7 @@ import {
 
 async function serve(answer) {
   const server = createServer((request, reply) => {
-    const [status, body] = answer(new URL(request.url!, "http://server"));
+    const [status, body] = answer(new URL(request.url!, "http://server"), request.headers);
     reply.writeHead(status, { "content-type": "application/json" }).end(JSON.stringify(body));
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
@@ -215,7 +215,7 @@ describe("the command", () => {
 
   test("exits 0 in spite of a warning, 1 for an error and 2 with nothing to check", async () => {
     const lines = printed();
-    expect(await runCheck(["-"], { stdin: stdin(`${GOOD}        metricName: old\n`) })).toBe(0);
+    expect(await runCheck(["-"], { stdin: stdin(`${GOOD}        colour: red\n`) })).toBe(0);
     expect(await runCheck(["-"], { stdin: stdin(BAD), output: "json" })).toBe(1);
     expect(await runCheck([], {})).toBe(2);
     expect(lines[0]).toMatch(/Checked 1 object: 0 errors, 1 warning\.$/);
@@ -224,7 +224,7 @@ describe("the command", () => {
 
   test("--strict also exits 1 for a warning, and for having checked nothing", async () => {
     const lines = printed();
-    const texts = [GOOD, `${GOOD}        metricName: old\n`, "", "kind: Service"];
+    const texts = [GOOD, `${GOOD}        colour: red\n`, "", "kind: Service"];
     const codes = texts.map((text) => runCheck(["-"], { stdin: stdin(text), strict: true }));
     expect(await Promise.all(codes)).toEqual([0, 1, 1, 1]);
     expect(lines).toContainEqual(expect.stringMatching(/^warning: there is no object/));
@@ -244,12 +244,18 @@ describe("the command", () => {
     expect((await check(["examples/cron.yaml"], { exclude: ["examples/"] })).checked).toBe(0);
   });
 
-  test.each(["text", "json"])("puts no control code from its input in %s", async (output) => {
-    const lines = printed();
-    await runCheck(["-"], { stdin: stdin(GOOD.replace("name: web", 'name: "\\e[2J\\x9b\\u202e"')), output });
-    expect(lines.join("")).toContain("[2J");
-    expect(lines.join("").replaceAll("\n", "")).not.toMatch(/[\p{Cc}\u202e]/u);
-  });
+  test.each(["text", "json", "sarif", "github"])(
+    "puts no control code from its input in %s",
+    async (output) => {
+      const lines = printed();
+      await runCheck(["-"], {
+        stdin: stdin(GOOD.replace("name: web", 'name: "\\e[2J\\x9b\\u202e"')),
+        output,
+      });
+      expect(lines.join("")).toContain("[2J");
+      expect(lines.join("").replaceAll("\n", "")).not.toMatch(/[\p{Cc}\u202e]/u);
+    },
+  );
 
   test("--query shows values and failures, and sends no credentials", async () => {
     const asked: string[] = [];
@@ -274,17 +280,35 @@ describe("the command", () => {
     expect(await said(text, { query: true })).toEqual([
       expect.stringMatching(/:10:7: error: .*the query failed: .*parse error/),
       expect.stringMatching(/:11:7: warning: .*counts as 0/),
-      expect.stringMatching(/:12:7: warning: .*not queried: it needs credentials/),
+      expect.stringMatching(/:12:7: note: .*not queried: it needs credentials/),
       expect.stringMatching(/:9:7: value: .*prometheus is 42 \(target 10\)/),
       expect.stringMatching(/:11:7: value: .*is 0/),
     ]);
     expect(asked.sort()).toEqual(["broken", "nothing", "up"]);
   });
 
+  test("--prometheus asks another server with the caller's token, which no manifest's address gets", async () => {
+    const tokens: Record<string, unknown[]> = { given: [], named: [] };
+    const [prometheus, named] = await Promise.all(
+      Object.values(tokens).map((seen) =>
+        serve((_, { authorization }) => {
+          seen.push(authorization);
+          return [200, { status: "success", data: { resultType: "scalar", result: [1, "42"] } }];
+        }),
+      ),
+    );
+    const open = GOOD.replace("http://prometheus:9090", named);
+    const guarded = `${open}        authModes: bearer\n      authenticationRef: {name: a}\n`;
+    const value = [expect.stringMatching(/value: .*is 42/)];
+    expect(await said(guarded, { query: true, prometheus, token: "mine" })).toEqual(value);
+    expect(await said(open, { query: true, token: "mine" })).toEqual(value);
+    expect(tokens).toEqual({ given: ["Bearer mine"], named: [undefined] });
+  });
+
   test("--query passes over a trigger that reads the cluster", async () => {
     const trigger = '    - {type: kubernetes-workload, metadata: {podSelector: app=web, value: "1"}}\n';
     expect(await said(GOOD.slice(0, GOOD.indexOf("    - type")) + trigger, { query: true })).toEqual([
-      expect.stringMatching(/warning: .*not queried: it reads the cluster; use --cluster/),
+      expect.stringMatching(/note: .*not queried: it reads the cluster; use --cluster/),
     ]);
   });
 

@@ -27,7 +27,12 @@ export const authentication = (spec) =>
 
 export const stdin = (text) => Readable.from([Buffer.from(text)]);
 export const checkText = (text, options = {}) => check(["-"], { stdin: stdin(text), ...options });
-export const linesOf = (report) => formatReport(report).split("\n").slice(0, -1);
+/** Without the summary and the codes. */
+export const linesOf = (report) =>
+  formatReport(report)
+    .replace(/ \[[a-z-]+\]$/gm, "")
+    .split("\n")
+    .slice(0, -1);
 export const said = async (text, options?) => linesOf(await checkText(text, options));
 
 export async function folderWith(files) {

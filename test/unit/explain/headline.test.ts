@@ -83,7 +83,7 @@ test.each([
   ["0 8 1 7 *", "0 8 2 7 *", "2030-01-01T00:00:00Z", "2030-07-01T06:00:00Z"],
   ["0 8 1 12 *", "0 8 2 12 *", "2030-07-01T00:00:00Z", "2030-12-01T07:00:00Z"],
   ["30 2 * * *", "0 9 * * *", "2030-03-30T12:00:00Z", "2030-03-31T01:00:00Z"],
-  ["0 8 30 2 *", "0 9 * * *", "2030-01-01T00:00:00Z", undefined],
+  ["0 9 * * *", "00 9 * * *", "2030-01-01T00:00:00Z", undefined],
 ])("in Paris, %s to %s flips after %s at %s", (startText, endText, from, expected) => {
   const { start, end } = cron.parse(window(startText, endText, "Europe/Paris").metadata, {} as never).config!;
   const flip = nextFlip(start, end, Date.parse(from));

@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { describeProblem } from "../../../src/model/problem.ts";
 import type { ScalingScheduleSpec } from "../../../src/model/schemas/scaling-schedule.ts";
-import { parseSchedule } from "../../../src/lang/cron/schedule.ts";
+import { parseCron } from "../../../src/lang/cron/expression.ts";
 import { windowAt } from "../../../src/lang/cron/window.ts";
 import { findZone } from "../../../src/lang/cron/zone.ts";
 import { boundsAt } from "../../../src/policy/schedule/bounds.ts";
@@ -125,7 +125,7 @@ describe("across daylight-saving changes", () => {
   test("a window is open when a cron trigger's is, whatever was asked before", () => {
     const property = fc.property(cases, ({ change: [timezone, instant], start, end, minutes }) => {
       const schedules = [plan({ start, end, timezone, minReplicas: 5 })];
-      const edge = (text: string) => ({ schedule: parseSchedule(text), zone: findZone(timezone)! });
+      const edge = (text: string) => ({ expression: parseCron(text), zone: findZone(timezone)! });
       for (const wallMs of minutes.map((minute) => Date.parse(instant) + minute * MINUTE))
         expect(boundsAt(own, schedules, wallMs).minReplicas).toBe(
           windowAt(edge(start), edge(end), wallMs).open ? 5 : 2,
@@ -243,7 +243,7 @@ test.each<[Windows[number], RegExp]>([
   [{ start: "0 8 * * *" }, /\]: must have either from and until, or/],
   [{ ...office, timezone: undefined }, /\.timezone: is required/],
   [{ ...office, timezone: "Local" }, /\.timezone: names no time zone/],
-  [{ ...office, timezone: "IST" }, /\.timezone: .*several time zones/],
+  [{ ...office, timezone: "IST" }, /\.timezone: .*IANA name/],
   [{ ...office, start: "0 25 * * *" }, /\.start: has "25" as its hour/],
   [{ ...office, end: "0 18 * * *" }, /\.end: comes twice with no start between/],
   [{ ...office, end: "0 8 * * mon-fri" }, /\.end: comes at the same times as start/],

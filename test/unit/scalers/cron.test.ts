@@ -1,7 +1,7 @@
 import { Cron } from "croner";
 import fc from "fast-check";
 import { afterEach, beforeEach, describe, expect, test, vi } from "vitest";
-import { nextMatch, parseSchedule } from "../../../src/lang/cron/schedule.ts";
+import { nextMatch, parseCron } from "../../../src/lang/cron/expression.ts";
 import { cron } from "../../../src/scalers/cron.ts";
 
 const usual = { timezone: "UTC", start: "0 8 * * *", end: "0 18 * * *", desiredReplicas: "5" };
@@ -55,9 +55,12 @@ describe("parsing", () => {
     [{ end: "TZ=Mars/Olympus 0 2 * * *" }, "end", /Mars/],
     [{ timezone: "Europe/Pariss" }, "timezone", /IANA/],
     [{ timezone: "+01:00" }, "timezone", /IANA/],
-    [{ timezone: "BST" }, "timezone", /several time zones.*Europe\/London/],
-    [{ timezone: "ist" }, "timezone", /Asia\/Kolkata/],
-    [{ end: "CRON_TZ=CST 0 2 * * *" }, "end", /several time zones/],
+    [{ timezone: "BST" }, "timezone", /IANA/],
+    [{ timezone: "ist" }, "timezone", /IANA/],
+    [{ end: "CRON_TZ=CST 0 2 * * *" }, "end", /IANA/],
+    [{ timezone: "JST" }, "timezone", /IANA/],
+    [{ start: "0 8 30 2 *" }, "start", /never comes/],
+    [{ end: "0 8 31 4 *" }, "end", /never comes/],
     [{ end: `${"1,".repeat(300)}2 2 * * *` }, "end", /over 512 characters/],
     [{ desiredReplicas: "0" }, "desiredReplicas", /not be 0/],
   ])("refuses %j", (metadata, key, message) => {
@@ -78,19 +81,17 @@ describe("parsing", () => {
   });
 
   test.each([
-    [{ timezone: "JST" }, "timezone", /read as Asia\/Tokyo/],
     [{ timezone: "EST" }, "timezone", /no summer time/],
-    [{ end: "0 18 * * 1-5" }, "start", /no end between, so the window is shut after 08:00 on Sat,/],
-    [{ start: "0 8 * * 1-5" }, "end", /no start between, so the window is open after 18:00 on Fri,/],
-    [{ start: "* 8 * * *" }, "start", /shut after 08:00 on Mon,/],
-    [{ start: "0 8 30 * *", end: "0 18 28 * *" }, "end", /open after 18:00 on Wed 28 Feb,/],
+    [{ end: "0 18 * * 1-5" }, "start", /no end between, so the window stays open after 08:00 on Sat,/],
+    [{ start: "0 8 * * 1-5" }, "end", /no start between, so the window stays shut after 18:00 on Fri,/],
+    [{ start: "* 8 * * *" }, "start", /open after 08:00 on Mon,/],
+    [{ start: "0 8 30 * *", end: "0 18 28 * *" }, "end", /shut after 18:00 on Wed 28 Feb,/],
     [{ start: "15 9 * * 1-5", end: "15 9 * * MON-FRI" }, "end", /same times as start/],
     [{ start: "0 8 * * *", end: "TZ=UTC 00 8 1-31 * ?" }, "end", /same times as start/],
-    [{ start: "0 8 30 2 *" }, "start", /never comes/],
   ])("warns of %j, and runs it", (metadata, key, message) => {
-    expect(parse(metadata)).toEqual({
+    expect(parse(metadata)).toMatchObject({
       config: expect.anything(),
-      problems: [{ severity: "warning", path: ["metadata", key], message: expect.stringMatching(message) }],
+      problems: [{ path: ["metadata", key], message: expect.stringMatching(message) }],
     });
   });
 
@@ -111,7 +112,7 @@ describe("parsing", () => {
       )
       .map((fields) => fields.join(" "));
     const timesOf = (text: string, side: string) => {
-      const [parsed, times] = [parseSchedule(text), [] as [number, string][]];
+      const [parsed, times] = [parseCron(text), [] as [number, string][]];
       for (let at = Date.UTC(2026, 0); (at = nextMatch(parsed, at)) < Date.UTC(2026, 6);)
         times.push([at, side]);
       return times;
@@ -127,6 +128,12 @@ describe("parsing", () => {
     );
   });
 
+  test("warns of metricType Value, unless a formula reads the trigger", () => {
+    const codes = (underFormula) =>
+      cron.parse(usual, { metricType: "Value", underFormula } as never).problems.map(({ code }) => code);
+    expect([codes(false), codes(true)]).toEqual([["cron-value"], []]);
+  });
+
   test("gives a config or an error for any text", () => {
     const field = fc.string({ unit: fc.constantFrom(..."0123459*?/,-+"), minLength: 1, maxLength: 3 });
     fc.assert(
@@ -140,7 +147,7 @@ describe("parsing", () => {
 });
 
 describe("schedules", () => {
-  const next = (text, after) => new Date(nextMatch(parseSchedule(text), Date.parse(after))).toISOString();
+  const next = (text, after) => new Date(nextMatch(parseCron(text), Date.parse(after))).toISOString();
 
   test.each([
     ["a step from a value runs to the end", "50/5 0 * * *", "2026-01-01T00:50Z", "2026-01-01T00:55"],
@@ -162,7 +169,7 @@ describe("schedules", () => {
       fc.property(schedule, fc.integer({ min: 1.7e9, max: 2e9 }), (fields, seconds) => {
         const text = fields.join(" ");
         const expected = new Cron(text, { utcOffset: 0 }).nextRun(new Date(seconds * 1000));
-        expect(nextMatch(parseSchedule(text), seconds * 1000)).toBe(expected!.getTime());
+        expect(nextMatch(parseCron(text), seconds * 1000)).toBe(expected!.getTime());
       }),
       { seed: 2, numRuns: 300 },
     );
@@ -172,7 +179,7 @@ describe("schedules", () => {
 describe("the window", () => {
   test("opens and shuts on the millisecond, and follows a clock that is set back", async () => {
     const source = connect({});
-    expect(await readAt(source, "2026-06-01T07:59:59.999Z")).toEqual({
+    expect(await readAt(source, "2026-06-01T07:59:59.999Z")).toMatchObject({
       values: [0],
       active: false,
       changesInMs: 1,
@@ -208,16 +215,49 @@ describe("the window", () => {
     ["stays shut if the jump skips all of it", "10 2", "40 2", "03-07", []],
     ["opens at the first of two starts", "30 1", "0 6", "10-31", ["open 11-01T05:30", "shut 11-01T11:00"]],
     ["shuts at the second of two ends", "0 22", "30 1", "10-31", ["open 11-01T02:00", "shut 11-01T06:30"]],
+    ["stays open if it would shut for part of the repeated hour", "40 1", "10 1", "10-31", []],
     ["stays open between its repeats", "10 1", "40 1", "10-31", ["open 11-01T05:10", "shut 11-01T06:40"]],
   ])("%s", async (_, start, end, day, expected) => {
     const metadata = { timezone: "America/New_York", start: `${start} * * *`, end: `${end} * * *` };
     expect(await edges(metadata, `2026-${day}T18:00Z`, 24)).toEqual(expected);
   });
 
-  test("warns of a date that never comes, and acts on it as KEDA does", async () => {
-    expect(parse({ start: "0 0 30 2 *" }).problems[0]!.message).toMatch(/always open/);
-    expect((await readAt(connect({ start: "0 0 30 2 *" }), "2026-06-01T20:00Z")).active).toBe(true);
-    expect((await readAt(connect({ end: "0 0 30 2 *" }), "2026-06-01T12:00Z")).active).toBe(false);
+  // 5 June 2026 is a Friday.
+  test.each([
+    [
+      "0 8 * * 1-5",
+      "0 18 * * *",
+      ["open 06-05T08:00", "shut 06-05T18:00", "open 06-08T08:00", "shut 06-08T18:00"],
+    ],
+    [
+      "0 8 * * *",
+      "0 18 * * 1-5",
+      ["open 06-05T08:00", "shut 06-05T18:00", "open 06-06T08:00", "shut 06-08T18:00"],
+    ],
+    ["* 8-17 * * 5", "* 18-23 * * *", ["open 06-05T08:00", "shut 06-05T18:00"]],
+  ])("from %s to %s follows its latest edge", async (start, end, expected) => {
+    expect(await edges({ start, end }, "2026-06-05T00:00Z", 96)).toEqual(expected);
+  });
+
+  test("is open exactly when a walk back through the minutes meets a start first", async () => {
+    const text = fc
+      .tuple(
+        fc.constantFrom("0", "30", "*/20"),
+        fc.constantFrom("8", "18", "8-18", "*"),
+        fc.constantFrom("*", "1-5", "6"),
+      )
+      .map(([minute, hour, weekday]) => `${minute} ${hour} * * ${weekday}`);
+    await fc.assert(
+      fc.asyncProperty(text, text, fc.nat(2000), async (start, end, step) => {
+        fc.pre(start !== end);
+        const now = Date.UTC(2026, 5) + step * 300_000;
+        const [starts, ends] = [parseCron(start), parseCron(end)];
+        let at = now;
+        while (nextMatch(starts, at - 1) !== at && nextMatch(ends, at - 1) !== at) at -= 300_000;
+        expect((await readAt(connect({ start, end }), now)).active).toBe(nextMatch(starts, at - 1) === at);
+      }),
+      { seed: 4, numRuns: 60 },
+    );
   });
 
   test("never changes sooner than it said, around any clock change", async () => {

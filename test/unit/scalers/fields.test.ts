@@ -49,7 +49,7 @@ test("any text gives either a config or an error", () => {
 
 test("unknown and ignored keys are warnings", () => {
   const { config, problems } = parsePrometheus({
-    activationTreshold: "1",
+    activateThreshold: "1",
     metricType: "Value",
     authMode: "tls",
   });
@@ -58,6 +58,22 @@ test("unknown and ignored keys are warnings", () => {
     expect.stringContaining("did you mean activationThreshold?"),
     expect.stringContaining("move it up"),
   ]);
+});
+
+test.each([
+  "activationTreshold",
+  "activationthreshold",
+  "activation_threshold",
+  "activatoinThreshold",
+  "activationThresholds",
+])("%s is refused, wherever it stands, unless the real key is there too", (slip) => {
+  const others = Object.fromEntries(Array.from({ length: 20 }, (_, at) => [`note${at}`, "x"]));
+  const { config, problems } = parsePrometheus({ ...others, [slip]: "5" });
+  expect(config).toBeUndefined();
+  expect(problems[0]?.message).toBe(
+    `"${slip}" is not a key of this trigger; did you mean activationThreshold?`,
+  );
+  expect(parsePrometheus({ [slip]: "5", activationThreshold: "5" }).config).toBeDefined();
 });
 
 test("a target of 0 passes only under a formula, and a huge query never", () => {

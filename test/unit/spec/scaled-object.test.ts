@@ -186,12 +186,13 @@ describe("a fault", () => {
     ["loki", { serverAddress: "http://loki", query: "up" }, "treshold", "threshold"],
     ["metrics-api", { url: "http://api", valueLocation: "a" }, "targetvalue", "targetValue"],
     ["kubernetes-workload", { podSelector: "app=web" }, "valeu", "value"],
+    ["loki", { serverAddress: "http://loki", query: "up" }, "treshhold", "threshold"],
   ])("in the spelling of a %s trigger's target is named in the refusal", (type, rest, typo, key) => {
     const refusal = (more) =>
       said(plan({ triggers: [{ type, metadata: { ...rest, ...more } }] })).find((line) =>
         line.startsWith("error"),
       );
-    expect(refusal({ [typo]: "5" })).toContain(`the metadata has "${typo}"; did you mean ${key}?`);
+    expect(refusal({ [typo]: "5" })).toMatch(new RegExp(`"${typo}".*; did you mean ${key}\\?`));
     expect(refusal({ colour: "5" })).toMatch(/has a formula$/);
   });
 
@@ -220,12 +221,12 @@ describe("a review", () => {
   });
 
   test("warns of settings that will not do what they seem to", () => {
-    const annotations = { "autoscaling.keda.sh/paused": "no" };
+    const annotations = { "autoscaling.keda.sh/paused": "never" };
     expect(
       said(reviewScaledObject({ ...object({ minReplicaCount: 1, cooldownPeriod: 60 }), annotations })),
     ).toEqual([
-      expect.stringMatching(/^warning spec\.cooldownPeriod: has no effect/),
-      'warning metadata.annotations["autoscaling.keda.sh/paused"]: "no" counts as true; write "true" or "false"',
+      expect.stringMatching(/^note spec\.cooldownPeriod: has no effect/),
+      'warning metadata.annotations["autoscaling.keda.sh/paused"]: "never" counts as true; write "true" or "false"',
     ]);
   });
 });
@@ -257,9 +258,9 @@ describe("a formula", () => {
     ["a + busy", ["a"], [/^error .*formula: .*busy; it is a cpu trigger/]],
     ['a + ($env["busy"] ?? 0)', ["a"], [/^warning .*always nil; it is a cpu trigger/]],
     ['a + ($env["typo"] ?? 0)', ["a"], [/^warning .*always nil; the triggers .* are "a"/]],
-    ['a * now().In(timezone("BST")).Hour()', ["a"], [/^error .*several time zones.*Europe\/London/]],
-    ['a > 0 ? now().In(timezone("IST")).Hour() : 0', ["a"], [/^error .*several time zones/]],
-    ['a * now().In(timezone("B" + "ST")).Hour()', ["a"], [/^error .*several time zones/]],
+    ['a * now().In(timezone("BST")).Hour()', ["a"], [/^error .*IANA name/]],
+    ['a > 0 ? now().In(timezone("IST")).Hour() : 0', ["a"], [/^error .*IANA name/]],
+    ['a * now().In(timezone("B" + "ST")).Hour()', ["a"], [/^error .*IANA name/]],
     ['a * now().In(timezone("EST")).Hour()', ["a"], [/^warning .*no summer time/]],
   ])("%s over %j", (formula, names, expected) => {
     const planned = under(formula, ...names);

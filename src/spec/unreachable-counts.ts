@@ -1,9 +1,9 @@
 // Counts that a manifest names and its bounds rule out.
-import type { Plan, TriggerPlan } from "../../model/plan.ts";
-import { warning, type Path, type Problem } from "../../model/problem.ts";
-import type { JobPlan } from "../../model/scaled-job.ts";
-import type { SchedulePlan } from "../../model/schedule.ts";
-import type { CronConfig } from "../../scalers/cron.ts";
+import type { Plan, TriggerPlan } from "../model/plan.ts";
+import { notice, type Path, type Problem } from "../model/problem.ts";
+import type { JobPlan } from "../model/scaled-job.ts";
+import type { SchedulePlan } from "../model/schedule.ts";
+import type { CronConfig } from "../scalers/cron.ts";
 
 interface Count {
   path: Path;
@@ -28,7 +28,11 @@ function above(counts: readonly Count[], max: number, schedules: readonly Schedu
   return counts
     .filter(({ count }) => count > highest)
     .map(({ path, count }) =>
-      warning(path, `${count} is above ${bound}, so it is never reached; lower it, or raise maxReplicaCount`),
+      notice(
+        "unreachable-count",
+        path,
+        `${count} is above ${bound}, so it is never reached; lower it, or raise maxReplicaCount`,
+      ),
     );
 }
 
@@ -48,7 +52,8 @@ export function unreachableCounts(plan: Plan, schedules: readonly SchedulePlan[]
     ...[...(plan.idleReplicas === undefined ? crons : []), ...fallbackIf("currentReplicasIfLower")]
       .filter(({ count }) => count < lowest)
       .map(({ path, count }) =>
-        warning(
+        notice(
+          "unreachable-count",
           path,
           `${count} is below minReplicaCount (${min}), which wins; raise it, or lower minReplicaCount`,
         ),

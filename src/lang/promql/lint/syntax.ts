@@ -1,8 +1,5 @@
-import { warning, type Problem } from "../../../model/problem.ts";
 import { quoted } from "../../../model/text.ts";
-import { MAX_VALUE_LENGTH } from "../../../scalers/fields.ts";
-import { MAX_TOTAL_LENGTH } from "../../../spec/triggers.ts";
-import { textAt, valueAt, type Manifest } from "../manifest.ts";
+import { grammarFault } from "./grammar.ts";
 import { CLOSERS, tokensOf, type Token } from "./tokens.ts";
 
 const CLOSED_STRING = /^(?:"(?:[^"\\]|\\[^])*"|'(?:[^'\\]|\\[^])*'|`[^`]*`)$/;
@@ -51,42 +48,19 @@ function wildcardFault(tokens: readonly Token[]): string | undefined {
   return found && `has ${quoted(found.text.slice(1, -1))}, which is no regular expression; write .* for *`;
 }
 
-async function promQlFault(query: string): Promise<string | undefined> {
+export function promQlFault(query: string): string | undefined {
   const tokens = tokensOf(query);
   return (
     punctuationFault(query, tokens) ??
     grafanaFault(tokens) ??
     wildcardFault(tokens) ??
-    (await import("./grammar.ts")).grammarFault(query, tokens)
+    grammarFault(query, tokens)
   );
 }
 
 /** There is no grammar of LogQL here, but its brackets and strings are PromQL's. */
-function logQlFault(query: string): string | undefined {
+export function logQlFault(query: string): string | undefined {
   const tokens = tokensOf(query);
   const lines = "gives log lines, not a number; put it in a function such as sum(count_over_time(… [5m]))";
   return punctuationFault(query, tokens) ?? (tokens[0]?.text === "{" ? lines : undefined);
-}
-
-export async function queryFault(type: string | undefined, query: string): Promise<string | undefined> {
-  if (type === "prometheus") return promQlFault(query);
-  return type === "loki" ? logQlFault(query) : undefined;
-}
-
-/**
- * The queries that their sources would refuse. A source has the last word, so these are only warnings. They are read
- * from the manifest, not its plan, so that another fault does not hide them.
- */
-export async function queryProblems({ value }: Manifest): Promise<Problem[]> {
-  const triggers = [valueAt(value, "spec", "triggers")].flat();
-  const problems: Problem[] = [];
-  let room = MAX_TOTAL_LENGTH;
-  for (const [index, trigger] of triggers.entries()) {
-    const query = textAt(trigger, "metadata", "query")?.trim();
-    // What is past a limit has been refused already.
-    if (!query || query.length > MAX_VALUE_LENGTH || (room -= query.length) < 0) continue;
-    const fault = await queryFault(textAt(trigger, "type"), query);
-    if (fault) problems.push(warning(["spec", "triggers", index, "metadata", "query"], fault));
-  }
-  return problems;
 }

@@ -1,4 +1,4 @@
-import { misspellingOf } from "../../../spec/spelling.ts";
+import { misspellingOf } from "../../spelling.ts";
 
 /** Those of MetricsQL, which has nearly all of PromQL's, and the three that Thanos adds. */
 const FUNCTIONS = `

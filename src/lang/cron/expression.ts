@@ -6,7 +6,7 @@ export const MINUTE_MS = 60_000;
 export const HOUR_MS = 60 * MINUTE_MS;
 export const DAY_MS = 24 * HOUR_MS;
 /** Every value of every field, listed one by one, takes under 400. */
-export const MAX_SCHEDULE_LENGTH = 512;
+export const MAX_CRON_LENGTH = 512;
 const MONTH_LENGTHS = [31, 29, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31];
 
 interface Unit {
@@ -33,7 +33,7 @@ const WEEKDAY: Unit = {
 };
 
 /** Bit n of a field is set if the value n matches. */
-export interface Schedule {
+export interface CronExpression {
   minutes: bigint;
   hours: bigint;
   days: bigint;
@@ -43,10 +43,10 @@ export interface Schedule {
   eitherDay: boolean;
 }
 
-export class ScheduleError extends Error {}
+export class CronError extends Error {}
 
 function refuse(reason: string): never {
-  throw new ScheduleError(reason);
+  throw new CronError(reason);
 }
 
 function readValue(text: string, { label, least, most, names = [] }: Unit): number {
@@ -78,10 +78,10 @@ function readField(text: string, unit: Unit): { bits: bigint; wildcard: boolean 
   return { bits: BigInt(`0b${digits.join("")}`), wildcard };
 }
 
-/** Throws a `ScheduleError`, whose message continues the name of the key. */
-export function parseSchedule(text: string): Schedule {
-  if (text.length > MAX_SCHEDULE_LENGTH)
-    refuse(`is over ${MAX_SCHEDULE_LENGTH} characters long; use ranges and steps`);
+/** Throws a `CronError`, whose message continues the name of the key. */
+export function parseCron(text: string): CronExpression {
+  if (text.length > MAX_CRON_LENGTH)
+    refuse(`is over ${MAX_CRON_LENGTH} characters long; use ranges and steps`);
   const fields = text.trim().split(/\s+/);
   if (fields.length !== 5) {
     refuse(
@@ -114,54 +114,57 @@ export function valuesOf(bits: bigint): number[] {
 }
 
 /** Whether every week is the same. */
-export function isWeekly({ days, months }: Schedule): boolean {
+export function isWeekly({ days, months }: CronExpression): boolean {
   return days === 0xffff_fffen && months === 0x1ffen;
 }
 
 /** False for a date such as 30 February. */
-export function everComes({ minutes, hours, days, months, weekdays, eitherDay }: Schedule): boolean {
+export function everComes({ minutes, hours, days, months, weekdays, eitherDay }: CronExpression): boolean {
   if (minutes === 0n || hours === 0n || months === 0n) return false;
   const [firstDay = Infinity] = valuesOf(days);
   const hasDate = MONTH_LENGTHS.some((length, index) => firstDay <= length && has(months, index + 1));
   return eitherDay ? hasDate || weekdays !== 0n : hasDate && weekdays !== 0n;
 }
 
-function matchesDay(schedule: Schedule, date: Date): boolean {
-  const [day, weekday] = [has(schedule.days, date.getUTCDate()), has(schedule.weekdays, date.getUTCDay())];
-  return schedule.eitherDay ? day || weekday : day && weekday;
+function matchesDay(expression: CronExpression, date: Date): boolean {
+  const [day, weekday] = [
+    has(expression.days, date.getUTCDate()),
+    has(expression.weekdays, date.getUTCDay()),
+  ];
+  return expression.eitherDay ? day || weekday : day && weekday;
 }
 
-export function nextMultiple(time: number, unitMs: number): number {
+function nextMultiple(time: number, unitMs: number): number {
   return (Math.floor(time / unitMs) + 1) * unitMs;
 }
 
 /** The first match after a civil time, or Infinity for a date that never comes. */
-export function nextMatch(schedule: Schedule, after: number): number {
-  if (!everComes(schedule)) return Infinity;
+export function nextMatch(expression: CronExpression, after: number): number {
+  if (!everComes(expression)) return Infinity;
   // Leap days can be eight years apart.
   const limit = after + 8 * 366 * DAY_MS;
   for (let time = nextMultiple(after, MINUTE_MS); time < limit;) {
     const date = new Date(time);
     const month = date.getUTCMonth();
-    if (!has(schedule.months, month + 1)) time = Date.UTC(date.getUTCFullYear(), month + 1);
-    else if (!matchesDay(schedule, date)) time = nextMultiple(time, DAY_MS);
-    else if (!has(schedule.hours, date.getUTCHours())) time = nextMultiple(time, HOUR_MS);
-    else if (!has(schedule.minutes, date.getUTCMinutes())) time += MINUTE_MS;
+    if (!has(expression.months, month + 1)) time = Date.UTC(date.getUTCFullYear(), month + 1);
+    else if (!matchesDay(expression, date)) time = nextMultiple(time, DAY_MS);
+    else if (!has(expression.hours, date.getUTCHours())) time = nextMultiple(time, HOUR_MS);
+    else if (!has(expression.minutes, date.getUTCMinutes())) time += MINUTE_MS;
     else return time;
   }
   return Infinity;
 }
 
-/** The last match at or before a civil time, of a schedule that ever comes. */
-export function previousMatch(schedule: Schedule, upTo: number): number {
+/** The last match at or before a civil time, of an expression that ever comes. */
+export function previousMatch(expression: CronExpression, upTo: number): number {
   const before = (time: number, unitMs: number): number => nextMultiple(time, unitMs) - unitMs - MINUTE_MS;
   for (let time = before(upTo, MINUTE_MS) + MINUTE_MS; time > upTo - 9 * 366 * DAY_MS;) {
     const date = new Date(time);
     const month = date.getUTCMonth();
-    if (!has(schedule.months, month + 1)) time = Date.UTC(date.getUTCFullYear(), month) - MINUTE_MS;
-    else if (!matchesDay(schedule, date)) time = before(time, DAY_MS);
-    else if (!has(schedule.hours, date.getUTCHours())) time = before(time, HOUR_MS);
-    else if (!has(schedule.minutes, date.getUTCMinutes())) time -= MINUTE_MS;
+    if (!has(expression.months, month + 1)) time = Date.UTC(date.getUTCFullYear(), month) - MINUTE_MS;
+    else if (!matchesDay(expression, date)) time = before(time, DAY_MS);
+    else if (!has(expression.hours, date.getUTCHours())) time = before(time, HOUR_MS);
+    else if (!has(expression.minutes, date.getUTCMinutes())) time -= MINUTE_MS;
     else return time;
   }
   return -Infinity;

@@ -8,9 +8,22 @@ const letters = (word: string): string =>
 
 /** Two neighbours that have changed places are one slip, though `distance` counts two. */
 function slips(a: string, b: string): number {
-  const at = [...a].findIndex((letter, index) => letter !== b[index]);
+  let at = 0;
+  while (at < a.length && a[at] === b[at]) at++;
   const swapped = a.slice(0, at) + a.charAt(at + 1) + a.charAt(at) + a.slice(at + 2);
-  return at >= 0 && swapped === b ? 1 : distance(a, b);
+  return at < a.length && swapped === b ? 1 : distance(a, b);
+}
+
+/** Finds the candidate that a word is one slip from: a letter added, lost, changed or swapped, in any case. */
+export function slipFinder(candidates: readonly string[]): (word: string) => string | undefined {
+  const spelt = candidates.map(letters);
+  return (word) => {
+    if (word.length > 100) return undefined;
+    const given = letters(word);
+    const isNear = (wanted: string): boolean =>
+      wanted.length > 3 && Math.abs(wanted.length - given.length) <= 1 && slips(given, wanted) === 1;
+    return candidates[spelt.indexOf(given)] ?? candidates[spelt.findIndex(isNear)];
+  };
 }
 
 /**
