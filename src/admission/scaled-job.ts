@@ -8,10 +8,10 @@ import { decisionOn, webhook, type Webhook } from "./review.ts";
 import { referenceProblems, type ValidatorParts } from "./scaled-object.ts";
 
 export function scaledJobWebhook(
-  parts: Pick<ValidatorParts, "scope" | "credentials"> & { log: Logger },
+  parts: Pick<ValidatorParts, "scope" | "credentials" | "kube"> & { log: Logger },
 ): Webhook {
   const { log, scope } = parts;
-  return webhook<RawScaledJob>(log, ({ namespace = "", object: { metadata, spec }, oldObject }) => {
+  return webhook<RawScaledJob>(log, async ({ namespace = "", object: { metadata, spec }, oldObject }) => {
     if (!spec || !scope.runs(namespace) || metadata.deletionTimestamp) return PASS;
     const { name = "", annotations } = metadata;
     const observing = scope.observing !== undefined;
@@ -23,7 +23,7 @@ export function scaledJobWebhook(
         : PASS;
     }
     const { plan, problems } = reviewScaledJob({ name, namespace, spec, annotations });
-    const all = [...problems, ...(plan ? referenceProblems(parts, namespace, plan) : [])];
+    const all = [...problems, ...(plan ? await referenceProblems(parts, namespace, plan) : [])];
     return decisionOn(unsilenced(all, annotations), observing);
   });
 }

@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
+import { CLUSTER_TRIGGER_AUTHENTICATIONS, pathOf, TRIGGER_AUTHENTICATIONS } from "../kube/resources.ts";
 import { PASS, type Decision } from "../model/admission.ts";
 import type { Plan } from "../model/plan.ts";
 import { asWarning, isError, notice, type Problem } from "../model/problem.ts";
@@ -85,8 +86,8 @@ export class ScaledObjectValidator {
     }
     if (plan && !problems.some(isError)) {
       if (!dryRun) this.#claims.remember(manifest);
-      add(await ifPrompt(this.#targetProblems(claimOf(manifest), plan)));
-      add(referenceProblems(this.#parts, namespace, plan));
+      const references = referenceProblems(this.#parts, namespace, plan);
+      add([...(await ifPrompt(this.#targetProblems(claimOf(manifest), plan))), ...(await references)]);
     }
     this.#counters.count(namespace, stored ? "update" : "create", observing ? [] : problems);
     return decisionOn(unsilenced(problems, manifest.annotations), observing);
@@ -96,9 +97,12 @@ export class ScaledObjectValidator {
     const { namespace } = own;
     const { targets } = this.#parts;
     const state = await targets.lookUp(namespace, plan.target);
-    if (state.phase !== "found")
-      return state.phase === "problem" ? [notice("missing-target", [], state.message)] : [];
-    if (!state.target.kind.namespaced) return this.#rivalsElsewhere(own);
+    if (state.phase === "problem") {
+      // The watch may not yet have brought a workload that the same `kubectl apply` made.
+      const isNew = state.problem === "missing" && (await targets.manifestOf(namespace, plan.target));
+      if (!isNew) return [notice("missing-target", [], state.message)];
+    }
+    if (state.phase === "found" && !state.target.kind.namespaced) return this.#rivalsElsewhere(own);
     const workload = readsPods(plan) && (await targets.manifestOf<PodOwner>(namespace, plan.target));
     return workload ? requestProblems(plan, workload) : [];
   }
@@ -117,17 +121,21 @@ export class ScaledObjectValidator {
   }
 }
 
+/** What the watch lacks is looked up, since the same `kubectl apply` may have just made it. */
 export function referenceProblems(
-  { credentials }: Pick<ValidatorParts, "credentials">,
+  { credentials, kube }: Pick<ValidatorParts, "credentials" | "kube">,
   namespace: string,
   { triggers }: Pick<Plan, "triggers">,
-): Problem[] {
-  return triggers.flatMap(({ index, authentication }) => {
+): Promise<Problem[]> {
+  const found = triggers.map(async ({ index, authentication }): Promise<Problem[]> => {
     if (!authentication || !credentials) return [];
     const home = authentication.kind === "TriggerAuthentication" ? namespace : undefined;
     for (const known of credentials.authentications()) {
       if (known.name === authentication.name && known.namespace === home) return [];
     }
-    return [missingAuthentication(index, authentication)];
+    const resource = home ? TRIGGER_AUTHENTICATIONS : CLUSTER_TRIGGER_AUTHENTICATIONS;
+    const exists = await kube.find(pathOf(resource, home, authentication.name));
+    return exists ? [] : [missingAuthentication(index, authentication)];
   });
+  return ifPrompt(Promise.all(found).then((all) => all.flat()));
 }

@@ -181,6 +181,21 @@ describe("a ScaledObject", () => {
     });
   });
 
+  test("draws no warning for a workload and an authentication object that are too new for the watch", async () => {
+    const { admit, targets, kube } = setUp();
+    targets.lookUp.mockResolvedValue({ phase: "problem", problem: "missing", message: "web does not exist" });
+    const object = scaledObject("web", { triggers: [{ ...cron, authenticationRef: { name: "new" } }] });
+    expect((await admit(object)).warnings).toEqual([
+      "web does not exist",
+      expect.stringMatching(/new was not found/),
+    ]);
+    targets.manifestOf.mockResolvedValue({});
+    kube.find.mockImplementation(
+      async (path) => path.endsWith("/shop/triggerauthentications/new") || undefined,
+    );
+    expect((await admit(object)).warnings ?? []).toEqual([]);
+  });
+
   test("draws warnings for containers that the HPA could not measure", async () => {
     const { admit, targets } = setUp();
     const containers = [{ name: "app", resources: { limits: { cpu: "1" } } }, { name: "proxy" }];
