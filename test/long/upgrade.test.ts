@@ -101,6 +101,9 @@ test("the release runs an object in each state", async () => {
   );
   // An edit passes the webhook, whose metrics then have their labels.
   await ns.annotate("running", "example.com/owner", "shop");
+  await eventually(async () =>
+    expect((await ns.hpa("running")).metadata.annotations).toHaveProperty(["example.com/owner"]),
+  );
   released = await record();
 });
 

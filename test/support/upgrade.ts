@@ -51,10 +51,10 @@ export async function upgradeFrom(commit: string) {
     await upbeat.start();
     coolingSince = await objects.startCooldown();
     await objects.settled();
-    released = await record();
   }
 
   async function applyThenRoll() {
+    released = await record();
     await upbeat.applyManifests();
     await upbeat.available();
     // The leader goes first, so that the Lease passes to an old replica and then to a new one.
