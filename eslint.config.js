@@ -24,8 +24,8 @@ const LAYERS = {
   forward: ["collector", "net", "kube", "targets", "policy"],
   admission: ["kube", "spec", "objects", "targets", "policy"],
   tls: ["kube"],
-  controller: ["kube", "objects", "targets", "policy", "fleet/view"],
-  explain: ["kube", "objects", "targets", "policy", "fleet/view"],
+  controller: ["kube", "objects", "targets", "policy", "fleet"],
+  explain: ["kube", "objects", "targets", "policy", "fleet"],
   replay: ["spec", "scalers", "policy"],
 };
 LAYERS.app = Object.keys(LAYERS);

@@ -1,18 +1,18 @@
 import { createWebhooks } from "../admission/index.ts";
 import { createApiServer, type ApiServer } from "../api/server.ts";
 import { Collector } from "../collector/collector.ts";
+import { AuthenticationReconciler } from "../controller/authentications.ts";
 import { Controller } from "../controller/controller.ts";
 import { ScaledJobReconciler } from "../controller/jobs/scaled-jobs.ts";
 import { Recorder } from "../controller/recorder.ts";
 import { ScaledObjectReconciler } from "../controller/scaled-objects.ts";
 import { ScheduleReconciler } from "../controller/schedules.ts";
-import { Writer } from "../controller/writer.ts";
 import { CredentialResolver, type PodTemplate } from "../credentials/resolver.ts";
 import { createExplainer, type Explainer } from "../explain/explainer.ts";
-import { Fleet } from "../fleet/fleet.ts";
+import { Fleet, type Caches } from "../fleet/fleet.ts";
 import { JobFleet } from "../fleet/job-fleet.ts";
-import { StepRecords, type ReadReport } from "../fleet/step-records.ts";
-import type { Caches } from "../fleet/view.ts";
+import { FleetReader } from "../fleet/reader.ts";
+import { SharedSteps, type ReadReport } from "../fleet/shared-steps.ts";
 import { createForwarder, type Forwarder } from "../forward/forwarder.ts";
 import { Election } from "../kube/election.ts";
 import { EventSink, type KubeEvent } from "../kube/events.ts";
@@ -64,12 +64,9 @@ export interface Parts extends Caches {
   log: Logger;
   metrics: Metrics;
   scope: Scope;
-  fleet: Fleet;
-  steps: StepRecords;
   scaledJobs: ScaledJobs;
   jobFleet: JobFleet;
   readings: Readings;
-  writer: Writer;
   credentials: CredentialResolver;
   collector: Collector;
   election: Election;
@@ -125,44 +122,35 @@ export function assemble(flags: ServeFlags, io: Io, signal: AbortSignal): Parts 
   const surroundings = { network, kube, emptyResult, partialResult };
   const readings = new Readings({ collector, credentials, scalerOf, surroundings, clock });
   const leading = (): boolean => election.leading;
-  const steps = new StepRecords({ peers, clock, leading });
+  const steps = new SharedSteps({ peers, clock, leading });
+  const stores = { objects, scope, hpas, proxies: new ScaleProxies(kube, log), schedules, targets, steps };
   const fleet = new Fleet({
-    steps,
-    earlyByDefault: flags.earlyScaleUp === "on",
-    objects,
-    scope,
-    targets,
-    hpas,
+    ...stores,
     readings,
+    earlyByDefault: flags.earlyScaleUp === "on",
     metrics,
     clock,
     leading,
   });
-  const caches = {
-    schedules,
-    steps,
-    objects,
-    scope,
-    hpas,
-    targets,
-    fleet,
-    proxies: new ScaleProxies(kube, log),
-  };
+  const caches = { ...stores, fleet };
+  const ownReader = new FleetReader({ ...caches, readings, clock });
 
   // KEDA's name stays on the Events, because users' alerts and exporters filter on it.
   const events = new EventSink(kube, log, "keda-operator", replica);
-  const controller = new Controller({ leadership: election, scope, log, metrics, clock });
+  const controller = new Controller({ kube, leadership: election, scope, log, metrics, clock });
   const acting = (): boolean => controller.acting;
   const record = (event: KubeEvent): void => events.record(event, signal);
   const recorder = new Recorder({ ...caches, log, clock, acting, record });
-  const writer = new Writer({ ...caches, kube, metrics, recorder, mayWrite: acting, record });
   const jobs = { scaledJobs, jobFleet: new JobFleet({ scaledJobs, scope, readings, clock }) };
   controller.register(
-    new ScaledJobReconciler({ ...jobs, kube, log, metrics, mayWrite: acting, record, scope, clock }),
+    new ScaledJobReconciler({ ...jobs, kube, log, metrics, election, record, scope, clock }),
   );
-  const reconciler = new ScaledObjectReconciler({ ...caches, writer, clock });
+  const reconciler = new ScaledObjectReconciler({ ...caches, kube, recorder, metrics, record, clock });
   controller.register(reconciler);
-  controller.register(new ScheduleReconciler({ ...caches, writer, clock, hurry: reconciler.hurry }));
+  controller.register(
+    new ScheduleReconciler({ ...caches, record, clock, boundsChanged: reconciler.boundsChanged }),
+  );
+  controller.register(new AuthenticationReconciler({ scope, credentials }));
 
   const ownsObject = (home: string, name: string): boolean =>
     scope.runs(home) && objects.get(keyOf({ namespace: home, name })) !== undefined;
@@ -181,9 +169,10 @@ export function assemble(flags: ServeFlags, io: Io, signal: AbortSignal): Parts 
     : undefined;
   const reader: MetricReader = forwarder
     ? {
-        read: (read) => (ownsObject(read.namespace, read.objectName ?? "") ? fleet : forwarder).read(read),
+        read: (read) =>
+          (ownsObject(read.namespace, read.objectName ?? "") ? ownReader : forwarder).read(read),
       }
-    : fleet;
+    : ownReader;
 
   const { tlsCertFile: cert, tlsKeyFile: key, tlsCaFile: ca } = flags;
   const files = cert && key ? { cert, key, ca } : undefined;
@@ -229,7 +218,6 @@ export function assemble(flags: ServeFlags, io: Io, signal: AbortSignal): Parts 
     metrics,
     credentials,
     readings,
-    writer,
     collector,
     election,
     peers,

@@ -1,4 +1,3 @@
-import { releaseAuthenticationFinalizers } from "../controller/authentication-finalizers.ts";
 import { untilAborted } from "../kube/backoff.ts";
 import { sleep } from "../telemetry/clock.ts";
 import type { Parts } from "./assemble.ts";
@@ -45,8 +44,6 @@ export async function run(parts: Parts, { leading, serving, onFatal }: Life): Pr
     part?.run(serving).catch(onFatal);
   const resigned = parts.election.run(leading).catch(onFatal);
   parts.controller.run(leading).catch(onFatal);
-  const authentications = (): ReturnType<typeof credentials.authentications> => credentials.authentications();
-  releaseAuthenticationFinalizers({ ...parts, authentications }, leading).catch(onFatal);
   return { resigned, warm: Promise.all([firstSweep(parts, leading), forwarder?.warm]) };
 }
 

@@ -1,7 +1,6 @@
 import { scaledNote } from "../model/count-change.ts";
-import type { EventReason } from "../model/reasons.ts";
+import type { EventReason, ObjectEvent } from "../model/reasons.ts";
 import type { Clock } from "../model/time.ts";
-import type { ObjectEvent } from "./events.ts";
 
 /** An object gets this many Events about its count at once, and after that one in each interval. */
 export const CHANGE_EVENT_BURST = 20;
@@ -36,7 +35,7 @@ export class ChangeEvents {
     const { now } = clock();
     const waitMs = this.#restedAt - now - (CHANGE_EVENT_BURST - 1) * CHANGE_EVENT_INTERVAL_MS;
     this.#restedAt = Math.max(this.#restedAt, now) + CHANGE_EVENT_INTERVAL_MS;
-    if (waitMs > 0) setTimeout(() => this.#flush(send), waitMs);
+    if (waitMs > 0) clock.after(waitMs, () => this.#flush(send));
     else this.#flush(send);
   }
 

@@ -4,14 +4,14 @@ import { valueInWords } from "../policy/object/words.ts";
 
 /** Why the HPA went from one count to another. The decision comes first, since a long note is cut short. */
 export function describeGrounds({ asks, deciding, limitedBy }: Grounds, from: number, to: number): string {
-  const values = asks.map(({ name, value, target, basis, trigger, wasRead }) => {
+  const values = asks.map(({ name, value, target, basis, trigger, wasRead, latest }) => {
     const remarks = [
       `target ${figure(target)}`,
-      basis.kind === "fallback" && "in fallback",
-      basis.kind === "value" &&
+      basis === "fallback" && "in fallback",
+      latest !== undefined &&
         value !== undefined &&
-        figure(value) !== figure(basis.value) &&
-        `now ${figure(basis.value)}`,
+        figure(value) !== figure(latest) &&
+        `now ${figure(latest)}`,
       !wasRead && "upbeat's latest",
     ];
     return `${name} ${value === undefined ? "has no value" : valueInWords(figure(value), trigger?.outcome)} (${remarks.filter(Boolean).join(", ")})`;

@@ -1,18 +1,19 @@
+import { setMaxListeners } from "node:events";
 import { backoffMs, untilAborted } from "../kube/backoff.ts";
 import { ApiError, hasCode } from "../kube/errors.ts";
 import { WorkQueue, type Priority } from "../kube/queue.ts";
+import type { KubeApi } from "../kube/types.ts";
 import type { ObjectKey } from "../model/object.ts";
 import type { Clock } from "../model/time.ts";
 import type { Scope } from "../objects/scope.ts";
 import { messageOf, type Logger } from "../telemetry/logger.ts";
 import type { Metrics } from "../telemetry/metrics.ts";
+import { outdated, Writer } from "./writer.ts";
 
 const WORKERS = 16;
 
 /** When to look at the object again even if nothing happens to it. */
 export type Revisit = { afterMs: number; urgent: boolean } | undefined;
-
-export const AT_ONCE: Revisit = { afterMs: 0, urgent: true };
 
 /** Names a key for a reconcile. `edited` also ends a back-off, which a user's wish should not wait out. */
 export type Enqueue = (key: ObjectKey, priority: Priority | "edited", afterMs?: number) => void;
@@ -25,12 +26,13 @@ export interface Reconciler {
   /** Every key, for the start of a term. */
   sweep(): Iterable<[ObjectKey, Priority]>;
   /** Drops all memory, since another leader may act before this one does again. */
-  forget(): void;
+  forget?(): void;
   /** Rejects to be retried. Gives "gone" for an object that is no longer ours. */
-  reconcile(key: ObjectKey): Promise<Revisit> | "gone";
+  reconcile(key: ObjectKey, writer: Writer): Promise<Revisit> | "gone";
 }
 
 export interface ControllerOptions {
+  kube: KubeApi;
   leadership: { readonly leading: boolean; onChange(listener: () => void): void };
   scope: Pick<Scope, "observing" | "onChange">;
   log: Logger;
@@ -46,7 +48,7 @@ export class Controller {
   /** Reconciles in a row that failed. */
   readonly #failures = new Map<string, number>();
   #running = false;
-  #inTerm = false;
+  #term: { end: AbortController; writer: Writer } | undefined;
 
   constructor(options: ControllerOptions) {
     this.#options = options;
@@ -76,19 +78,23 @@ export class Controller {
   }
 
   #onTerm(): void {
-    if (this.acting === this.#inTerm) return;
-    this.#inTerm = !this.#inTerm;
+    if (this.acting === (this.#term !== undefined)) return;
+    this.#term?.end.abort(outdated("this replica no longer leads"));
+    const end = new AbortController();
+    setMaxListeners(0, end.signal);
+    this.#term = this.#term
+      ? undefined
+      : { end, writer: new Writer(this.#options.kube, end.signal, () => this.acting) };
     this.queue.clear();
     this.#failures.clear();
     for (const [kind, reconciler] of this.#reconcilers) {
-      reconciler.forget();
-      if (this.#inTerm)
-        for (const [key, priority] of reconciler.sweep()) this.#add(`${kind} ${key}`, priority);
+      reconciler.forget?.();
+      if (this.#term) for (const [key, priority] of reconciler.sweep()) this.#add(`${kind} ${key}`, priority);
     }
   }
 
   #add(item: string, asked: Priority | "edited", afterMs = 0): void {
-    if (!this.#inTerm) return;
+    if (!this.#term) return;
     if (asked === "edited") this.#failures.delete(item);
     const priority = asked === "edited" ? "urgent" : asked;
     if (afterMs > 0) this.queue.addAfter(item, priority, afterMs);
@@ -96,14 +102,14 @@ export class Controller {
   }
 
   async #work(item: string, waitedMs: number): Promise<void> {
-    // Through a lapse that the election has not noticed yet, the next term's sweep brings the key back.
-    if (!this.acting) return;
+    // If the Lease has run out unnoticed, the next term's sweep brings the key back.
+    if (!this.acting || !this.#term) return;
     const { metrics, log, clock } = this.#options;
     const [kind = "", key = ""] = item.split(" ");
     const startedAt = clock().now;
     let result = "success";
     try {
-      const revisit = await this.#reconcilers.get(kind)?.reconcile(key);
+      const revisit = await this.#reconcilers.get(kind)?.reconcile(key, this.#term.writer);
       this.#failures.delete(item);
       if (revisit === "gone") return this.queue.cancelDelay(item);
       if (revisit) this.#add(item, revisit.urgent ? "urgent" : "routine", revisit.afterMs);

@@ -1,24 +1,23 @@
-import type { Caches } from "../fleet/view.ts";
+import type { Caches } from "../fleet/fleet.ts";
 import type { KubeEvent } from "../kube/events.ts";
 import { CHANGE_REASONS, type OwnCause, type SeenChange } from "../model/count-change.ts";
 import type { HpaScale } from "../model/hpa.ts";
 import { managersOf } from "../model/managed-fields.ts";
 import { isHpaController } from "../model/metric-read.ts";
 import type { KubeObject, ObjectKey } from "../model/object.ts";
-import type { ScaledObject } from "../model/scaled-object.ts";
+import { SCALED_OBJECT, type ScaledObject } from "../model/scaled-object.ts";
 import { quoted } from "../model/text.ts";
 import type { Clock } from "../model/time.ts";
 import { isWatched, needsProxy } from "../model/workload.ts";
-import { forecast } from "../policy/object/state.ts";
-import { groundsOf, stepFacts, type StepFacts } from "../policy/object/grounds.ts";
+import { groundsOf, type StepFacts } from "../policy/object/grounds.ts";
 import { ownerKeyOf } from "../targets/hpas.ts";
 import type { Logger } from "../telemetry/logger.ts";
 import { ChangeEvents } from "./change-events.ts";
 import { describeGrounds } from "./change-notes.ts";
-import { eventOn } from "./events.ts";
+import { eventOn } from "./writer.ts";
 
 /** How long a change waits for the HPA's status, or for upbeat's own write, to account for it. */
-const CLAIM_MS = 3000;
+const REPORT_MS = 3000;
 /** A write that got no reply may land for this long. */
 const DOUBT_MS = 30_000;
 
@@ -42,7 +41,7 @@ interface SentWrite extends OwnWrite {
 }
 
 /** The HPA's status says that it set a count. */
-interface Claim {
+interface HpaReport {
   scale: HpaScale;
   at: number;
   facts: StepFacts | undefined;
@@ -54,9 +53,9 @@ interface OpenChange extends SeenChange {
   wallMs: number;
   facts: StepFacts | undefined;
   write: SentWrite | undefined;
-  claim: Claim | undefined;
+  report: HpaReport | undefined;
   /** Set when the wait is over, with the writer that the workload names. */
-  unclaimed?: { manager: string | undefined };
+  unreported?: { manager: string | undefined };
 }
 
 interface Ledger {
@@ -65,13 +64,13 @@ interface Ledger {
   open: OpenChange[];
   /** These two came before their change. */
   write?: SentWrite | undefined;
-  claim?: Claim | undefined;
+  report?: HpaReport | undefined;
 }
 
 /** A count that is passed on from a ScaleProxy is the HPA's step, and waits for its account like any other. */
 const isOurs = ({ write }: OpenChange): boolean => write?.landed === true && write.cause !== "proxy";
 const isSettled = (change: OpenChange): boolean =>
-  isOurs(change) || Boolean(change.claim ?? change.unclaimed);
+  isOurs(change) || Boolean(change.report ?? change.unreported);
 
 /**
  * Gives each change of a count one log line and one Event, on the leader. The count itself says that there was a
@@ -84,10 +83,10 @@ export class Recorder {
 
   constructor(options: RecorderOptions) {
     const { objects, hpas, fleet } = (this.#options = options);
-    fleet.trails.onChange((key, change) => this.#sawChange(key, change));
+    fleet.onCountChange((key, change) => this.#sawChange(key, change));
     hpas.onChange((_, current, previous) => {
       const [key, scale] = [ownerKeyOf(current), current?.lastScale];
-      if (key && scale?.to !== undefined && scale !== previous?.lastScale) this.#sawClaim(key, scale);
+      if (key && scale?.to !== undefined && scale !== previous?.lastScale) this.#sawReport(key, scale);
     });
     objects.onChange((key, current, previous) => {
       if (current?.uid !== previous?.uid) this.#ledgers.delete(key);
@@ -109,7 +108,7 @@ export class Recorder {
     const [object, state] = [objects.get(key), targets.stateOf(key)];
     if (!this.#options.acting() || !object || state.phase !== "found") return;
     const ledger = this.#ledgerOf(key);
-    const { write, claim } = ledger;
+    const { write, report } = ledger;
     const change: OpenChange = {
       ...seen,
       object,
@@ -117,16 +116,16 @@ export class Recorder {
       wallMs: clock().wallMs,
       facts: this.#factsOf(object, seen.from),
       write: write?.to === seen.to && seen.at - write.at < DOUBT_MS ? write : undefined,
-      claim: claim?.scale.to === seen.to && seen.at - claim.at < DOUBT_MS ? claim : undefined,
+      report: report?.scale.to === seen.to && seen.at - report.at < DOUBT_MS ? report : undefined,
     };
     if (change.write) ledger.write = undefined;
-    if (change.claim) ledger.claim = undefined;
+    if (change.report) ledger.report = undefined;
     ledger.open.push(change);
     if (isSettled(change)) this.#settle(ledger);
-    else setTimeout(() => void this.#askWho(ledger, change), CLAIM_MS);
+    else clock.after(REPORT_MS, () => void this.#askWho(ledger, change));
   }
 
-  #sawClaim(key: ObjectKey, scale: HpaScale): void {
+  #sawReport(key: ObjectKey, scale: HpaScale): void {
     const { objects, targets, clock } = this.#options;
     const [object, state] = [objects.get(key), targets.stateOf(key)];
     if (!this.#options.acting() || !object || state.phase !== "found") return;
@@ -134,11 +133,11 @@ export class Recorder {
     const ledger = this.#ledgerOf(key);
     const change = ledger.open.findLast((one) => one.to === scale.to && !isSettled(one));
     if (change) {
-      change.claim = { scale, at: clock().now, facts: change.facts };
+      change.report = { scale, at: clock().now, facts: change.facts };
       return this.#settle(ledger);
     }
     if (target.replicas === scale.to) return;
-    ledger.claim = { scale, at: clock().now, facts: this.#factsOf(object, target.replicas) };
+    ledger.report = { scale, at: clock().now, facts: this.#factsOf(object, target.replicas) };
     // The next poll could come several steps later. If this read fails, that poll shows them as one.
     if (!isWatched(target.kind) && !needsProxy(target.kind)) targets.readScale(key, target).catch(() => {});
   }
@@ -152,7 +151,7 @@ export class Recorder {
       ? await this.#options.targets.manifestOf<KubeObject>(namespace, target).catch(() => undefined)
       : undefined;
     const managers = workload && isLast() ? managersOf(workload.metadata, "spec", "replicas") : [];
-    change.unclaimed = { manager: managers.at(-1)?.manager };
+    change.unreported = { manager: managers.at(-1)?.manager };
     this.#settle(ledger);
   }
 
@@ -164,16 +163,14 @@ export class Recorder {
       log.info({ object: object.key, from, to, cause, why }, "scaled");
       const reason = CHANGE_REASONS[cause];
       events.add({ workload, from, to, wallMs, reason, why }, clock, (event) =>
-        this.#options.record(eventOn(object, event)),
+        this.#options.record(eventOn(SCALED_OBJECT, object, event)),
       );
     }
   }
 
   #factsOf(object: ScaledObject, from: number): StepFacts | undefined {
-    const moment = this.#options.clock();
-    const foreseen = forecast(object, this.#options, moment);
-    if (foreseen.state !== "running") return undefined;
-    return stepFacts(foreseen, from, this.#options.fleet.trails.of(object.key), moment.now);
+    const reasons = this.#options.fleet.reasonsOf(object);
+    return reasons.state === "running" ? { reasons, from, at: this.#options.clock.now() } : undefined;
   }
 
   #ledgerOf(key: ObjectKey): Ledger {
@@ -184,13 +181,13 @@ export class Recorder {
 }
 
 function accountOf(change: OpenChange): { cause: keyof typeof CHANGE_REASONS; why: string } {
-  const { from, to, claim, unclaimed: { manager } = {} } = change;
+  const { from, to, report, unreported: { manager } = {} } = change;
   const write = change.write?.landed === false ? undefined : change.write;
   const isProxied = write?.cause === "proxy";
   // The HPA's status is lost if its update meets an edit of ours. The workload still names its writer.
-  if (!isOurs(change) && (claim || isProxied || isHpaController(manager ?? ""))) {
-    const facts = claim?.facts ?? change.facts;
-    const why = facts ? describeGrounds(groundsOf(facts, to, claim?.scale), from, to) : "the HPA set it";
+  if (!isOurs(change) && (report || isProxied || isHpaController(manager ?? ""))) {
+    const facts = report?.facts ?? change.facts;
+    const why = facts ? describeGrounds(groundsOf(facts, to, report?.scale), from, to) : "the HPA set it";
     return { cause: isProxied ? "proxy" : "hpa", why };
   }
   return (

@@ -1,30 +1,25 @@
-import type { Caches } from "../fleet/view.ts";
 import { backoffMs } from "../kube/backoff.ts";
 import type { Priority } from "../kube/queue.ts";
 import type { Hpa } from "../model/hpa.ts";
 import type { ObjectKey } from "../model/object.ts";
 import { conditionOf, isFullyPaused, type ScaledObject } from "../model/scaled-object.ts";
-import type { Clock } from "../model/time.ts";
 import { ownerKeyOf } from "../targets/hpas.ts";
-import type { Memory } from "./context.ts";
 import type { Enqueue, Reconciler, Revisit } from "./controller.ts";
-import { reconcile } from "./reconcile.ts";
+import { visitObject } from "./visit.ts";
 import type { Writer } from "./writer.ts";
 
 /** Past this many repairs of one HPA, each within a minute of the last, another writer is fighting us. */
 const PROMPT_REPAIRS = 10;
 const FIGHT_ENDS_MS = 60_000;
 
-export interface ReconcilerOptions extends Caches {
-  writer: Writer;
-  clock: Clock;
-}
+export type ReconcilerOptions = Omit<Parameters<typeof visitObject>[0], "object" | "writer">;
 
-/** Says which changes concern which ScaledObject and how soon, and keeps the leader's memory of each. */
+/** Says which changes concern which ScaledObject and how soon. */
 export class ScaledObjectReconciler implements Reconciler {
   readonly kind = "ScaledObject";
   readonly #options: ReconcilerOptions;
-  readonly #memories = new Map<ObjectKey, Memory>();
+  /** Repairs of an HPA in quick succession, and the time of the last. */
+  readonly #repairs = new Map<ObjectKey, { count: number; at: number }>();
   #add: Enqueue = () => {};
 
   constructor(options: ReconcilerOptions) {
@@ -39,7 +34,7 @@ export class ScaledObjectReconciler implements Reconciler {
     proxies.onChange((key) => enqueue(key, "urgent"));
     fleet.onDemand((key) => enqueue(key, "urgent"));
     targets.onChange((key) => this.#onTarget(key));
-    fleet.onChange((key, activity) =>
+    fleet.onNews((key, activity) =>
       enqueue(key, activity === "active" && this.#isAsleep(key) ? "urgent" : "routine"),
     );
   }
@@ -50,26 +45,23 @@ export class ScaledObjectReconciler implements Reconciler {
   }
 
   forget(): void {
-    this.#memories.clear();
+    const { objects, fleet } = this.#options;
+    this.#repairs.clear();
+    for (const { key } of objects.values()) fleet.remember(key, { kind: "termEnded" });
   }
 
-  reconcile(key: ObjectKey): Promise<Revisit> | "gone" {
-    const { objects, scope, writer, clock } = this.#options;
+  reconcile(key: ObjectKey, writer: Writer): Promise<Revisit> | "gone" {
+    const { objects, scope } = this.#options;
     const object = objects.get(key);
-    if (!object || !scope.runs(object.namespace)) {
-      this.#memories.delete(key);
-      return "gone";
-    }
-    let memory = this.#memories.get(key);
-    if (memory?.uid !== object.uid)
-      this.#memories.set(key, (memory = { uid: object.uid, firstSeenAt: clock().now }));
-    return reconcile({ object, memory, caches: this.#options, writer, clock });
+    if (object && scope.runs(object.namespace)) return visitObject({ ...this.#options, object, writer });
+    this.#repairs.delete(key);
+    return "gone";
   }
 
-  /** For an object whose bounds may have changed. A change of its HPA that follows is no fight. */
-  readonly hurry = (key: ObjectKey): void => {
+  /** A change of its HPA that follows is no fight. */
+  readonly boundsChanged = (key: ObjectKey): void => {
     this.#add(key, "urgent");
-    delete this.#memories.get(key)?.repairs;
+    this.#repairs.delete(key);
   };
 
   /** Whether something was asked for while nobody led. */
@@ -97,7 +89,7 @@ export class ScaledObjectReconciler implements Reconciler {
     if (asked(current) === asked(previous)) return this.#add(key, "routine");
     this.#add(key, "edited");
     // The HPA is about to change at the user's wish, which is no fight.
-    delete this.#memories.get(key)?.repairs;
+    this.#repairs.delete(key);
     if (previous) this.#addRivalsOf(previous);
   }
 
@@ -131,11 +123,15 @@ export class ScaledObjectReconciler implements Reconciler {
   }
 
   #addRepair(key: ObjectKey): void {
-    const memory = this.#memories.get(key);
-    const { now } = this.#options.clock();
-    const count = memory?.repairs && now - memory.repairs.at < FIGHT_ENDS_MS ? memory.repairs.count + 1 : 1;
-    if (memory) memory.repairs = { count, at: now };
-    this.#add(key, "urgent", count > PROMPT_REPAIRS ? backoffMs(count - PROMPT_REPAIRS, 50, 10_000) : 0);
+    const { now, random } = this.#options.clock;
+    const last = this.#repairs.get(key);
+    const count = last && now() - last.at < FIGHT_ENDS_MS ? last.count + 1 : 1;
+    this.#repairs.set(key, { count, at: now() });
+    this.#add(
+      key,
+      "urgent",
+      count > PROMPT_REPAIRS ? backoffMs(count - PROMPT_REPAIRS, 50, 10_000, random()) : 0,
+    );
   }
 
   #addRivalsOf({ key, namespace, target, hpaName }: ScaledObject): void {

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
-import type { Caches } from "../fleet/view.ts";
+import type { Caches } from "../fleet/fleet.ts";
+import type { KubeEvent } from "../kube/events.ts";
 import type { Priority } from "../kube/queue.ts";
 import { SCALING_SCHEDULES } from "../kube/resources.ts";
 import type { ObjectKey } from "../model/object.ts";
@@ -11,7 +12,7 @@ import type { RawScalingSchedule } from "../objects/schedules.ts";
 import { selects } from "../policy/schedule/selector.ts";
 import { scheduleEvents, scheduleStatus } from "../policy/schedule/status.ts";
 import type { Enqueue, Reconciler, Revisit } from "./controller.ts";
-import type { Writer } from "./writer.ts";
+import { eventOn, type Writer } from "./writer.ts";
 
 /** Timers run on the monotonic clock, from which the wall clock may part. */
 const LONGEST_SLEEP_MS = 30_000;
@@ -19,17 +20,17 @@ const LONGEST_SLEEP_MS = 30_000;
 const RECOUNT_MS = 1000;
 
 export interface ScheduleReconcilerOptions extends Pick<Caches, "objects" | "schedules" | "scope"> {
-  writer: Writer;
+  record(event: KubeEvent): void;
   clock: Clock;
   /** Has a ScaledObject reconciled at once. */
-  hurry: (key: ObjectKey) => void;
+  boundsChanged: (key: ObjectKey) => void;
 }
 
 /** Keeps each schedule's time, status and Events. The counts are written by the ScaledObjects' own reconciles. */
 export class ScheduleReconciler implements Reconciler {
   readonly kind = SCALING_SCHEDULE.kind;
   readonly #options: ScheduleReconcilerOptions;
-  /** Until when the bounds that the selected objects were last hurried for hold. */
+  /** Until when the bounds that the selected objects were last visited for hold. */
   readonly #changesAt = new Map<ObjectKey, number>();
   #add: Enqueue = () => {};
 
@@ -38,14 +39,14 @@ export class ScheduleReconciler implements Reconciler {
   }
 
   watch(enqueue: Enqueue): void {
-    const { objects, schedules, hurry } = this.#options;
+    const { objects, schedules, boundsChanged } = this.#options;
     this.#add = enqueue;
     schedules.onChange((key) => enqueue(key, "routine"));
     schedules.onEdit((namespace) => {
       // An edit may let go of objects, or leave room for another schedule, so it concerns the whole namespace.
       for (const schedule of schedules.values())
         if (schedule.namespace === namespace) enqueue(schedule.key, "edited");
-      for (const object of objects.values()) if (object.namespace === namespace) hurry(object.key);
+      for (const object of objects.values()) if (object.namespace === namespace) boundsChanged(object.key);
     });
     objects.onChange((_, current, previous) => {
       const near = schedules.inNamespace((current ?? previous)?.namespace ?? "");
@@ -62,8 +63,8 @@ export class ScheduleReconciler implements Reconciler {
     this.#changesAt.clear();
   }
 
-  reconcile(key: ObjectKey): Promise<Revisit> | "gone" {
-    const { schedules, scope, clock, hurry } = this.#options;
+  reconcile(key: ObjectKey, writer: Writer): Promise<Revisit> | "gone" {
+    const { schedules, scope, clock, boundsChanged } = this.#options;
     const schedule = schedules.judged(key);
     if (!schedule || !scope.runs(schedule.namespace)) {
       this.#changesAt.delete(key);
@@ -72,11 +73,11 @@ export class ScheduleReconciler implements Reconciler {
     const { wallMs } = clock();
     const selected = this.#selectedBy(schedule);
     const { status, changesAt } = scheduleStatus(schedule, selected.length, wallMs);
-    if (changesAt !== this.#changesAt.get(key)) for (const object of selected) hurry(object.key);
+    if (changesAt !== this.#changesAt.get(key)) for (const object of selected) boundsChanged(object.key);
     this.#changesAt.set(key, changesAt);
     // Set here, so that a status that cannot be written does not put off the next step.
     this.#add(key, "urgent", Math.min(changesAt - wallMs, LONGEST_SLEEP_MS));
-    return this.#settle(schedule, status);
+    return this.#settle(schedule, status, writer);
   }
 
   #selectedBy({ namespace, plan }: ScalingSchedule): ScaledObject[] {
@@ -86,12 +87,12 @@ export class ScheduleReconciler implements Reconciler {
     );
   }
 
-  async #settle(schedule: ScalingSchedule, status: ScalingScheduleStatus): Promise<Revisit> {
-    const { schedules, writer } = this.#options;
+  async #settle(schedule: ScalingSchedule, status: ScalingScheduleStatus, writer: Writer): Promise<Revisit> {
+    const { schedules } = this.#options;
     if (isDeepStrictEqual(status, schedule.status)) return undefined;
     schedules.observe(await writer.patchStatus<RawScalingSchedule>(SCALING_SCHEDULES, schedule, status));
     for (const event of scheduleEvents(schedule.status, status))
-      writer.notify(schedule, { ...event, isAction: true }, SCALING_SCHEDULE);
+      this.#options.record(eventOn(SCALING_SCHEDULE, schedule, { ...event, isAction: true }));
     return undefined;
   }
 }

@@ -114,6 +114,11 @@ export class CredentialResolver {
     }
   }
 
+  /** A ClusterTriggerAuthentication's key has no namespace. */
+  authentication(key: string): Authentication | undefined {
+    return this.#stores.TriggerAuthentication.get(key) ?? this.#stores.ClusterTriggerAuthentication.get(key);
+  }
+
   *authentications(): Iterable<Authentication> {
     for (const store of Object.values(this.#stores)) yield* store.values();
   }

@@ -2,9 +2,10 @@
 
 import type { TriggerPlan } from "../model/plan.ts";
 import { figure } from "../model/text.ts";
+import { timestampOf } from "../model/time.ts";
 import { nextFlip, type Edge } from "../lang/cron/window.ts";
 import { triggerName, type Ask } from "../policy/object/demand.ts";
-import type { Running } from "../policy/object/state.ts";
+import type { Reasons } from "../policy/object/reasons.ts";
 import { valueInWords } from "../policy/object/words.ts";
 import type { Proposal, TriggerAnswer } from "./answers.ts";
 import { duration } from "./words.ts";
@@ -12,17 +13,20 @@ import { duration } from "./words.ts";
 const EMPTY = "gave an empty result, which counts as 0";
 
 export function proposalOf(
-  { metric, value, replicas, basis, ...ask }: Ask,
-  { plan, target }: Running,
+  { metric, value, replicas, basis, proposed, ...ask }: Ask,
+  { plan, target }: Reasons,
 ): Proposal {
   const proposal = (working: string): Proposal => ({ metric, value, replicas, working });
-  if (basis.kind === "fallback") return proposal(`fallback (${plan.fallback?.behavior})`);
-  if (basis.kind !== "value")
-    return proposal(basis.kind === "missing" ? "no value" : "the HPA reports no value");
-  const { exact, within } = basis.proposed;
+  if (basis === "fallback") return proposal(`fallback (${plan.fallback?.behavior})`);
+  if (value === undefined || !proposed)
+    return proposal(basis === "missing" ? "no value" : "the HPA reports no value");
+  const { exact, within } = proposed;
   const pods = ask.type === "Value" ? ` × ${target.readyReplicas} ready` : "";
-  const tolerance = within === undefined ? "" : `, within the tolerance of ${figure(within * 100)}%`;
-  return proposal(`${figure(basis.value)} ÷ ${figure(ask.target)}${pods} = ${figure(exact)}${tolerance}`);
+  const tolerance =
+    within === undefined || replicas !== proposed.replicas
+      ? ""
+      : `, within the tolerance of ${figure(within * 100)}%`;
+  return proposal(`${figure(value)} ÷ ${figure(ask.target)}${pods} = ${figure(exact)}${tolerance}`);
 }
 
 /** When a cron trigger's window next opens or shuts. */
@@ -30,14 +34,14 @@ export function nextEdgeOf({ type, config }: TriggerPlan, wallMs: number): Trigg
   const { start, end } = config as Record<"start" | "end", Edge>;
   const flip = type === "cron" ? nextFlip(start, end, wallMs) : undefined;
   if (!flip) return undefined;
-  const time = new Date(flip.at).toISOString().replace(/\.\d+/, "");
+  const time = timestampOf(flip.at);
   return { opens: flip.opens, time, inSeconds: Math.ceil((flip.at - wallMs) / 1000) };
 }
 
 const until = (edge: TriggerAnswer["nextEdge"]): string =>
   edge ? ` until ${edge.time} (in ${duration(edge.inSeconds)})` : "";
 
-const isEmpty = ({ outcome }: Running["reading"]["triggers"][number]): boolean =>
+const isEmpty = ({ outcome }: Reasons["assessment"]["triggers"][number]): boolean =>
   outcome.kind === "value" && outcome.sample.caveat === "empty" && !outcome.sample.lowerBound;
 
 /** Such as "backlog is 57.5". */
@@ -50,26 +54,24 @@ export function standingOf({ name, value, trigger }: Ask, wallMs: number): strin
 }
 
 /** Such as "backlog is 57.5, which asks for 6". */
-export function askInWords(ask: Ask, { target }: Running, wallMs: number): string {
-  const { name, replicas, basis, type, trigger } = ask;
-  if (basis.kind !== "value") return `${name} is failing, and its fallback asks for ${replicas}`;
+export function askInWords(ask: Ask, { target }: Reasons, wallMs: number): string {
+  const { name, replicas, value, type, trigger } = ask;
+  if (value === undefined) return `${name} is failing, and its fallback asks for ${replicas}`;
   const standing = standingOf(ask, wallMs);
-  if (trigger?.plan.type === "cron" && type === "AverageValue")
-    return `${standing} and asks for ${Math.ceil(basis.proposed.exact)}`;
+  if (trigger?.plan.type === "cron" && type === "AverageValue") return `${standing} and asks for ${replicas}`;
   const ready = target.readyReplicas;
-  const byReady =
-    type === "Value" && ready !== target.replicas && replicas !== target.replicas && basis.value > 0;
+  const byReady = type === "Value" && ready !== target.replicas && replicas !== target.replicas && value > 0;
   const pods = byReady ? `, since a Value metric counts only ready pods and it has ${ready || "none"}` : "";
   return `${standing}${standing.endsWith(EMPTY) ? " and" : ", which"} asks for ${replicas}${pods}`;
 }
 
 /** What else a reader must know of triggers other than `spokenOf`: an empty result, and the cron window that opens next. */
-export function sideNotes({ reading }: Running, spokenOf: Ask | undefined, wallMs: number): string[] {
-  const others = reading.triggers.filter((trigger) => trigger !== spokenOf?.trigger);
+export function sideNotes({ assessment }: Reasons, spokenOf: Ask | undefined, wallMs: number): string[] {
+  const others = assessment.triggers.filter((trigger) => trigger !== spokenOf?.trigger);
   const empty = others.filter(isEmpty).map((trigger) => triggerName(trigger));
   const [opening] = others
     .flatMap((trigger) => {
-      const edge = reading.activity === "idle" ? nextEdgeOf(trigger.plan, wallMs) : undefined;
+      const edge = assessment.activity === "idle" ? nextEdgeOf(trigger.plan, wallMs) : undefined;
       return edge?.opens ? { trigger, edge } : [];
     })
     .sort((a, b) => a.edge.inSeconds - b.edge.inSeconds);

@@ -1,12 +1,14 @@
 import { HPAS, pathOf } from "../kube/resources.ts";
 import type { KubeApi } from "../kube/types.ts";
 import type { HpaContent, LiveHpa } from "../model/hpa.ts";
+import { restingCount } from "../model/plan.ts";
 import { parseQuantity } from "../model/quantity.ts";
 import { conditionOf, type ScaledObject } from "../model/scaled-object.ts";
 import { figure } from "../model/text.ts";
-import { demandOf } from "../policy/object/demand.ts";
-import { comparable, desiredHpa, sameHpa } from "../policy/hpa/manifest.ts";
-import type { Forecast, Running } from "../policy/object/state.ts";
+import { demandOf } from "../policy/object/outlook.ts";
+import { comparable, sameHpa } from "../policy/hpa/manifest.ts";
+import { wantedHpa, type Reasons } from "../policy/object/reasons.ts";
+import type { Stopped } from "../policy/object/state.ts";
 import { TOLERANCE } from "../policy/hpa/step.ts";
 import { WRITE_CAUSES } from "../policy/object/replicas.ts";
 import type { Finding } from "./findings.ts";
@@ -25,12 +27,12 @@ export function readHpa(
 }
 
 /** What would change if upbeat stopped observing now. `live` can only take a change of count off the list. */
-export function changesOf(object: ScaledObject, forecast: Forecast, live?: LiveHpa): Finding[] {
+export function changesOf(object: ScaledObject, state: Stopped | Reasons, live?: LiveHpa): Finding[] {
   const { pause } = object.intent;
-  if (forecast.state === "running")
-    return findingsAbout(object, [...countChange(object, forecast, live), ...hpaChange(object, forecast)]);
-  const replicas = forecast.target?.replicas;
-  if (forecast.state !== "paused" || pause.kind !== "atCount" || replicas === pause.replicas) return [];
+  if (state.state === "running")
+    return findingsAbout(object, [...countChange(object, state, live), ...hpaChange(object, state)]);
+  const replicas = state.target?.replicas;
+  if (state.state !== "paused" || pause.kind !== "atCount" || replicas === pause.replicas) return [];
   if (replicas === undefined)
     return findingsAbout(object, [["unchecked", "its target has not been read yet"]]);
   return findingsAbout(object, [
@@ -38,26 +40,23 @@ export function changesOf(object: ScaledObject, forecast: Forecast, live?: LiveH
   ]);
 }
 
-function countChange({ status }: ScaledObject, running: Running, live: LiveHpa | undefined): Remark[] {
-  const { plan, target, decision } = running;
+function countChange({ status }: ScaledObject, running: Reasons, live: LiveHpa | undefined): Remark[] {
+  const { plan, target, count } = running;
   const to = (replicas: number, why: string): Remark[] => [
     ["countChange", `${target.replicas} → ${replicas}: ${why}`],
   ];
-  if (decision.write) return to(decision.write.replicas, WRITE_CAUSES[decision.write.cause]);
-  if (decision.idleFrom !== undefined && conditionOf(status, "Active")?.status === "True")
-    return to(
-      plan.idleReplicas ?? 0,
-      "after its cooldown, as upbeat finds it idle while its status says active",
-    );
+  if (count.write) return to(count.write.replicas, WRITE_CAUSES[count.write.cause]);
+  if (count.idleFrom !== undefined && conditionOf(status, "Active")?.status === "True")
+    return to(restingCount(plan), "after its cooldown, as upbeat finds it idle while its status says active");
 
-  const { proposals, wanted } = demandOf(running, live);
+  const { asks, wanted } = demandOf(running, live);
   if (wanted === target.replicas) return [];
   const fallsBackToday = conditionOf(status, "Fallback")?.status === "True";
   // An HPA that reads the same values today is merely on its way, or stabilizing, and the switch changes nothing.
-  const differences = proposals.flatMap(({ metric, value, replicas }) => {
+  const differences = asks.flatMap(({ metric, source, value, replicas }) => {
     if (value === undefined)
       return replicas === undefined || fallsBackToday ? [] : `${metric} is in fallback`;
-    if (/^(cpu|memory)\b/.test(metric)) return [];
+    if (source === "pods") return [];
     const theirs = live && lastRead(live, metric);
     if (theirs === undefined) return `${metric} is ${figure(value)}`;
     return Math.abs(value - theirs) <= theirs * TOLERANCE
@@ -67,20 +66,10 @@ function countChange({ status }: ScaledObject, running: Running, live: LiveHpa |
   return differences.length > 0 ? to(wanted, differences.join("; ")) : [];
 }
 
-function hpaChange(object: ScaledObject, running: Running): Remark[] {
-  const { plan, target, reading, decision, hpa, scheduled } = running;
+function hpaChange(object: ScaledObject, running: Reasons): Remark[] {
+  const { hpa } = running;
   if (!hpa) return [["hpaChange", `the HPA ${object.hpaName} would be created`]];
-  const { triggers } = reading;
-  const live = hpa.content;
-  const wanted = desiredHpa({
-    object,
-    plan,
-    target,
-    triggers,
-    minReplicas: decision.hpaMinReplicas,
-    live,
-    mark: scheduled?.mark,
-  });
+  const [live, wanted] = [hpa.content, wantedHpa(running)];
   if (!wanted || sameHpa(live, wanted)) return [];
   const inSpec = differingFields(comparable(live.spec), comparable(wanted.spec), "spec");
   // An annotation may hold a whole manifest, so the metadata's values are not repeated.

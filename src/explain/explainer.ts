@@ -1,4 +1,5 @@
-import type { Caches, JobFleetView } from "../fleet/view.ts";
+import type { Caches } from "../fleet/fleet.ts";
+import type { JobFleet } from "../fleet/job-fleet.ts";
 import type { KubeApi } from "../kube/types.ts";
 import type { LabelSelector } from "../model/hpa.ts";
 import type { Clock } from "../model/time.ts";
@@ -10,7 +11,7 @@ export interface ExplainerParts extends Caches {
   scope: Caches["scope"] & Pick<Scope, "provider" | "kedaNamespace">;
   kube: Pick<KubeApi, "request" | "find">;
   scaledJobs: Pick<ScaledJobs, "get" | "values">;
-  jobFleet: Pick<JobFleetView, "of">;
+  jobFleet: Pick<JobFleet, "of">;
   replica: string;
   clock: Clock;
   election: { readonly holder: string | undefined; readonly leading: boolean };

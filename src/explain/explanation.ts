@@ -1,8 +1,7 @@
 import { labelOf, type ModifiersPlan } from "../model/plan.ts";
-import type { ObjectReading, TriggerReading } from "../model/reading.ts";
+import type { ObjectAssessment, TriggerReading } from "../model/reading.ts";
 import type { Moment } from "../model/time.ts";
-import { earlyStep } from "../policy/object/early-step.ts";
-import { forecast } from "../policy/object/state.ts";
+import { serveMetric, type Answer } from "../policy/object/serve.ts";
 import { describeCaveat } from "../policy/object/words.ts";
 import { watchedKindOf } from "../targets/workloads.ts";
 import type { Explanation, FormulaAnswer, TriggerAnswer } from "./answers.ts";
@@ -11,7 +10,7 @@ import { changesOf, readHpa } from "./changes.ts";
 import type { ExplainerParts } from "./explainer.ts";
 import { findObject } from "./find.ts";
 import { needsMending } from "./findings.ts";
-import { runningHeadline, stoppedHeadline, type Surroundings } from "./headline.ts";
+import { runningHeadline, stoppedHeadline } from "./headline.ts";
 import { readChanges } from "./record.ts";
 import { troublesOf } from "./troubles.ts";
 import { boundSources } from "./windows.ts";
@@ -32,36 +31,32 @@ export async function explain(
   if (!object) return undefined;
   const { observing } = parts.scope;
   const moment = parts.clock();
-  const { now } = moment;
-  const foreseen = forecast(object, parts, moment);
-  const { plan } = foreseen.state === "running" ? foreseen : object;
-  const { target } = foreseen;
-  const reading = parts.fleet.of(key);
-  const around: Surroundings = {
-    live,
-    trail: parts.fleet.trails.of(key),
-    answerForHpa: (metric) => parts.fleet.answerForHpa(key, metric),
-  };
+  const state = parts.fleet.reasonsOf(object);
+  const { plan } = state.state === "running" ? state : object;
+  const { target } = state;
+  const assessment = parts.fleet.of(key);
+  const readFacts = parts.fleet.readFacts(key);
+  const answerForHpa = (metric: string): Answer | undefined =>
+    readFacts && serveMetric(metric, true, readFacts, moment);
   const {
     why,
     holds,
     proposals = [],
-  } = foreseen.state === "running"
-    ? runningHeadline(object, foreseen, around, moment)
-    : stoppedHeadline(object, foreseen);
+  } = state.state === "running"
+    ? runningHeadline(state, live, answerForHpa, moment)
+    : stoppedHeadline(object, state);
   const findings = [
-    ...troublesOf(object, foreseen, observing !== undefined),
-    ...(observing === undefined ? [] : changesOf(object, foreseen, live)),
+    ...troublesOf(object, state, observing !== undefined),
+    ...(observing === undefined ? [] : changesOf(object, state, live)),
   ];
-  const early = parts.election.leading ? parts.fleet.earlyFacts(key) : undefined;
-  const step = early && foreseen.state === "running" ? earlyStep(object, foreseen, early, now) : undefined;
+  const step = parts.election.leading && state.state === "running" ? state.early : undefined;
   const count = target ? ` has ${counted(target.replicas, "replica")}` : "";
   return {
     name,
     replica: parts.replica,
     observing,
     summary: `${object.target.kind} ${object.target.name}${count}: ${why}`,
-    state: foreseen.state,
+    state: state.state,
     troubled: findings.some(needsMending),
     target: {
       kind: object.target.kind,
@@ -74,11 +69,11 @@ export async function explain(
       min: plan.minReplicas,
       max: plan.maxReplicas,
       idle: plan.idleReplicas,
-      ...boundSources(foreseen),
+      ...boundSources(state),
     },
-    activity: reading?.activity,
-    triggers: reading?.triggers.map((trigger) => triggerAnswer(trigger, moment)) ?? [],
-    formula: reading && plan?.modifiers && formulaAnswer(plan.modifiers, reading),
+    activity: assessment?.activity,
+    triggers: assessment?.triggers.map((trigger) => triggerAnswer(trigger, moment)) ?? [],
+    formula: assessment && plan?.modifiers && formulaAnswer(plan.modifiers, assessment),
     proposals,
     hpa: live && {
       name: live.metadata.name,
@@ -124,7 +119,7 @@ function stateOf({ outcome, active, fallingBack }: TriggerReading): TriggerAnswe
   return active ? "active" : "inactive";
 }
 
-function formulaAnswer(modifiers: ModifiersPlan, { composite }: ObjectReading): FormulaAnswer {
+function formulaAnswer(modifiers: ModifiersPlan, { composite }: ObjectAssessment): FormulaAnswer {
   const { formula, target, activationTarget } = modifiers;
   const answer = { text: formula.text, value: undefined, problem: undefined, target, activationTarget };
   switch (composite?.kind) {

@@ -1,14 +1,15 @@
-import type { CountTrail } from "../model/count-change.ts";
 import type { LiveHpa } from "../model/hpa.ts";
+import { canRest, restingCount } from "../model/plan.ts";
 import type { ScaledObject } from "../model/scaled-object.ts";
 import type { Moment } from "../model/time.ts";
-import { decidingAsk, demandOf, type Ask, type Demand } from "../policy/object/demand.ts";
-import type { Running, Stopped } from "../policy/object/state.ts";
-import { outlookOf, type Outlook } from "../policy/object/outlook.ts";
+import { decidingAsk, type Ask } from "../policy/object/demand.ts";
+import type { Reasons } from "../policy/object/reasons.ts";
+import type { Stopped } from "../policy/object/state.ts";
+import { demandOf, outlookOf, type Demand, type Outlook } from "../policy/object/outlook.ts";
 import { WRITE_CAUSES } from "../policy/object/replicas.ts";
 import type { Answer } from "../policy/object/serve.ts";
-import { describeFailures, pauseMessage } from "../policy/object/status.ts";
-import { describeLowerBounds } from "../policy/object/assess.ts";
+import { pauseMessage } from "../policy/object/status.ts";
+import { describeFailures, describeLowerBounds } from "../policy/object/words.ts";
 import type { Constraint, Proposal } from "./answers.ts";
 import { askInWords, proposalOf, sideNotes, standingOf } from "./asks.ts";
 import { hpaHolds } from "./hpa-holds.ts";
@@ -22,10 +23,10 @@ export interface Headline {
   proposals?: Proposal[];
 }
 
-export function stoppedHeadline({ intent }: ScaledObject, forecast: Stopped): Headline {
-  if (forecast.state === "refused")
-    return { why: `upbeat refuses the ScaledObject: ${forecast.message}`, holds: [] };
-  if (forecast.state === "paused") {
+export function stoppedHeadline({ intent }: ScaledObject, state: Stopped): Headline {
+  if (state.state === "refused")
+    return { why: `upbeat refuses the ScaledObject: ${state.message}`, holds: [] };
+  if (state.state === "paused") {
     const { pause, pausedBy: keys } = intent;
     const remedy = `remove the annotation${keys.length > 1 ? "s" : ""} ${keys.join(" and ")} to resume`;
     const at = pause.kind === "atCount" ? ` at ${pause.replicas}` : "";
@@ -37,53 +38,44 @@ export function stoppedHeadline({ intent }: ScaledObject, forecast: Stopped): He
     deleting: "the ScaledObject is being deleted",
     starting: "upbeat is still looking for its target",
   };
-  return { why: reasons[forecast.state], holds: [] };
-}
-
-/** What is known of an object besides its forecast. */
-export interface Surroundings {
-  live: LiveHpa | undefined;
-  trail: CountTrail | undefined;
-  answerForHpa(metric: string): Answer | undefined;
+  return { why: reasons[state.state], holds: [] };
 }
 
 export function runningHeadline(
-  object: ScaledObject,
-  running: Running,
-  around: Surroundings,
+  running: Reasons,
+  live: LiveHpa | undefined,
+  answerForHpa: (metric: string) => Answer | undefined,
   moment: Moment,
 ): Headline {
-  const { live } = around;
+  const { object } = running;
   const natural = demandOf(running, live);
-  const answers = natural.proposals.map(({ metric }) => around.answerForHpa(metric));
-  const heard = natural.proposals.map(({ replicas }, at) =>
-    answers[at]?.told ? answers[at].proposal : replicas,
+  const answers = natural.asks.map(({ metric }) => answerForHpa(metric));
+  const heard = natural.asks.map(
+    ({ replicas }, at) => answers[at]?.proposal ?? (answers[at]?.told ? undefined : replicas),
   );
-  const outlook = outlookOf(running, heard, around, moment);
+  const outlook = outlookOf(running, heard, live, moment);
   const demand = { ...natural, wanted: outlook.wanted };
   const holds = [
     ...ownConstraints(object, running, demand, moment.now),
     ...hpaHolds(running, outlook, live, moment.now),
-    ...natural.proposals.flatMap((ask, at) => toldHold(ask, answers[at])),
+    ...natural.asks.flatMap((ask, at) => toldHold(ask, answers[at])),
   ];
   const { why, spokenOf } = whyOf(object, running, { demand, outlook, holds }, moment.wallMs);
   return {
     why: [why, ...sideNotes(running, spokenOf, moment.wallMs)].join("; "),
     holds,
-    proposals: natural.proposals.map((ask, at) => ({ ...proposalOf(ask, running), told: answers[at]?.told })),
+    proposals: natural.asks.map((ask, at) => ({ ...proposalOf(ask, running), told: answers[at]?.told })),
   };
 }
 
 /** Where the HPA is told something that leads it to another count than the trigger asks for. */
-function toldHold({ replicas, basis, trigger }: Ask, answer: Answer | undefined): Constraint[] {
-  const asked =
-    trigger?.plan.type === "cron" && basis.kind === "value" ? Math.ceil(basis.proposed.exact) : replicas;
-  return answer?.told && answer.proposal !== asked ? [{ kind: "told", message: answer.told.why }] : [];
+function toldHold({ replicas }: Ask, answer: Answer | undefined): Constraint[] {
+  return answer?.told && answer.proposal !== replicas ? [{ kind: "told", message: answer.told.why }] : [];
 }
 
 function whyOf(
   { intent }: ScaledObject,
-  running: Running,
+  running: Reasons,
   { demand, outlook, holds }: { demand: Demand; outlook: Outlook; holds: readonly Constraint[] },
   wallMs: number,
 ): { why: string; spokenOf?: Ask | undefined } {
@@ -91,27 +83,27 @@ function whyOf(
     kinds.map((kind) => holds.find((constraint) => constraint.kind === kind)).find(Boolean)?.message;
   const {
     target,
-    reading,
-    decision: { write },
+    assessment,
+    count: { write },
   } = running;
-  const { proposals, asked, wanted } = demand;
+  const { asks, asked, wanted } = demand;
   if (write) {
     const woken = write.cause === "wake" && !intent.forceActivation;
-    const active = woken ? proposals.find(({ trigger, value }) => trigger?.active && value) : undefined;
+    const active = woken ? asks.find(({ trigger, value }) => trigger?.active && value) : undefined;
     const cause = active ? `${standingOf(active, wallMs)} and active` : WRITE_CAUSES[write.cause];
     return { why: `${cause}, so it is due to go to ${write.replicas}`, spokenOf: active };
   }
-  if (target.replicas === 0 && reading.activity === "idle")
+  if (target.replicas === 0 && assessment.activity === "idle")
     return { why: held("pause") ?? "no trigger is active" };
-  const spokenOf = decidingAsk(proposals);
+  const spokenOf = decidingAsk(asks);
   if (target.replicas === 0 || asked === undefined || !spokenOf) {
     const lacking = asked === undefined ? "no metric has a value" : "not every metric has a value";
     return { why: held("failure", "lowerBound", "pause", "hpa") ?? `${lacking} yet, so the count is held` };
   }
 
-  const asks = askInWords(spokenOf, running, wallMs);
+  const words = askInWords(spokenOf, running, wallMs);
   const say = (but: string | undefined, otherwise = ""): ReturnType<typeof whyOf> => ({
-    why: but ? `${asks}, but ${but}` : asks + otherwise,
+    why: but ? `${words}, but ${but}` : words + otherwise,
     spokenOf,
   });
   if (wanted === target.replicas) {
@@ -130,18 +122,18 @@ function whyOf(
 
 function ownConstraints(
   { intent }: ScaledObject,
-  running: Running,
+  running: Reasons,
   demand: Demand,
   now: number,
 ): Constraint[] {
-  const { plan, target, reading, decision } = running;
-  const { proposals, asked, wanted } = demand;
+  const { plan, target, assessment, count } = running;
+  const { asks, asked, wanted } = demand;
   const holds: Constraint[] = [];
   const add = (kind: Constraint["kind"], message: string, endsInSeconds?: number): unknown =>
     holds.push({ kind, message, endsInSeconds });
 
-  const idle = reading.activity === "idle";
-  const restsAt = plan.idleReplicas ?? (plan.minReplicas === 0 ? 0 : Infinity);
+  const idle = assessment.activity === "idle";
+  const restsAt = canRest(plan) ? restingCount(plan) : Infinity;
   if (intent.scaleInPaused && (wanted < target.replicas || (idle && target.replicas > restsAt)))
     add("pause", "scaling in is paused by autoscaling.keda.sh/paused-scale-in");
   if (
@@ -152,39 +144,39 @@ function ownConstraints(
 
   const only = (fallingBack: boolean): string | undefined =>
     describeFailures({
-      ...reading,
-      triggers: reading.triggers.filter((trigger) => trigger.fallingBack === fallingBack),
-      composite: fallingBack ? undefined : reading.composite,
+      ...assessment,
+      triggers: assessment.triggers.filter((trigger) => trigger.fallingBack === fallingBack),
+      composite: fallingBack ? undefined : assessment.composite,
     });
   const [fallback, failure] = [only(true), only(false)];
   if (fallback) add("fallback", `the fallback stands in for ${fallback}`);
   const canRise = asked !== undefined && target.replicas > 0;
-  const missing = proposals.filter(({ replicas }) => replicas === undefined).map(({ name }) => name);
+  const missing = asks.filter(({ replicas }) => replicas === undefined).map(({ name }) => name);
   if (failure)
     add("failure", `the count ${canRise ? "cannot fall" : "is held"} while this fails: ${failure}`);
   else if (canRise && missing.length > 0)
     add("failure", `the count cannot fall without a value for ${missing.join(", ")}`);
-  const lowerBounds = describeLowerBounds(reading);
+  const lowerBounds = describeLowerBounds(assessment);
   if (lowerBounds) add("lowerBound", `the count is held, as the true value may be higher: ${lowerBounds}`);
 
-  if (decision.idleFrom !== undefined) {
-    const left = (decision.idleFrom - now) / 1000;
+  if (count.idleFrom !== undefined) {
+    const left = (count.idleFrom - now) / 1000;
     const when = left > 0 ? `ends in ${duration(left)}` : "has ended, and one more query must confirm it";
     add(
       "cooldown",
-      `the cooldown before it goes to ${plan.idleReplicas ?? 0} ${when}`,
+      `the cooldown before it goes to ${restingCount(plan)} ${when}`,
       Math.max(0, Math.ceil(left)),
     );
   }
-  if (decision.awaitsDescent) add("cooldown", "after a window, the HPA brings it down before it goes to 0");
+  if (count.awaitsDescent) add("cooldown", "after a window, the HPA brings it down before it goes to 0");
   if (asked === undefined || target.replicas === 0) return holds;
   if (asked > plan.maxReplicas) add("bounds", upperBound(running));
-  if (asked < decision.hpaMinReplicas)
+  if (asked < count.hpaMinReplicas)
     add("bounds", scheduledMinimum(running) ?? lowerBound(running, intent.forceActivation));
   return holds;
 }
 
-function lowerBound({ plan, decision: { hpaMinReplicas } }: Running, forced: boolean): string {
+function lowerBound({ plan, count: { hpaMinReplicas } }: Reasons, forced: boolean): string {
   if (hpaMinReplicas === plan.minReplicas) return `minReplicaCount is ${hpaMinReplicas}`;
   if (hpaMinReplicas === plan.idleReplicas) return `idleReplicaCount is ${hpaMinReplicas}`;
   return forced

@@ -1,5 +1,5 @@
 import type { LiveHpa } from "../model/hpa.ts";
-import type { Running } from "../policy/object/state.ts";
+import type { Reasons } from "../policy/object/reasons.ts";
 import { windowsOf } from "../policy/hpa/step.ts";
 import type { Outlook } from "../policy/object/outlook.ts";
 import type { Constraint } from "./answers.ts";
@@ -7,7 +7,7 @@ import { duration } from "./words.ts";
 
 /** What keeps the HPA from the count that it heads for, by its status and by its arithmetic. */
 export function hpaHolds(
-  running: Running,
+  running: Reasons,
   outlook: Outlook,
   live: LiveHpa | undefined,
   now: number,

@@ -1,10 +1,12 @@
-import type { CountTrail } from "../model/count-change.ts";
+import type { SeenChange } from "../model/count-change.ts";
 import type { LabelSelector } from "../model/hpa.ts";
+import { canRest, restingCount } from "../model/plan.ts";
 import type { ScaledObject } from "../model/scaled-object.ts";
-import { decidingAsk, demandOf, type Demand } from "../policy/object/demand.ts";
-import { forecast, type Forecast } from "../policy/object/state.ts";
+import { decidingAsk } from "../policy/object/demand.ts";
+import type { Reasons } from "../policy/object/reasons.ts";
+import type { Stopped } from "../policy/object/state.ts";
 import { selects } from "../policy/schedule/selector.ts";
-import { isFlapping } from "../policy/trail.ts";
+import { demandOf, isFlapping, type Demand } from "../policy/object/outlook.ts";
 import type { Overview, OverviewRow } from "./answers.ts";
 import type { ExplainerParts } from "./explainer.ts";
 import { ranked, statesOfTroubles, type RowState } from "./row-states.ts";
@@ -46,19 +48,19 @@ export async function* overviewText(
 function scaledObjectRow(parts: ExplainerParts, object: ScaledObject): OverviewRow {
   const { key, namespace, name } = object;
   const moment = parts.clock();
-  const foreseen = forecast(object, parts, moment);
-  const running = foreseen.state === "running" ? foreseen : undefined;
+  const state = parts.fleet.reasonsOf(object);
+  const running = state.state === "running" ? state : undefined;
   const demand = running && demandOf(running);
-  const deciding = demand && decidingAsk(demand.proposals);
+  const deciding = demand && decidingAsk(demand.asks);
   const plan = running?.plan ?? object.plan;
-  const trail = parts.fleet.trails.of(key);
-  const flapping = trail !== undefined && isFlapping(trail, moment.now);
+  const memory = parts.fleet.memoryOf(key);
+  const flapping = isFlapping(memory, moment.now);
   return {
     kind: "ScaledObject",
     namespace,
     name,
-    replicas: foreseen.target?.replicas,
-    bounds: plan && { min: plan.minReplicas, max: plan.maxReplicas, ...boundSources(foreseen) },
+    replicas: state.target?.replicas,
+    bounds: plan && { min: plan.minReplicas, max: plan.maxReplicas, ...boundSources(state) },
     trigger: deciding && {
       name: deciding.name,
       value: deciding.value,
@@ -66,17 +68,16 @@ function scaledObjectRow(parts: ExplainerParts, object: ScaledObject): OverviewR
       metricType: deciding.type,
     },
     lastChange:
-      lastChangeOf(trail, moment.now) ?? lastScaleOf(running?.hpa?.lastScale?.wallMs, moment.wallMs),
-    states: statesOf(object, foreseen, demand, { flapping, observing: parts.scope.observing !== undefined }),
+      lastChangeOf(memory.changes.at(-1), moment.now) ??
+      lastScaleOf(running?.hpa?.lastScale?.wallMs, moment.wallMs),
+    states: statesOf(object, state, demand, { flapping, observing: parts.scope.observing !== undefined }),
   };
 }
 
 const ageSeconds = (ms: number): number => Math.max(0, Math.round(ms / 1000));
 
-function lastChangeOf(trail: CountTrail | undefined, now: number): OverviewRow["lastChange"] {
-  return (
-    trail?.last && { ageSeconds: ageSeconds(now - trail.last.at), from: trail.last.from, to: trail.last.to }
-  );
+function lastChangeOf(last: SeenChange | undefined, now: number): OverviewRow["lastChange"] {
+  return last && { ageSeconds: ageSeconds(now - last.at), from: last.from, to: last.to };
 }
 
 /** Of the time before this replica started, only the HPA's status tells without a call. */
@@ -86,23 +87,24 @@ function lastScaleOf(scaledAt: number | undefined, wallMs: number): OverviewRow[
 
 function statesOf(
   object: ScaledObject,
-  foreseen: Forecast,
+  state: Stopped | Reasons,
   demand: Demand | undefined,
   { flapping, observing }: { flapping: boolean; observing: boolean },
 ): RowState[] {
-  const fallsBack = demand?.proposals.some(({ basis }) => basis.kind === "fallback");
+  const fallsBack = demand?.asks.some(({ basis }) => basis === "fallback");
   const states = new Set(
-    statesOfTroubles(troublesOf(object, foreseen, observing), fallsBack ? "fallback" : "failing"),
+    statesOfTroubles(troublesOf(object, state, observing), fallsBack ? "fallback" : "failing"),
   );
   if (flapping) states.add("flapping");
-  if (foreseen.state !== "running") states.add(foreseen.state);
+  if (state.state !== "running") states.add(state.state);
   else {
-    const { plan, target, reading } = foreseen;
+    const { plan, target, assessment } = state;
     if (Math.min(target.replicas, demand?.asked ?? 0) >= plan.maxReplicas) states.add("atMaximum");
     if (object.intent.scaleInPaused) states.add("scaleInPaused");
     if (object.intent.scaleOutPaused) states.add("scaleOutPaused");
-    if (reading.triggers.some(({ outcome }) => outcome.kind === "pending")) states.add("starting");
-    if (reading.activity === "idle" && target.replicas <= (plan.idleReplicas ?? 0)) states.add("asleep");
+    if (assessment.triggers.some(({ outcome }) => outcome.kind === "pending")) states.add("starting");
+    if (assessment.activity === "idle" && canRest(plan) && target.replicas <= restingCount(plan))
+      states.add("asleep");
   }
   return ranked(states);
 }

@@ -3,8 +3,9 @@ import pLimit from "p-limit";
 import { OBJECT_NAME_LABEL, type Hpa } from "../model/hpa.ts";
 import { keyOf } from "../model/object.ts";
 import type { ScaledObject } from "../model/scaled-object.ts";
-import { demandOf } from "../policy/object/demand.ts";
-import { forecast, type Forecast } from "../policy/object/state.ts";
+import { demandOf } from "../policy/object/outlook.ts";
+import type { Reasons } from "../policy/object/reasons.ts";
+import type { Stopped } from "../policy/object/state.ts";
 import type { Pause } from "./answers.ts";
 import { changesOf, readHpa } from "./changes.ts";
 import type { ExplainerParts } from "./explainer.ts";
@@ -30,34 +31,34 @@ export async function surveyObjects(parts: ExplainerParts): Promise<ObjectSurvey
   const counts = new Map<string, number>();
   const findings: Finding[] = [];
   const pauses: Pause[] = [];
-  const doubtful: [ScaledObject, Forecast][] = [];
+  const doubtful: [ScaledObject, Stopped | Reasons][] = [];
   await visitAll(parts.clock, parts.objects.values(), (object) => {
     counts.set(object.namespace, (counts.get(object.namespace) ?? 0) + 1);
-    const foreseen = forecast(object, parts, parts.clock());
-    const pause = foreseen.state === "notRun" ? undefined : pauseOf(object, parts.clock().wallMs);
+    const state = parts.fleet.reasonsOf(object);
+    const pause = state.state === "notRun" ? undefined : pauseOf(object, parts.clock().wallMs);
     if (pause) pauses.push(pause);
-    findings.push(...troublesOf(object, foreseen, observing));
-    const changes = observing ? changesOf(object, foreseen) : [];
-    if (changes.some(({ kind }) => kind === "countChange") || (observing && restsOnPods(foreseen)))
-      doubtful.push([object, foreseen]);
+    findings.push(...troublesOf(object, state, observing));
+    const changes = observing ? changesOf(object, state) : [];
+    if (changes.some(({ kind }) => kind === "countChange") || (observing && restsOnPods(state)))
+      doubtful.push([object, state]);
     else findings.push(...changes);
   });
 
   const deadline = parts.clock().now + HPA_READS_MS;
   const limit = pLimit(CONCURRENT_HPA_READS);
-  const confirm = async ([object, foreseen]: [ScaledObject, Forecast]): Promise<void> => {
+  const confirm = async ([object, state]: [ScaledObject, Stopped | Reasons]): Promise<void> => {
     const live = parts.clock().now < deadline ? await readHpa(parts.kube, object) : await nextTurn(undefined);
-    findings.push(...changesOf(object, foreseen, live));
+    findings.push(...changesOf(object, state, live));
   };
   await Promise.all(doubtful.map((one) => limit(confirm, one)));
   return { counts, pauses, findings };
 }
 
 /** Whether only cpu or memory, of which the HPA alone knows, can be what keeps the count up. */
-function restsOnPods(foreseen: Forecast): boolean {
-  if (foreseen.state !== "running" || foreseen.plan.triggers.length === foreseen.reading.triggers.length)
+function restsOnPods(state: Stopped | Reasons): boolean {
+  if (state.state !== "running" || state.plan.triggers.length === state.assessment.triggers.length)
     return false;
-  return (demandOf(foreseen).asked ?? Infinity) < foreseen.target.replicas;
+  return (demandOf(state).asked ?? Infinity) < state.target.replicas;
 }
 
 export interface HpaSurvey {

@@ -1,8 +1,9 @@
 import { labelOf } from "../model/plan.ts";
 import type { Assessment } from "../model/reading.ts";
 import { conditionOf, type ScaledObject } from "../model/scaled-object.ts";
-import { demandOf } from "../policy/object/demand.ts";
-import type { Forecast } from "../policy/object/state.ts";
+import { demandOf } from "../policy/object/outlook.ts";
+import type { Reasons } from "../policy/object/reasons.ts";
+import type { Stopped } from "../policy/object/state.ts";
 import { describeCaveat } from "../policy/object/words.ts";
 import type { Finding, FindingKind } from "./findings.ts";
 import { upperBound } from "./windows.ts";
@@ -23,13 +24,11 @@ export function findingsAbout(
 }
 
 /** What is amiss with one object. While upbeat observes, the status and the HPA are another's work and say nothing of it. */
-export function troublesOf(object: ScaledObject, forecast: Forecast, observing: boolean): Finding[] {
-  if (forecast.state === "notRun" || forecast.state === "deleting") return [];
-  if (forecast.state === "refused") return findingsAbout(object, [["refused", forecast.message]]);
+export function troublesOf(object: ScaledObject, state: Stopped | Reasons, observing: boolean): Finding[] {
+  if (state.state === "notRun" || state.state === "deleting") return [];
+  if (state.state === "refused") return findingsAbout(object, [["refused", state.message]]);
   const remarks =
-    forecast.state === "running"
-      ? readingRemarks(forecast.reading, observing, forecast.target.replicas > 0)
-      : [];
+    state.state === "running" ? readingRemarks(state.assessment, observing, state.target.replicas > 0) : [];
   const { pause } = object.intent;
   const ready = conditionOf(object.status, "Ready");
   if (pause.kind === "unreadable") remarks.push(["refused", pause.message]);
@@ -37,16 +36,16 @@ export function troublesOf(object: ScaledObject, forecast: Forecast, observing: 
   else if (!observing && ready?.reason === "ScaledObjectCheckFailed")
     remarks.push(["refused", ready.message ?? ""]);
 
-  if (forecast.state === "starting" && observing)
+  if (state.state === "starting" && observing)
     remarks.push(["unchecked", "its target has not been read yet"]);
-  if (forecast.state !== "running" || observing) return findingsAbout(object, remarks);
-  const { hpa, plan, target } = forecast;
+  if (state.state !== "running" || observing) return findingsAbout(object, remarks);
+  const { hpa, plan, target } = state;
   const { status, reason } = hpa?.scalingActive ?? {};
   if (remarks.length === 0 && status === "False" && reason !== "ScalingDisabled")
     remarks.push(["hpaFailing", `${reason}; kubectl describe hpa ${hpa?.name} says more`]);
-  const asked = target.replicas === plan.maxReplicas ? (demandOf(forecast).asked ?? 0) : 0;
+  const asked = target.replicas === plan.maxReplicas ? (demandOf(state).asked ?? 0) : 0;
   if (asked > plan.maxReplicas)
-    remarks.push(["atMaximum", `its values ask for ${asked}, and ${upperBound(forecast)}`]);
+    remarks.push(["atMaximum", `its values ask for ${asked}, and ${upperBound(state)}`]);
   return findingsAbout(object, remarks);
 }
 

@@ -1,5 +1,6 @@
 import type { BoundSource } from "../model/schedule.ts";
-import type { Forecast, Running } from "../policy/object/state.ts";
+import type { Reasons } from "../policy/object/reasons.ts";
+import type { Stopped } from "../policy/object/state.ts";
 import { describeSource } from "../policy/schedule/bounds.ts";
 
 /** The windows that set an object's bounds. */
@@ -8,8 +9,8 @@ export interface Windows {
   maxBy?: BoundSource | undefined;
 }
 
-export function boundSources(forecast: Forecast): Windows {
-  const { minBy, maxBy } = (forecast.state === "running" && forecast.scheduled?.bounds) || {};
+export function boundSources(state: Stopped | Reasons): Windows {
+  const { minBy, maxBy } = (state.state === "running" && state.assessment.scheduled?.bounds) || {};
   return { minBy, maxBy };
 }
 
@@ -21,7 +22,7 @@ export function describeWindows({ minBy, maxBy }: Windows = {}): string | undefi
 }
 
 /** The maximum, and who sets it. */
-export function upperBound({ plan, scheduled }: Running): string {
+export function upperBound({ plan, assessment: { scheduled } }: Reasons): string {
   return (
     scheduledBound("maximum", plan.maxReplicas, scheduled?.bounds.maxBy, scheduled?.doubt) ??
     `maxReplicaCount is ${plan.maxReplicas}`
@@ -29,8 +30,8 @@ export function upperBound({ plan, scheduled }: Running): string {
 }
 
 /** The minimum, if a schedule sets it. */
-export function scheduledMinimum({ decision, scheduled }: Running): string | undefined {
-  return scheduledBound("minimum", decision.hpaMinReplicas, scheduled?.bounds.minBy, scheduled?.doubt);
+export function scheduledMinimum({ count, assessment: { scheduled } }: Reasons): string | undefined {
+  return scheduledBound("minimum", count.hpaMinReplicas, scheduled?.bounds.minBy, scheduled?.doubt);
 }
 
 function scheduledBound(

@@ -7,7 +7,6 @@ import type { ScaledJobs } from "../objects/scaled-jobs.ts";
 import type { Scope } from "../objects/scope.ts";
 import { assessJobTriggers } from "../policy/jobs/count.ts";
 import type { Readings } from "../readings/readings.ts";
-import type { JobFleetView } from "./view.ts";
 
 /** No ScaledObject's key has a space. */
 const OWNER_PREFIX = `${SCALED_JOB.kind} `;
@@ -20,10 +19,11 @@ export interface JobFleetOptions {
 }
 
 /** Joins each ScaledJob to its readings, on every replica. */
-export class JobFleet implements JobFleetView {
+export class JobFleet {
   readonly #options: JobFleetOptions;
   readonly #plans = new Map<ObjectKey, JobPlan>();
   readonly #changes = new Emitter<[key: ObjectKey]>();
+  /** Announces every result. */
   readonly onChange = this.#changes.on;
 
   constructor(options: JobFleetOptions) {
@@ -34,12 +34,14 @@ export class JobFleet implements JobFleetView {
     });
   }
 
+  /** Undefined for a ScaledJob that is invalid, paused, being deleted or not ours to run. */
   of(key: ObjectKey): Assessment | undefined {
     const { readings, clock } = this.#options;
     const plan = this.#plans.get(key);
     return plan && assessJobTriggers(plan, readings.of(OWNER_PREFIX + key, clock().now));
   }
 
+  /** Asks for values queried at `since` or later. */
   refresh(key: ObjectKey, since: number): void {
     this.#options.readings.refresh(OWNER_PREFIX + key, since);
   }

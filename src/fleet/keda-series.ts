@@ -9,8 +9,6 @@ import { KEDA_METRICS } from "../telemetry/catalogue.ts";
 import type { Metrics } from "../telemetry/metrics.ts";
 import type { Family, Series } from "../telemetry/series.ts";
 import { VERSION } from "../telemetry/version.ts";
-import type { Fleet } from "./fleet.ts";
-import type { JobFleetView } from "./view.ts";
 
 const RESOURCE_TYPES: Record<string, string> = {
   TriggerAuthentication: "trigger_authentication",
@@ -34,15 +32,16 @@ interface Row {
 
 /** KEDA's metrics, worked out lazily as they are rendered. */
 export function kedaFamilies(
-  { fleet, jobFleet }: { fleet: Fleet; jobFleet: JobFleetView },
+  { fleet, jobFleet }: Record<"fleet" | "jobFleet", { of(key: string): Assessment | undefined }>,
   objects: readonly ScaledObject[],
   scaledJobs: readonly ScaledJob[],
   authentications: Iterable<{ kind: string; namespace?: string | undefined }>,
 ): Family[] {
   function* perObject(series: (owner: Owner, assessment: Assessment) => Iterable<Series>): Iterable<Series> {
-    for (const [{ object, plan }, assessment] of fleet.all()) {
-      const { namespace, name } = object;
-      yield* series({ kind: "ScaledObject", namespace, name, modifiers: plan.modifiers }, assessment);
+    for (const { key, namespace, name, plan } of objects) {
+      const assessment = fleet.of(key);
+      if (assessment)
+        yield* series({ kind: "ScaledObject", namespace, name, modifiers: plan?.modifiers }, assessment);
     }
     for (const { key, namespace, name } of scaledJobs) {
       const assessment = jobFleet.of(key);

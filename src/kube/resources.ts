@@ -30,7 +30,6 @@ export const CONFIG_MAPS = resource("", "v1", "configmaps");
 export const SERVICE_ACCOUNTS = resource("", "v1", "serviceaccounts");
 export const EXTERNAL_METRICS_API_SERVICE = "v1beta1.external.metrics.k8s.io";
 export const EXPLAIN_API_SERVICE = "v1alpha1.explain.upbeat.sh";
-export const KEDA_FINALIZER = "finalizer.keda.sh";
 
 export function groupVersionPath({ group, version }: Pick<Resource, "group" | "version">): string {
   return group

@@ -18,24 +18,12 @@ export interface StepRecord {
   lows: readonly CountUntil[];
 }
 
-/** What one replica has seen of an object's count and load. */
-export interface CountHistory {
-  /** -Infinity if the HPA was made under its eyes. */
-  watchedSince: number;
-  /** The counts that the workload has risen from. */
-  lows: readonly CountUntil[];
-  /** What the readings asked for, kept only for a scale-up window. */
-  asks: readonly CountUntil[];
-  /** The HPA's latest read whose sync may go on to write a count. */
-  syncAt: number;
-}
-
-export interface EarlyFacts extends CountHistory {
+/** What an early step depends on, besides its object. */
+export interface EarlyFacts {
   /** Whether early scale-up is on for an object without the annotation. */
   byDefault: boolean;
   /** Why no object can have an early step now, if that is so. */
   doubt: string | undefined;
-  record: StepRecord | undefined;
   /** When the HPA is next expected, if its reads are regular. */
   nextReadAt: number | undefined;
 }

@@ -1,8 +1,8 @@
+import type { EarlyFacts } from "./early-step.ts";
 import type { Hpa } from "./hpa.ts";
 import type { ObjectKey } from "./object.ts";
-import type { ObjectReading } from "./reading.ts";
+import type { ObjectAssessment } from "./reading.ts";
 import type { ScaledObject } from "./scaled-object.ts";
-import type { ScheduleFacts } from "./schedule.ts";
 import type { ScaleProxy, TargetReference, TargetState } from "./workload.ts";
 
 /** What every replica knows of the cluster. These are look-ups in memory: a decision makes no call. */
@@ -18,8 +18,7 @@ export interface Facts {
     ownedBy(owner: ObjectKey): Hpa[];
   };
   proxies: { get(key: ObjectKey): ScaleProxy | undefined };
-  schedules: { factsFor(object: ScaledObject): ScheduleFacts };
   targets: { stateOf(owner: ObjectKey): TargetState };
   scope: { runs(namespace: string): boolean };
-  fleet: { of(key: ObjectKey): ObjectReading | undefined };
+  fleet: { of(key: ObjectKey): ObjectAssessment | undefined; earlyFacts(key: ObjectKey): EarlyFacts };
 }

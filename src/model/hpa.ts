@@ -54,6 +54,12 @@ export interface RawHpa extends KubeObject {
 /** The selector label by which an HPA names the ScaledObject that a metric belongs to. */
 export const OBJECT_NAME_LABEL = "scaledobject.keda.sh/name";
 
+/**
+ * On an HPA: the schedules that its bounds come from. It is empty while the workload comes down from them. Bounds never
+ * come from it; it tells a new leader what must not be lowered in doubt.
+ */
+export const SCHEDULES_ANNOTATION = "upbeat.sh/schedules";
+
 /** The part of an HPA that its owner writes. */
 export interface HpaContent {
   labels: Readonly<Record<string, string>>;

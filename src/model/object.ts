@@ -47,3 +47,5 @@ export interface Resource {
 export function keyOf({ namespace, name }: { namespace?: string | undefined; name: string }): ObjectKey {
   return `${namespace ?? ""}/${name}`;
 }
+
+export const KEDA_FINALIZER = "finalizer.keda.sh";

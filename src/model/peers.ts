@@ -5,6 +5,8 @@
 export interface Peers<Note, Report> {
   /** On the leader: whether every replica that serves is known to be on the stream. True for a lone replica. */
   readonly complete: boolean;
+  /** Every note that stands, and when it was published. */
+  readonly notes: ReadonlyMap<string, { note: Note; at: number }>;
   /**
    * On the leader: replaces the note under a key, or removes it. Every replica keeps it, so it is in the snapshot
    * of whoever leads next. Resolves to whether all followers have acknowledged it, within about a second.

@@ -112,3 +112,16 @@ export const COMPOSITE_METRIC = "composite-metric";
 export function labelOf({ index, name, type }: TriggerPlan): string {
   return `spec.triggers[${index}] (${name ?? type})`;
 }
+
+/** The count of a workload that is idle. */
+export function restingCount({
+  idleReplicas,
+  minReplicas,
+}: Pick<Plan, "idleReplicas" | "minReplicas">): number {
+  return idleReplicas ?? minReplicas;
+}
+
+/** Whether an idle workload has fewer replicas than an active one may. */
+export function canRest(plan: Pick<Plan, "idleReplicas" | "minReplicas">): boolean {
+  return restingCount(plan) < Math.max(1, plan.minReplicas);
+}

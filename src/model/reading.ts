@@ -1,5 +1,6 @@
-import type { ExternalMetric, TriggerPlan } from "./plan.ts";
+import type { ExternalMetric, Plan, TriggerPlan } from "./plan.ts";
 import type { FailureKind, Sample } from "./result.ts";
+import type { InForce } from "./schedule.ts";
 
 /** Times here and below are by the monotonic clock. */
 export type TriggerOutcome =
@@ -75,11 +76,9 @@ export interface Assessment {
   askedAt: number;
 }
 
-export interface ObjectReading extends Assessment {
-  /** When this generation of the object was first seen. */
-  plannedAt: number;
-  /** When the object last ceased to be active. */
-  lastActiveAt: number;
-  /** The running total of the time in which failures left its activity unknown. */
-  blindMs: number;
+/** A ScaledObject's readings under its schedules, whose windows count as activity. */
+export interface ObjectAssessment extends Assessment {
+  /** With the bounds that are in force. */
+  plan: Plan;
+  scheduled: InForce | undefined;
 }

@@ -1,3 +1,5 @@
+import type { JobEventReason } from "./job-reasons.ts";
+
 /** Every condition reason, by condition type. The names are KEDA's, since dashboards and health checks match on them. */
 export const CONDITION_REASONS = {
   Ready: {
@@ -124,3 +126,12 @@ export const EVENT_REASONS = {
 export type ConditionType = keyof typeof CONDITION_REASONS;
 export type ReasonOf<Type extends ConditionType> = keyof (typeof CONDITION_REASONS)[Type] & string;
 export type EventReason = keyof typeof EVENT_REASONS;
+
+/** An Event to be recorded on one of our objects. */
+export interface ObjectEvent {
+  reason: EventReason | JobEventReason;
+  note: string;
+  /** A record of something that upbeat did. */
+  isAction?: boolean;
+  wallMs?: number;
+}

@@ -3,6 +3,11 @@ import type { Intent, Plan } from "./plan.ts";
 import type { ScaledObjectStatus } from "./schemas/scaled-object.ts";
 import type { TargetReference } from "./workload.ts";
 
+export const SCALED_OBJECT = { apiVersion: "keda.sh/v1alpha1", kind: "ScaledObject" } as const;
+
+/** On an object that restores its count on deletion: the workload that `status.originalReplicaCount` is of. */
+export const ORIGINAL_TARGET_ANNOTATION = "upbeat.sh/original-target";
+
 /** What follows from the spec alone, worked out once per generation. */
 export interface FromSpec {
   /** Known even when the spec is invalid, since a pause and a restore still need it. */
@@ -34,7 +39,10 @@ export interface ScaledObject extends FromSpec {
   status: ScaledObjectStatus;
 }
 
-export function conditionOf({ conditions }: ScaledObjectStatus, type: string): Condition | undefined {
+export function conditionOf(
+  { conditions }: Pick<ScaledObjectStatus, "conditions">,
+  type: string,
+): Condition | undefined {
   return conditions?.find((condition) => condition.type === type);
 }
 

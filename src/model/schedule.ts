@@ -81,3 +81,13 @@ export interface ScheduleFacts {
   /** The names of its namespace's invalid ones. */
   invalid: ReadonlySet<string>;
 }
+
+/** What schedules make of an object now. */
+export interface InForce {
+  /** What the windows ask, before pauses and doubt. */
+  bounds: Bounds;
+  /** Why the HPA's bounds are not lowered. */
+  doubt: string | undefined;
+  /** The HPA's `SCHEDULES_ANNOTATION`. While there is one, the step to zero waits for the HPA's descent. */
+  annotation: string | undefined;
+}

@@ -20,3 +20,8 @@ export interface Clock {
   /** From 0 up to 1, for spreading things in time. */
   random(this: void): number;
 }
+
+/** A time as Kubernetes writes it, in whole seconds. */
+export function timestampOf(wallMs: number): string {
+  return new Date(wallMs).toISOString().replace(/\.\d+/, "");
+}

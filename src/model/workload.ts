@@ -62,6 +62,11 @@ export function needsProxy({ namespaced, declaresSelector }: Kind): boolean {
   return !namespaced || !declaresSelector;
 }
 
+/** The counts that the HPA divides by. A ScaleProxy's status never lags. */
+export function countsForHpa(target: Target): Counts {
+  return needsProxy(target.kind) ? { ...target, currentReplicas: target.replicas } : target;
+}
+
 export function apiVersionOf({ group, version }: Kind): string {
   return group ? `${group}/${version}` : version;
 }

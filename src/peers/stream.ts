@@ -43,6 +43,7 @@ export class Stream<Note, Report> implements Peers<Note, Report>, Sharing {
   readonly #options: StreamOptions;
   readonly #notes = new Notes<Note>();
   readonly #reports = new Emitter<[report: Report, ageMs: number]>();
+  readonly notes = this.#notes.byKey;
   readonly onNote = this.#notes.onArrival;
   readonly onReport = this.#reports.on;
   readonly #followers = new Set<Link>();

@@ -1,8 +1,5 @@
-import type { Hpa } from "../model/hpa.ts";
-import { desiredHpa } from "../policy/hpa/manifest.ts";
-import type { Running } from "../policy/object/state.ts";
+import type { Hpa, HpaContent } from "../model/hpa.ts";
 import { hpaStep, type HpaMemory } from "../policy/hpa/step.ts";
-import { SCHEDULES_ANNOTATION } from "../policy/object/bounds.ts";
 import type { Scenario } from "./types.ts";
 
 /** One HPA as the cluster would keep it: its spec, its status and its controller's memory. */
@@ -17,17 +14,9 @@ export class HpaController {
     this.nextSyncAt = scenario.span.from;
   }
 
-  /** Stores the HPA that upbeat wants. Only its bounds and its mark can differ from one call to the next. */
-  apply({ plan, target, reading: { triggers }, decision, scheduled }: Running): Hpa | undefined {
-    const live = this.hpa?.content;
-    const [minReplicas, mark] = [decision.hpaMinReplicas, scheduled?.mark];
-    const sameBounds = live?.spec.minReplicas === minReplicas && live.spec.maxReplicas === plan.maxReplicas;
-    if (sameBounds && live.annotations[SCHEDULES_ANNOTATION] === mark) return this.hpa;
-    const { object } = this.#scenario;
-    const { namespace, hpaName: name, uid } = object;
-    const content = desiredHpa({ object, plan, target, triggers, minReplicas, live, mark });
-    const scalingActive = this.hpa?.scalingActive;
-    return (this.hpa = content && { namespace, name, uid, owner: object.name, content, scalingActive });
+  store(content: HpaContent): void {
+    const { namespace, hpaName: name, uid, name: owner } = this.#scenario.object;
+    this.hpa = { namespace, name, uid, owner, scalingActive: undefined, ...this.hpa, content };
   }
 
   /** Gives the count after one sync. */

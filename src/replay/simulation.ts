@@ -1,25 +1,27 @@
-// Plays upbeat's parts and the HPA controller against each other. Every decision is policy's.
+// Plays `remember` and `decide` against the HPA controller, as a replica that leads from the start.
 
-import type { StepRecord } from "../model/early-step.ts";
-import type { Assessment } from "../model/reading.ts";
-import type { ScheduleFacts } from "../model/schedule.ts";
+import type { Facts } from "../model/facts.ts";
+import { canRest, restingCount } from "../model/plan.ts";
+import type { ObjectAssessment } from "../model/reading.ts";
+import type { Moment } from "../model/time.ts";
 import { splitApiVersion, type Kind, type Target } from "../model/workload.ts";
-import type { ActivityRecord } from "../policy/object/cooldown.ts";
-import { afterAsking, afterCount, afterRead, floorMet, newHistory } from "../policy/count-history.ts";
-import { aimOf, earlyStep } from "../policy/object/early-step.ts";
-import { decide, type Running } from "../policy/object/state.ts";
 import { longestPeriodMs, windowsOf } from "../policy/hpa/step.ts";
-import { metricsOf } from "../policy/hpa/metrics.ts";
-import { blindMsAt, observe, UNOBSERVED } from "../policy/observation.ts";
-import { DESCENT_CHECK_MS } from "../policy/object/replicas.ts";
-import { boundsAt } from "../policy/schedule/bounds.ts";
+import { decide } from "../policy/object/decide.ts";
+import { asksOf } from "../policy/object/demand.ts";
+import { asksForMore } from "../policy/object/early-step.ts";
+import { isNews, NO_MEMORY, remember, type Fact, type ObjectMemory } from "../policy/object/memory.ts";
 import { serveMetric } from "../policy/object/serve.ts";
+import type { Running } from "../policy/object/state.ts";
+import type { Write } from "../policy/object/writes.ts";
 import { readyAt } from "./course.ts";
 import { BUSY_INTERVAL_MS, Feed } from "./feed.ts";
 import { HpaController } from "./hpa-controller.ts";
-import { askedAt, assessed, followsClock, resourceProposal } from "./load.ts";
+import { assessed, followsClock, resourceProposal, steadyAt } from "./load.ts";
 import { isQueried, tracksOf, type Track } from "./tracks.ts";
 import type { Change, Course, Scenario } from "./types.ts";
+
+const NO_STATUS = { withStatus: false };
+const [nothing, none] = [(): undefined => undefined, (): never[] => []];
 
 export function simulate(scenario: Scenario): Course {
   const simulation = new Simulation(scenario);
@@ -28,13 +30,15 @@ export function simulate(scenario: Scenario): Course {
 }
 
 /** As if the first readings had held for long. */
-function settledCount(scenario: Scenario, tracks: readonly Track[], { activity }: Assessment): number {
-  const { plan, schedules, span } = scenario;
-  const { minReplicas, maxReplicas, minBy } = boundsAt(plan, schedules, span.from);
-  const { idleReplicas = minReplicas > 0 ? undefined : 0 } = plan;
-  if (activity === "idle" && idleReplicas !== undefined && !minBy) return idleReplicas;
-  const floor = Math.max(1, minReplicas);
-  return Math.min(maxReplicas, Math.max(floor, askedAt(scenario, tracks, floor, span.from) || 0));
+function settledCount(scenario: Scenario, tracks: readonly Track[], assessment: ObjectAssessment): number {
+  const { plan, activity } = assessment;
+  if (activity === "idle" && canRest(plan)) return restingCount(plan);
+  const floor = Math.max(1, plan.minReplicas);
+  const asked = [
+    ...asksOf({ assessment, hpa: undefined }, steadyAt(floor)).map(({ replicas }) => replicas),
+    ...tracks.map((track) => resourceProposal(track, scenario, floor, scenario.span.from)),
+  ];
+  return Math.min(plan.maxReplicas, Math.max(floor, ...asked.map((replicas) => replicas ?? 0)));
 }
 
 class Simulation implements Course {
@@ -46,15 +50,11 @@ class Simulation implements Course {
   readonly #controller: HpaController;
   readonly #followsClock: boolean;
   readonly #kind: Kind;
-  readonly #schedules: ScheduleFacts;
+  readonly #facts: Facts;
   #now: number;
-  #replicas: number;
-  #assessment: Assessment;
-  #observation = UNOBSERVED;
-  #activity: ActivityRecord | undefined;
-  #history = newHistory(-Infinity);
-  #step: StepRecord | undefined;
-  #asked = 0;
+  #replicas = 0;
+  #assessment: ObjectAssessment;
+  #memory = NO_MEMORY;
   #revisitAt = -Infinity;
   #idleFrom = Infinity;
   #boundsChangeAt = Infinity;
@@ -67,7 +67,6 @@ class Simulation implements Course {
     const { apiVersion, kind } = plan.target;
     const traits = { resource: kind, namespaced: true, hasScale: true, declaresSelector: true };
     this.#kind = { ...splitApiVersion(apiVersion), kind, ...traits };
-    this.#schedules = { selecting: scenario.schedules, invalid: new Set() };
     this.#now = span.from;
     this.#tracks = tracksOf(scenario);
     this.#feeds = this.#tracks.filter(isQueried).map((track) => new Feed(track, scenario));
@@ -76,9 +75,27 @@ class Simulation implements Course {
     this.#assessment = this.#assess();
     this.#replicas = this.initial =
       settings.replicas ?? settledCount(scenario, this.#tracks, this.#assessment);
+    // The object is alone in its cluster.
+    this.#facts = {
+      objects: { get: nothing, targeting: none, targetingAnywhere: none },
+      hpas: { get: nothing, targeting: none, ownedBy: none },
+      proxies: { get: nothing },
+      targets: { stateOf: () => ({ phase: "found", target: this.#target() }) },
+      scope: { runs: () => true },
+      fleet: {
+        of: () => this.#assessment,
+        earlyFacts: () => ({
+          byDefault: settings.earlyByDefault,
+          doubt: undefined,
+          nextReadAt: this.#isRead ? this.#controller.nextSyncAt : undefined,
+        }),
+      },
+    };
   }
 
   run(): void {
+    this.#remember({ kind: "planned", begins: true, hasHpa: false });
+    this.#remember({ kind: "count", replicas: this.#replicas });
     this.#review();
     for (;;) {
       const { nextSyncAt } = this.#controller;
@@ -91,95 +108,97 @@ class Simulation implements Course {
       if (dueAt <= now) {
         for (const feed of this.#feeds) if (feed.dueAt(nextReadAt, waiting) <= now) feed.query(now);
         this.#review();
-      } else if (this.#revisitAt <= now) this.#reconcile();
-      else this.#sync();
+      } else if (this.#revisitAt <= now) {
+        this.#assessment = this.#assess();
+        this.#visit();
+      } else this.#sync();
     }
   }
 
-  #assess(): Assessment {
+  get #moment(): Moment {
+    return { now: this.#now, wallMs: this.#now };
+  }
+
+  #remember(fact: Fact): ObjectMemory {
+    return (this.#memory = remember(this.#memory, fact, this.#moment));
+  }
+
+  #assess(): ObjectAssessment {
     const readings = this.#feeds.map(({ reading }) => reading);
-    return assessed(this.#scenario, readings, this.#now);
+    return assessed(this.#scenario, readings, this.#now, {
+      replicas: this.#replicas,
+      hpa: this.#controller.hpa,
+    });
   }
 
   #target(): Target {
     const { object, settings } = this.#scenario;
     const replicas = this.#replicas;
     const readyReplicas = readyAt(this, this.changes.length, settings.startupMs, this.#now);
-    const {
-      namespace,
-      target: { name },
-    } = object;
-    return { kind: this.#kind, namespace, name, replicas, currentReplicas: replicas, readyReplicas };
+    return {
+      kind: this.#kind,
+      namespace: object.namespace,
+      name: object.target.name,
+      replicas,
+      currentReplicas: replicas,
+      readyReplicas,
+    };
   }
 
   /** Takes in new readings. */
   #review(): void {
-    const { plan } = this.#scenario;
-    const { activity } = this.#assessment;
+    const before = this.#memory;
     const assessment = (this.#assessment = this.#assess());
-    this.#observation = observe(this.#observation, assessment, this.#now);
-    this.#history = afterAsking(this.#history, plan, this.#asked, this.#now);
-    this.#asked = aimOf(metricsOf(plan, assessment), this.#replicas, plan.behavior)?.replicas ?? 0;
-    if (activity !== assessment.activity || this.#isWaiting()) this.#reconcile();
-  }
-
-  #asksForMore(): boolean {
-    const most = this.#controller.hpa?.content.spec.maxReplicas ?? 0;
-    return this.#replicas > 0 && Math.min(this.#asked, most) > this.#replicas;
+    const after = this.#remember({
+      kind: "readings",
+      assessment,
+      target: this.#target(),
+      hpa: this.#controller.hpa,
+    });
+    if (isNews(before, after) || this.#isWaiting()) this.#visit();
   }
 
   /** Whether the next reading may bring a step, even if its activity is the same. */
   #isWaiting(): boolean {
-    return this.#idleFrom <= this.#now || this.#asksForMore();
+    return this.#idleFrom <= this.#now || asksForMore(this.#memory, this.#controller.hpa);
   }
 
-  #reconcile(): void {
-    const { object, plan, span } = this.#scenario;
-    const now = this.#now;
-    const { triggers, composite, activity, askedAt } = this.#assessment;
-    const { lastActiveAt } = this.#observation;
-    const blindMs = blindMsAt(this.#observation, now);
-    const reading = { triggers, composite, activity, askedAt, plannedAt: span.from, lastActiveAt, blindMs };
-    const runnable = {
+  #visit(): void {
+    const [assessment, { hpa }] = [this.#assessment, this.#controller];
+    const { object } = this.#scenario;
+    const state: Running = {
       state: "running",
-      plan,
+      object,
+      facts: this.#facts,
+      plan: assessment.plan,
       target: this.#target(),
-      reading,
-      schedules: this.#schedules,
-    } as const;
-    const running = decide(object, runnable, this.#controller.hpa, this.#activity, { now, wallMs: now });
-    const { write, idleFrom = Infinity, awaitsDescent } = running.decision;
-    this.#activity = running.record;
-    this.#idleFrom = idleFrom;
-    running.hpa = this.#controller.apply(running);
-    this.#boundsChangeAt = running.scheduled?.bounds.changesAt ?? Infinity;
-    const checkAt = awaitsDescent ? now + DESCENT_CHECK_MS : Infinity;
-    this.#revisitAt = Math.min(idleFrom > now ? idleFrom : checkAt, this.#boundsChangeAt);
-    if (idleFrom <= now) for (const feed of this.#feeds) feed.refresh(idleFrom);
-    if (write) this.#scale(write.replicas, write.cause);
-    else if (this.#asksForMore()) this.#stepEarly(running);
+      assessment,
+      hpa,
+      ownHpas: [],
+    };
+    const { writes, nextVisit, reasons } = decide(
+      state,
+      this.#remember({ kind: "visit", state }),
+      this.#moment,
+      NO_STATUS,
+    );
+    this.#idleFrom = reasons?.count.idleFrom ?? Infinity;
+    this.#boundsChangeAt = assessment.scheduled?.bounds.changesAt ?? Infinity;
+    this.#revisitAt = Math.min(nextVisit?.at ?? Infinity, this.#boundsChangeAt);
+    for (const list of writes) for (const write of list) this.#carryOut(write);
   }
 
-  #stepEarly(running: Running): void {
-    const { object, settings } = this.#scenario;
-    const { watchedSince, lows, asks, syncAt } = this.#history;
-    const nextReadAt = this.#isRead ? this.#controller.nextSyncAt : undefined;
-    const { earlyByDefault: byDefault } = settings;
-    const facts = {
-      watchedSince,
-      lows,
-      asks,
-      syncAt,
-      byDefault,
-      doubt: undefined,
-      record: this.#step,
-      nextReadAt,
-    };
-    const step = earlyStep(object, running, facts, this.#now);
-    if (step?.kind === "left") this.#revisitAt = Math.min(this.#revisitAt, step.retryAt ?? Infinity);
-    if (step?.kind !== "step") return;
-    this.#step = step.record;
-    this.#scale(step.replicas, "early");
+  #carryOut(write: Write): void {
+    if (write.kind === "hpa") {
+      this.#controller.store(write.content);
+      this.#revisitAt = this.#now;
+    }
+    if (write.kind === "refresh") for (const feed of this.#feeds) feed.refresh(write.since);
+    if (write.kind === "count") {
+      if (write.step) this.#remember({ kind: "step", step: write.step });
+      this.#scale(write.replicas, write.cause as Change["cause"]);
+    }
+    this.#remember({ kind: "wrote", write, result: { ok: true } });
   }
 
   #sync(): void {
@@ -191,31 +210,33 @@ class Simulation implements Course {
   }
 
   #readAll(): (number | undefined)[] {
-    const { plan } = this.#scenario;
+    const { object } = this.#scenario;
     const { hpa } = this.#controller;
-    const now = this.#now;
     const assessment = this.#followsClock ? this.#assess() : this.#assessment;
     const target = { phase: "found", target: this.#target() } as const;
     const proposals: (number | undefined)[] = [];
     for (const { external } of hpa?.content.spec.metrics ?? []) {
       if (!external) continue;
-      const facts = { plan, assessment, target, hpa, record: this.#step };
-      const { proposal } = serveMetric(external.metric.name, true, facts, { now, wallMs: now });
-      this.#history = afterRead(this.#history, proposal, this.#replicas, now);
-      this.#step = floorMet(this.#step, proposal, now) ?? this.#step;
+      const metric = external.metric.name;
+      const { value, proposal } = serveMetric(
+        metric,
+        true,
+        { object, assessment, target, hpa, memory: this.#memory },
+        this.#moment,
+      );
+      this.#remember({ kind: "read", read: { metric, value, proposal }, at: this.#now });
       proposals.push(proposal);
     }
     for (const track of this.#tracks)
-      if (!isQueried(track)) proposals.push(resourceProposal(track, this.#scenario, this.#replicas, now));
+      if (!isQueried(track))
+        proposals.push(resourceProposal(track, this.#scenario, this.#replicas, this.#now));
     return proposals;
   }
 
   #scale(to: number, cause: Change["cause"]): void {
-    const [at, from] = [this.#now, this.#replicas];
-    this.changes.push({ at, from, to, cause });
-    this.#history = afterCount(this.#history, from, to, at);
-    this.#replicas = to;
-    this.#revisitAt = at;
+    this.changes.push({ at: this.#now, from: this.#replicas, to, cause });
+    this.#remember({ kind: "count", replicas: (this.#replicas = to) });
+    this.#revisitAt = this.#now;
   }
 
   /**

@@ -10,10 +10,18 @@ import type { KubeApi } from "../kube/types.ts";
 import { compareVersions } from "../kube/versions.ts";
 import { Emitter } from "../model/emitter.ts";
 import { keyOf, type ObjectKey } from "../model/object.ts";
+import type { Timer } from "../model/time.ts";
 import type { Counts, Kind, Target, TargetReference, TargetState } from "../model/workload.ts";
 import { refuseKind, type ClusterTargetRule } from "../policy/claims/cluster-targets.ts";
 import { messageOf, type Logger } from "../telemetry/logger.ts";
-import { WATCHED_KINDS, watchedKindOf, watchWorkloads, type Scalable } from "./workloads.ts";
+import {
+  scalePath,
+  WATCHED_KINDS,
+  watchedKindOf,
+  watchWorkloads,
+  type Place,
+  type Scalable,
+} from "./workloads.ts";
 
 const PENDING: TargetState = { phase: "pending" };
 const CONCURRENT_POLLS = 16;
@@ -28,7 +36,7 @@ interface Tracked {
   version: string | undefined;
   misses: number;
   /** Undefined during a poll. */
-  timer: NodeJS.Timeout | undefined;
+  timer: Timer | undefined;
 }
 
 /** The workload behind each ScaledObject. Deployments and StatefulSets are watched; other kinds are polled. */
@@ -95,7 +103,7 @@ export class Targets {
   untrack(owner: ObjectKey): void {
     const tracked = this.#tracked.get(owner);
     if (!tracked) return;
-    clearTimeout(tracked.timer);
+    this.#kube.clock.cancel(tracked.timer);
     this.#tracked.delete(owner);
     this.#owners.move(owner, storeKey(tracked), undefined);
   }
@@ -110,6 +118,12 @@ export class Targets {
     const tracked = this.#tracked.get(owner);
     if (!tracked) return PENDING;
     return this.#watched(tracked.namespace, tracked.reference) ?? tracked.state;
+  }
+
+  /** `spec.replicas` of any Deployment or StatefulSet. */
+  countOf(namespace: string, reference: TargetReference): number | undefined {
+    const state = this.#watched(namespace, reference);
+    return state?.phase === "found" ? state.target.replicas : undefined;
   }
 
   /** The state of any workload: from memory if its kind is watched, otherwise from kube-apiserver. */
@@ -129,14 +143,8 @@ export class Targets {
   /** Reads `/scale` afresh, and remembers the answer. */
   async readScale(owner: ObjectKey, target: Target): Promise<Scalable> {
     const scale = await this.#kube.request<Scalable>("GET", scalePath(target));
-    this.#learn(owner, target, scale);
+    this.observeScale(owner, target, scale);
     return scale;
-  }
-
-  /** Fails with a conflict if the workload has changed since `scale` was read. */
-  async writeScale(owner: ObjectKey, target: Target, scale: Scalable, replicas: number): Promise<void> {
-    const body = { ...scale, spec: { replicas } };
-    this.#learn(owner, target, await this.#kube.request<Scalable>("PUT", scalePath(target), { body }));
   }
 
   #watched(namespace: string, reference: TargetReference): TargetState | undefined {
@@ -147,7 +155,8 @@ export class Targets {
     return counts ? { phase: "found", target: { kind, namespace, name, ...counts } } : missing(kind, name);
   }
 
-  #learn(owner: ObjectKey, target: Target, scale: Scalable): void {
+  /** Takes in the reply to a read or write of `/scale`. */
+  observeScale(owner: ObjectKey, target: Target, scale: Scalable): void {
     const store = this.#stores.get(target.kind);
     const tracked = this.#tracked.get(owner);
     if (store) store.observe(scale, true);
@@ -158,7 +167,7 @@ export class Targets {
 
   async #poll(owner: ObjectKey, tracked: Tracked): Promise<void> {
     const { namespace, reference, intervalMs } = tracked;
-    clearTimeout(tracked.timer);
+    this.#kube.clock.cancel(tracked.timer);
     tracked.timer = undefined;
     const known = tracked.state.phase === "found" ? tracked.state.target.kind : undefined;
     const before = tracked.version;
@@ -177,9 +186,14 @@ export class Targets {
     if (this.#tracked.get(owner) !== tracked) return;
     tracked.misses = tracked.state.phase === "found" ? 0 : tracked.misses + 1;
     const waitMs = tracked.misses
-      ? backoffMs(tracked.misses, 1000, Math.min(intervalMs, LONGEST_WAIT_FOR_ARRIVAL_MS))
-      : Math.min(intervalMs, 2 ** 30);
-    tracked.timer = setTimeout(() => void this.#poll(owner, tracked), waitMs);
+      ? backoffMs(
+          tracked.misses,
+          1000,
+          Math.min(intervalMs, LONGEST_WAIT_FOR_ARRIVAL_MS),
+          this.#kube.clock.random(),
+        )
+      : intervalMs;
+    tracked.timer = this.#kube.clock.after(waitMs, () => void this.#poll(owner, tracked));
   }
 
   async #fetch(
@@ -203,11 +217,7 @@ export class Targets {
   }
 }
 
-type Place = Pick<Target, "kind" | "namespace" | "name">;
-
 const storeKey = ({ namespace, reference }: Tracked): ObjectKey => keyOf({ namespace, name: reference.name });
-
-const scalePath = ({ kind, namespace, name }: Place): string => `${pathOf(kind, namespace, name)}/scale`;
 
 function found({ kind, namespace, name }: Place, { spec, status }: Scalable): TargetState {
   const currentReplicas = status?.replicas ?? 0;

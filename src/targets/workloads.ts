@@ -3,7 +3,7 @@ import { DEPLOYMENTS, pathOf, STATEFUL_SETS } from "../kube/resources.ts";
 import { Store } from "../kube/store.ts";
 import type { KubeApi } from "../kube/types.ts";
 import type { KubeObject, Resource } from "../model/object.ts";
-import type { Counts, Kind, TargetReference } from "../model/workload.ts";
+import type { Counts, Kind, Target, TargetReference } from "../model/workload.ts";
 import type { Logger } from "../telemetry/logger.ts";
 
 /** A Deployment, a StatefulSet or any kind's Scale: all three keep their counts in the same places. */
@@ -11,6 +11,11 @@ export interface Scalable extends KubeObject {
   spec?: { replicas?: number };
   status?: { replicas?: number; readyReplicas?: number };
 }
+
+export type Place = Pick<Target, "kind" | "namespace" | "name">;
+
+export const scalePath = ({ kind, namespace, name }: Place): string =>
+  `${pathOf(kind, namespace, name)}/scale`;
 
 const builtIn = (resource: Resource, kind: string): Kind => ({
   ...resource,

@@ -2,13 +2,8 @@ import { expect } from "vitest";
 import { commandsOf, shell } from "../../dev/rehearsal/guide.ts";
 import { scalingWrites } from "../../dev/rehearsal/measures.ts";
 import { watchReplicas, type ReplicaChange } from "../../dev/cluster/replica-watch.ts";
-import {
-  API_SERVICES,
-  EXTERNAL_METRICS_API_SERVICE,
-  KEDA_FINALIZER,
-  LEASES,
-  pathOf,
-} from "../../src/kube/resources.ts";
+import { API_SERVICES, EXTERNAL_METRICS_API_SERVICE, LEASES, pathOf } from "../../src/kube/resources.ts";
+import { KEDA_FINALIZER } from "../../src/model/object.ts";
 import { eventually, stage, stays } from "../support/stage.ts";
 
 const API_SERVICE = pathOf(API_SERVICES, undefined, EXTERNAL_METRICS_API_SERVICE);

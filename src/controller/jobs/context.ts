@@ -1,4 +1,4 @@
-import type { JobFleetView } from "../../fleet/view.ts";
+import type { JobFleet } from "../../fleet/job-fleet.ts";
 import type { ScaledJob } from "../../model/scaled-job.ts";
 import type { Clock } from "../../model/time.ts";
 import type { Poll } from "../../policy/jobs/poll.ts";
@@ -44,7 +44,7 @@ export interface JobMemory {
 export interface JobContext {
   object: ScaledJob;
   memory: JobMemory;
-  jobFleet: JobFleetView;
+  jobFleet: JobFleet;
   writer: JobWriter;
   clock: Clock;
 }

@@ -8,7 +8,8 @@ import { jobNamePrefix } from "../../policy/jobs/manifest.ts";
 import * as polls from "../../policy/jobs/poll.ts";
 import type { JobsOf } from "../../targets/jobs.ts";
 import { messageOf } from "../../telemetry/logger.ts";
-import { describeValues } from "../events.ts";
+import { describeValues } from "../../policy/object/words.ts";
+import { mayHaveLanded } from "../writer.ts";
 import { BATCH, inBatch, type Burst, type JobContext } from "./context.ts";
 
 export const LONGEST_BACKOFF_MS = 60_000;
@@ -30,7 +31,7 @@ export function noteRefusal(
   const message = `cannot create Jobs from spec.jobTargetRef, and will try again: ${cause}`;
   const count = (progress.refusal?.count ?? 0) + 1;
   const retryAfterMs = (error instanceof ApiError && error.retryAfterMs) || 0;
-  const until = clock().now + retryAfterMs + backoffMs(count, 1000, LONGEST_BACKOFF_MS);
+  const until = clock().now + retryAfterMs + backoffMs(count, 1000, LONGEST_BACKOFF_MS, clock.random());
   progress.refusal = { message, count, until };
   writer.notify(object, { reason: "KEDAJobCreateFailed", note: message });
 }
@@ -92,7 +93,8 @@ function createBatch({ object, memory, writer }: JobContext, plan: JobPlan, burs
     try {
       await writer.create(object, plan, name);
     } catch (error) {
-      if (!hasCode(error, 400, 401, 403, 404, 422, 429)) unsure.add(name);
+      // A conflict is also what the end of a term, or a Job of this name that cannot be found yet, looks like.
+      if (mayHaveLanded(error) || hasCode(error, 409)) unsure.add(name);
       throw error;
     }
     unsure.delete(name);

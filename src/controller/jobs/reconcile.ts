@@ -1,13 +1,14 @@
 import { isDeepStrictEqual } from "node:util";
 import { hasCode } from "../../kube/errors.ts";
-import { KEDA_FINALIZER } from "../../kube/resources.ts";
+import { KEDA_FINALIZER } from "../../model/object.ts";
 import type { Assessment } from "../../model/reading.ts";
+import { conditionEvents, readingEvents } from "../../policy/events.ts";
 import { EARLY_MS } from "../../policy/jobs/poll.ts";
-import { jobStatusAfter, jobStatusEvents } from "../../policy/jobs/status.ts";
+import { JOB_STATUS_EVENTS, jobStatusAfter } from "../../policy/jobs/status.ts";
+import { reasonsOf } from "../../policy/object/term.ts";
 import type { JobsOf } from "../../targets/jobs.ts";
 import { messageOf } from "../../telemetry/logger.ts";
 import type { Revisit } from "../controller.ts";
-import { readingEvents } from "../events.ts";
 import type { JobContext } from "./context.ts";
 import { createJobs } from "./create.ts";
 import { keepJobs } from "./upkeep.ts";
@@ -52,7 +53,7 @@ async function settle(context: JobContext, assessment: Assessment | undefined): 
   const { progress } = memory;
   const events = assessment ? readingEvents(assessment) : [];
   if (object.warning) events.push({ reason: "KEDAScalerInfo", note: object.warning });
-  const reported = events.map(({ reason }) => reason).join();
+  const reported = reasonsOf(events);
   if (reported !== progress.reported) for (const event of events) writer.notify(object, event);
   progress.reported = reported;
 
@@ -63,5 +64,5 @@ async function settle(context: JobContext, assessment: Assessment | undefined): 
       writer.notify(object, { reason: "ScaledJobUpdateFailed", note: messageOf(error) });
     throw error;
   });
-  for (const event of jobStatusEvents(object.status, status)) writer.notify(object, event);
+  for (const event of conditionEvents(JOB_STATUS_EVENTS, object.status, status)) writer.notify(object, event);
 }

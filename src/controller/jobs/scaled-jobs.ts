@@ -1,4 +1,4 @@
-import type { JobFleetView } from "../../fleet/view.ts";
+import type { JobFleet } from "../../fleet/job-fleet.ts";
 import type { Priority } from "../../kube/queue.ts";
 import type { ObjectKey } from "../../model/object.ts";
 import { SCALED_JOB } from "../../model/scaled-job.ts";
@@ -6,12 +6,13 @@ import type { Clock } from "../../model/time.ts";
 import type { Scope } from "../../objects/scope.ts";
 import { Jobs } from "../../targets/jobs.ts";
 import type { Enqueue, Reconciler, Revisit } from "../controller.ts";
+import type { Writer } from "../writer.ts";
 import type { JobMemory } from "./context.ts";
 import { reconcileJobs } from "./reconcile.ts";
-import { JobWriter, notLeading, SETTLE_MS, type JobWriterOptions } from "./writer.ts";
+import { JobWriter, SETTLE_MS, type JobWriterOptions } from "./writer.ts";
 
 export interface JobReconcilerOptions extends JobWriterOptions {
-  jobFleet: JobFleetView;
+  jobFleet: JobFleet;
   scope: Pick<Scope, "runs">;
   clock: Clock;
 }
@@ -52,11 +53,11 @@ export class ScaledJobReconciler implements Reconciler {
   }
 
   forget(): void {
-    this.#term?.end.abort(notLeading());
+    this.#term?.end.abort();
     this.#term = undefined;
   }
 
-  reconcile(key: ObjectKey): Promise<Revisit> | "gone" {
+  reconcile(key: ObjectKey, fenced: Writer): Promise<Revisit> | "gone" {
     const { scaledJobs, scope, jobFleet, clock } = this.#options;
     const object = scaledJobs.get(key);
     if (this.#term?.memories.get(key)?.uid !== object?.uid) this.#drop(key);
@@ -64,7 +65,7 @@ export class ScaledJobReconciler implements Reconciler {
       if (this.#term?.memories.size === 0) this.forget();
       return "gone";
     }
-    const { jobs, writer, memories, keysByUid } = (this.#term ??= this.#begin());
+    const { jobs, writer, memories, keysByUid } = (this.#term ??= this.#begin(fenced));
     const { uid, generation, paused } = object;
     const progress = { generation, paused };
     const memory = memories.get(key) ?? { uid, unsure: new Set(), deleted: new Set(), progress };
@@ -86,7 +87,7 @@ export class ScaledJobReconciler implements Reconciler {
     this.#term?.memories.delete(key);
   }
 
-  #begin(): Term {
+  #begin(fenced: Writer): Term {
     const options = this.#options;
     const end = new AbortController();
     const jobs = new Jobs(options.kube, options.log, end.signal);
@@ -96,7 +97,7 @@ export class ScaledJobReconciler implements Reconciler {
       const key = keysByUid.get(uid);
       if (key) this.#add(key, "routine");
     });
-    const writer = new JobWriter(options, jobs, end.signal);
+    const writer = new JobWriter(options, jobs, fenced);
     return { end, jobs, writer, memories: new Map(), keysByUid };
   }
 }

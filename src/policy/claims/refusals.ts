@@ -40,17 +40,9 @@ export function rivalObject(object: ScaledObject, target: Target, facts: Facts):
   return rivalry && describeProblem(rivalry);
 }
 
-/** An HPA of this object that scales some other workload than its target. */
-export function strayHpa(
-  { key, target }: ScaledObject,
-  hpas: Pick<Facts["hpas"], "ownedBy">,
-): Hpa | undefined {
-  return hpas
-    .ownedBy(key)
-    .find(
-      ({ content: { spec } }) =>
-        spec.scaleTargetRef.kind !== SCALE_PROXY.kind && !isSameWorkload(spec.scaleTargetRef, target),
-    );
+/** Whether an HPA of this object scales some other workload than its target. */
+export function isStray({ content: { spec } }: Hpa, { target }: ScaledObject): boolean {
+  return spec.scaleTargetRef.kind !== SCALE_PROXY.kind && !isSameWorkload(spec.scaleTargetRef, target);
 }
 
 /** The HPA by which an object scales the target that it names now, directly or through its proxy. */

@@ -17,10 +17,9 @@ import {
 } from "../../model/plan.ts";
 import { formatQuantity, parseQuantity } from "../../model/quantity.ts";
 import type { TriggerReading } from "../../model/reading.ts";
-import type { ScaledObject } from "../../model/scaled-object.ts";
+import { ORIGINAL_TARGET_ANNOTATION, SCALED_OBJECT, type ScaledObject } from "../../model/scaled-object.ts";
 import { apiVersionOf, needsProxy, SCALE_PROXY, type Target } from "../../model/workload.ts";
 import { VERSION } from "../../telemetry/version.ts";
-import { SCHEDULES_ANNOTATION } from "../object/bounds.ts";
 
 const VERSION_LABEL = "app.kubernetes.io/version";
 export const EXCLUDED_LABELS = "scaledobject.keda.sh/hpa-excluded-labels";
@@ -41,8 +40,8 @@ export interface HpaFacts {
   triggers: readonly TriggerReading[];
   minReplicas: number;
   live: HpaContent | undefined;
-  /** See `SCHEDULES_ANNOTATION`. */
-  mark?: string | undefined;
+  /** upbeat's own annotations, for the next leader. One that is undefined is not copied from the object either. */
+  notes?: Record<string, string | undefined>;
 }
 
 /** Undefined while a trigger is undescribed and there is no HPA whose metrics could stay. */
@@ -53,7 +52,7 @@ export function desiredHpa({
   triggers,
   minReplicas,
   live,
-  mark,
+  notes,
 }: HpaFacts): HpaContent | undefined {
   const metrics = metricSpecsOf(object.name, plan, triggers) ?? live?.spec.metrics;
   if (!metrics) return undefined;
@@ -65,7 +64,7 @@ export function desiredHpa({
     live?.ownerReferences.filter((owner) => !owner.controller && owner.kind !== "ScaledObject") ?? [];
   return {
     labels: labelsOf(object, live),
-    annotations: annotationsOf(object, mark),
+    annotations: annotationsOf(object, notes),
     ownerReferences: [ownerReference(object), ...bystanders],
     spec: {
       scaleTargetRef,
@@ -79,8 +78,7 @@ export function desiredHpa({
 
 export function ownerReference({ name, uid }: ScaledObject): OwnerReference {
   return {
-    apiVersion: "keda.sh/v1alpha1",
-    kind: "ScaledObject",
+    ...SCALED_OBJECT,
     name,
     uid,
     controller: true,
@@ -89,7 +87,10 @@ export function ownerReference({ name, uid }: ScaledObject): OwnerReference {
 }
 
 export function sameHpa(a: HpaContent, b: HpaContent): boolean {
-  return isDeepStrictEqual({ ...a, spec: comparable(a.spec) }, { ...b, spec: comparable(b.spec) });
+  return (
+    isDeepStrictEqual(a, b) ||
+    isDeepStrictEqual({ ...a, spec: comparable(a.spec) }, { ...b, spec: comparable(b.spec) })
+  );
 }
 
 /** kube-apiserver respells quantities, so they are compared as numbers. */
@@ -101,9 +102,13 @@ export function comparable(spec: HpaSpec): unknown {
   );
 }
 
-function annotationsOf({ annotations }: ScaledObject, mark: string | undefined): HpaContent["annotations"] {
-  const copied = Object.entries(annotations).filter(([key]) => key !== SCHEDULES_ANNOTATION);
-  return Object.fromEntries(mark === undefined ? copied : [...copied, [SCHEDULES_ANNOTATION, mark]]);
+function annotationsOf({ annotations }: ScaledObject, notes: HpaFacts["notes"]): HpaContent["annotations"] {
+  const all = Object.entries<string | undefined>({
+    ...annotations,
+    [ORIGINAL_TARGET_ANNOTATION]: undefined,
+    ...notes,
+  });
+  return Object.fromEntries(all.filter((entry): entry is [string, string] => entry[1] !== undefined));
 }
 
 function labelsOf(

@@ -9,6 +9,10 @@ import type { Counts } from "../../model/workload.ts";
 /** The controller's defaults. A cluster that sets others cannot be told from outside. */
 export const TOLERANCE = 0.1;
 export const DOWN_WINDOW_MS = 300_000;
+/** The longest that Kubernetes lets a policy's period be. */
+export const LONGEST_PERIOD_MS = 1_800_000;
+/** A sync that has read its metrics usually writes its count well within this time. */
+export const SYNC_IN_FLIGHT_MS = 1500;
 
 /** What the HPA makes of one metric's value. */
 export interface Proposed {

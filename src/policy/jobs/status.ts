@@ -1,13 +1,15 @@
-import { JOB_CONDITION_REASONS, type JobEventReason } from "../../model/job-reasons.ts";
+import { JOB_CONDITION_REASONS } from "../../model/job-reasons.ts";
 import type { Condition } from "../../model/object.ts";
 import type { Assessment } from "../../model/reading.ts";
 import type { ScaledJob } from "../../model/scaled-job.ts";
 import { conditionOf } from "../../model/scaled-object.ts";
 import type { ScaledJobStatus } from "../../model/schemas/scaled-job.ts";
+import { timestampOf } from "../../model/time.ts";
+import { conditionsFrom } from "../conditions.ts";
+import type { ConditionEvent } from "../events.ts";
 import { RESTAMP_AFTER_MS } from "../object/cooldown.ts";
-import { conditionText, describeFailures, triggerSummary } from "../object/status.ts";
-
-type Reasons = typeof JOB_CONDITION_REASONS;
+import { triggerSummary } from "../object/status.ts";
+import { describeFailures } from "../object/words.ts";
 
 export interface JobOutcome {
   /** Absent for a ScaledJob that is invalid or paused. */
@@ -16,14 +18,7 @@ export interface JobOutcome {
   refusal: string | undefined;
 }
 
-function condition<Type extends keyof Reasons>(
-  type: Type,
-  reason: keyof Reasons[Type] & string,
-  message: string,
-): Condition {
-  const { status } = JOB_CONDITION_REASONS[type][reason] as Pick<Condition, "status">;
-  return { type, status, reason, message: conditionText(message) };
-}
+const condition = conditionsFrom(JOB_CONDITION_REASONS);
 
 const READY = condition("Ready", "ScaledJobReady", "The ScaledJob is valid");
 const ACTIVE = {
@@ -62,35 +57,17 @@ export function jobStatusAfter(object: ScaledJob, outcome: JobOutcome, wallMs: n
   return {
     ...old,
     ...(plan && triggerSummary(plan.triggers)),
-    ...(stamps && { lastActiveTime: new Date(wallMs).toISOString().replace(/\.\d+/, "") }),
+    ...(stamps && { lastActiveTime: timestampOf(wallMs) }),
     ...(activities && { triggersActivity: Object.fromEntries(activities) }),
     conditions: [readiness(object, outcome), active, NO_FALLBACK, paused ? PAUSED : NOT_PAUSED],
   };
 }
 
-export function jobStatusEvents(
-  before: ScaledJobStatus,
-  after: ScaledJobStatus,
-): { reason: JobEventReason; note: string }[] {
-  const turned = (
-    type: string,
-    holds: (condition: Condition) => boolean,
-    on: JobEventReason,
-    off?: JobEventReason,
-  ): { reason: JobEventReason; note: string }[] => {
-    const [was = false, is] = [before, after].map((status) => {
-      const found = conditionOf(status, type);
-      return found && holds(found);
-    });
-    const reason = is ? on : off;
-    return is === was || !reason ? [] : [{ reason, note: conditionOf(after, type)?.message ?? "" }];
-  };
-  const isTrue = ({ status }: Condition): boolean => status === "True";
-  const isRefused = ({ reason }: Condition): boolean => reason === "ScaledJobCheckFailed";
-  return [
-    ...turned("Ready", isRefused, "ScaledJobCheckFailed"),
-    ...turned("Ready", (ready) => !isRefused(ready), "ScaledJobReady"),
-    ...turned("Active", isTrue, "ScaledJobActive", "ScaledJobInactive"),
-    ...turned("Paused", isTrue, "ScaledJobPaused", "ScaledJobUnpaused"),
-  ];
-}
+const isRefused = ({ reason }: Condition): boolean => reason === "ScaledJobCheckFailed";
+
+export const JOB_STATUS_EVENTS: ConditionEvent[] = [
+  { type: "Ready", holds: isRefused, begins: "ScaledJobCheckFailed" },
+  { type: "Ready", holds: (ready) => !isRefused(ready), begins: "ScaledJobReady" },
+  { type: "Active", begins: "ScaledJobActive", ends: "ScaledJobInactive" },
+  { type: "Paused", begins: "ScaledJobPaused", ends: "ScaledJobUnpaused" },
+];

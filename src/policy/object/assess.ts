@@ -1,20 +1,57 @@
 import type { Hpa } from "../../model/hpa.ts";
-import {
-  labelOf,
-  type ExternalMetric,
-  type ModifiersPlan,
-  type Plan,
-  type TriggerPlan,
-} from "../../model/plan.ts";
-import type { Activity, Assessment, Composite, Reading, TriggerReading } from "../../model/reading.ts";
+import { type ExternalMetric, type ModifiersPlan, type Plan, type TriggerPlan } from "../../model/plan.ts";
+import type {
+  Activity,
+  Assessment,
+  Composite,
+  ObjectAssessment,
+  Reading,
+  TriggerReading,
+} from "../../model/reading.ts";
 import type { FailureKind } from "../../model/result.ts";
-import { conditionOf } from "../../model/scaled-object.ts";
+import { conditionOf, type ScaledObject } from "../../model/scaled-object.ts";
+import type { ScheduleFacts } from "../../model/schedule.ts";
 import type { ScaledObjectStatus } from "../../model/schemas/scaled-object.ts";
 import { targetValueOf } from "../hpa/metrics.ts";
+import { activityUnder, inForce } from "./bounds.ts";
 
 /** A fault in the set-up, unlike an outage, is no reason to leave the count that the workload has. */
 export function countsTowardsFallback(cause: FailureKind): boolean {
   return cause !== "credentials" && cause !== "forbidden";
+}
+
+export interface ReadingFacts {
+  object: ScaledObject;
+  plan: Plan;
+  readings: readonly Reading[];
+  schedules: ScheduleFacts;
+  replicas: number;
+  hpa: Hpa | undefined;
+  leading: boolean;
+}
+
+/** What an object's readings mean now, under its fallback, its formula and its schedules. */
+export function assessObject(facts: ReadingFacts, wallMs: number): ObjectAssessment {
+  const {
+    object: { status, intent },
+    plan,
+    readings,
+    schedules,
+    replicas,
+    hpa,
+    leading,
+  } = facts;
+  const triggers = readings.map((reading) => judgeTrigger(reading, plan, status, leading, hpa));
+  const { composite, activity, askedAt } = assess(plan, triggers, intent.forceActivation, wallMs);
+  const scheduled = inForce({ plan, intent, schedules, replicas, hpa: hpa?.content }, wallMs);
+  return {
+    triggers,
+    composite,
+    activity: activityUnder(scheduled, plan, activity),
+    askedAt,
+    plan: scheduled?.plan ?? plan,
+    scheduled,
+  };
 }
 
 /** What an object's triggers add up to. */
@@ -92,7 +129,7 @@ function asVariable(value: number): number {
 }
 
 /** Adds to a reading whether the trigger is active, and whether its fallback is in force. */
-export function judgeTrigger(
+function judgeTrigger(
   reading: Reading,
   { fallback }: Plan,
   status: ScaledObjectStatus,
@@ -151,10 +188,14 @@ export function lowerBoundOf({ outcome }: Reading): string | undefined {
   return outcome.kind === "value" ? outcome.sample.lowerBound : undefined;
 }
 
-/** Names each trigger that gives only a lower bound, with the cause and the remedy. */
-export function describeLowerBounds({ triggers }: Assessment): string | undefined {
-  const bounds = triggers.filter(lowerBoundOf);
-  return (
-    bounds.map((trigger) => `${labelOf(trigger.plan)}: ${lowerBoundOf(trigger)}`).join("; ") || undefined
-  );
+/** Changes when the status could. It leaves out values, and the text of errors that may differ each time. */
+export function summarize({ activity, composite, triggers, plan: { fallback } }: ObjectAssessment): string {
+  const parts = triggers.map(({ plan, metrics, outcome, active, log, fallingBack }) => {
+    const described = `${plan.description.kind === "remote" ? JSON.stringify(metrics) : ""}${log.lapse?.to ?? ""}`;
+    if (outcome.kind !== "failed")
+      return `${described}${active}${outcome.kind === "value" ? `${outcome.sample.caveat}${Boolean(outcome.sample.lowerBound)}` : "?"}`;
+    const counted = fallback ? Math.min(log.failures, fallback.failureThreshold + 1) : 0;
+    return `${described}${active}${fallingBack}${counted}${countsTowardsFallback(outcome.cause) ? outcome.cause : outcome.message}`;
+  });
+  return [activity, composite?.kind, ...parts].join();
 }

@@ -1,14 +1,8 @@
-import type { HpaContent } from "../../model/hpa.ts";
-import type { Intent, Plan } from "../../model/plan.ts";
+import { SCHEDULES_ANNOTATION, type HpaContent } from "../../model/hpa.ts";
+import { canRest, restingCount, type Intent, type Plan } from "../../model/plan.ts";
 import type { Activity } from "../../model/reading.ts";
-import type { Bounds, ScheduleFacts } from "../../model/schedule.ts";
+import type { InForce, ScheduleFacts } from "../../model/schedule.ts";
 import { boundsAt } from "../schedule/bounds.ts";
-
-/**
- * On an HPA: the schedules that its bounds come from. It is empty while the workload comes down from them. Bounds never
- * come from it; it tells a new leader what must not be lowered in doubt.
- */
-export const SCHEDULES_ANNOTATION = "upbeat.sh/schedules";
 
 export interface InForceFacts {
   plan: Plan;
@@ -18,25 +12,13 @@ export interface InForceFacts {
   hpa: Pick<HpaContent, "annotations" | "spec"> | undefined;
 }
 
-/** What schedules make of an object now. */
-export interface InForce {
-  /** The object's plan, with the bounds in force. */
-  plan: Plan;
-  /** What the windows ask, before pauses and doubt. */
-  bounds: Bounds;
-  /** Why the HPA's bounds are not lowered. */
-  doubt: string | undefined;
-  /** The value of `SCHEDULES_ANNOTATION`. While there is one, the step to zero waits for the HPA's descent. */
-  mark: string | undefined;
-}
-
-/** Undefined for an object that no schedule concerns. */
-export function inForce(facts: InForceFacts, wallMs: number): InForce | undefined {
+/** The plan with the bounds in force, and where they come from. Undefined for an object that no schedule concerns. */
+export function inForce(facts: InForceFacts, wallMs: number): (InForce & { plan: Plan }) | undefined {
   const { plan, intent, schedules, replicas, hpa } = facts;
-  const marked = hpa?.annotations[SCHEDULES_ANNOTATION];
-  if (schedules.selecting.length === 0 && marked === undefined) return undefined;
+  const annotated = hpa?.annotations[SCHEDULES_ANNOTATION];
+  if (schedules.selecting.length === 0 && annotated === undefined) return undefined;
   const bounds = boundsAt(plan, schedules.selecting, wallMs);
-  const earlier = marked ? marked.split(",") : [];
+  const earlier = annotated ? annotated.split(",") : [];
   const doubted = earlier.filter((name) => schedules.invalid.has(name));
   const names = [...new Set([...bounds.schedules, ...doubted])].sort();
 
@@ -48,17 +30,17 @@ export function inForce(facts: InForceFacts, wallMs: number): InForce | undefine
   }
   // An HPA jumps into its bounds even in a direction that is disabled.
   if (intent.scaleOutPaused) minReplicas = Math.min(minReplicas, Math.max(plan.minReplicas, replicas));
-  if (intent.scaleInPaused && (names.length > 0 || marked !== undefined))
+  if (intent.scaleInPaused && (names.length > 0 || annotated !== undefined))
     maxReplicas = Math.max(maxReplicas, Math.min(replicas, hpaMax));
   const idleReplicas = (plan.idleReplicas ?? 0) < Math.max(1, minReplicas) ? plan.idleReplicas : undefined;
 
-  const reachesZero = (plan.idleReplicas ?? plan.minReplicas) === 0;
+  const reachesZero = restingCount(plan) === 0;
   const comingDown = maxReplicas > plan.maxReplicas || (reachesZero && replicas > Math.max(1, minReplicas));
   return {
     plan: { ...plan, minReplicas, maxReplicas, idleReplicas },
     bounds,
     doubt: doubted.length > 0 ? `ScalingSchedule ${doubted[0]} is invalid` : undefined,
-    mark: names.length > 0 || (marked !== undefined && comingDown) ? names.join() : undefined,
+    annotation: names.length > 0 || (annotated !== undefined && comingDown) ? names.join() : undefined,
   };
 }
 
@@ -67,7 +49,7 @@ export function inForce(facts: InForceFacts, wallMs: number): InForce | undefine
  * the window has let go.
  */
 export function activityUnder(scheduled: InForce | undefined, own: Plan, activity: Activity): Activity {
-  if (!scheduled || (own.minReplicas > 0 && own.idleReplicas === undefined)) return activity;
+  if (!scheduled || !canRest(own)) return activity;
   if (scheduled.bounds.minBy) return "active";
   return scheduled.doubt && activity === "idle" ? "unknown" : activity;
 }

@@ -1,70 +1,106 @@
-import type { Activity, ObjectReading } from "../../model/reading.ts";
-import { conditionOf, type ScaledObject } from "../../model/scaled-object.ts";
-import type { Moment } from "../../model/time.ts";
+// The time from the end of activity to the step to zero, and how the status carries it to the next leader.
 
+import type { Assessment } from "../../model/reading.ts";
+import { conditionOf } from "../../model/scaled-object.ts";
+import type { ScaledObjectStatus } from "../../model/schemas/scaled-object.ts";
+import { timestampOf, type Moment } from "../../model/time.ts";
+import { lowerBoundOf } from "./assess.ts";
+
+/** `status.lastActiveTime` of an object that stays active is renewed this often. */
 export const RESTAMP_AFTER_MS = 600_000;
+/** Two clocks, or two replicas, differ by this much about one moment. */
+const SAME_MOMENT_MS = 50;
 
-/** The leader's memory of an object's activity. */
-export interface ActivityRecord {
+export interface Cooldown {
   /** What was last known. */
   active: boolean;
-  /** Undefined for an object that was never active. `text` is `status.lastActiveTime`. */
-  stamp: { at: number; text: string } | undefined;
-  /** How much of the reading's `blindMs` is accounted for; -Infinity if an outage began at an unknown time. */
-  blindMs: number;
+  /** When activity ended. A minute of doubt since then moves it on by a minute. */
+  startedAt: number;
+  /** Since when doubt has stopped the cooldown; Infinity while it runs. */
+  stoppedAt: number;
+  /** Activity has begun since the leader's last visit. It wakes the workload even if it is over by the next. */
+  roused: boolean;
   seenAt: number;
 }
 
-/** What a new leader, or a resumed object, takes over from the status. Every doubt lengthens the cooldown. */
-export function recall({ status }: ScaledObject, reading: ObjectReading, moment: Moment): ActivityRecord {
+export const NO_COOLDOWN: Cooldown = {
+  active: false,
+  startedAt: -Infinity,
+  stoppedAt: Infinity,
+  roused: false,
+  seenAt: -Infinity,
+};
+
+export function cooldownAfter(before: Cooldown, assessment: Assessment, now: number): Cooldown {
+  const { activity } = assessment;
+  const stoppedAt = Math.min(before.stoppedAt, doubtSince(assessment, before.seenAt, now));
+  if (activity === "unknown") return { ...before, stoppedAt, seenAt: now };
+  const active = activity === "active";
+  const moved = before.startedAt > -Infinity ? before.startedAt + Math.max(0, now - stoppedAt) : -Infinity;
+  return {
+    active,
+    startedAt: active || before.active ? now : Math.min(now, moved),
+    stoppedAt: Infinity,
+    roused: before.roused || (active && !before.active),
+    seenAt: now,
+  };
+}
+
+/** The wait for a first value is no doubt, or every restart and edit would lengthen the cooldown. */
+function doubtSince({ activity, composite, triggers }: Assessment, seenAt: number, now: number): number {
+  let since = Infinity;
+  for (const trigger of triggers) {
+    const { lapse } = trigger.log;
+    if (lapse && lapse.to > seenAt) since = Math.min(since, lapse.from);
+    const isDoubtful =
+      trigger.outcome.kind === "failed" || lowerBoundOf(trigger) || composite?.kind === "failed";
+    if (activity === "unknown" && isDoubtful) since = Math.min(since, now);
+  }
+  return since;
+}
+
+/** Adds what the last leader, or this one before a pause, left in the status. Of two accounts, the longer wait wins. */
+export function recall(own: Cooldown, status: ScaledObjectStatus, moment: Moment): Cooldown {
   const condition = conditionOf(status, "Active");
-  const text = status.lastActiveTime;
-  // The text is cut to whole seconds, and another machine's clock may be ahead.
-  const at = Math.min(moment.now, moment.now + Date.parse(text ?? "") + 1000 - moment.wallMs);
-  const stored = text === undefined || Number.isNaN(at) ? undefined : { at, text };
-  const failing =
+  const storedAt = stampedAt(status, moment);
+  const wasInDoubt =
     conditionOf(status, "Held") !== undefined ||
     /TriggerError$/.test(conditionOf(status, "Ready")?.reason ?? "") ||
     Object.values(status.health ?? {}).some((health) => health.status === "Failing");
   return {
-    active: condition?.status === "True" || (condition?.status !== "False" && stored !== undefined),
-    stamp: reading.lastActiveAt > (stored?.at ?? -Infinity) ? stampAt(reading.lastActiveAt, moment) : stored,
-    blindMs: failing && condition?.reason === "ScalerCooldown" ? -Infinity : reading.blindMs,
-    seenAt: moment.now,
+    ...own,
+    active:
+      own.active || condition?.status === "True" || (condition?.status !== "False" && storedAt > -Infinity),
+    // Another machine's clock may be ahead.
+    startedAt: Math.max(own.startedAt, Math.min(moment.now, storedAt)),
+    // The status does not say since when, so the cooldown starts afresh.
+    stoppedAt: wasInDoubt && condition?.reason === "ScalerCooldown" ? -Infinity : own.stoppedAt,
+    roused: false,
   };
 }
 
-/** Activity that came and went between two reconciles still counts, once. */
-export function activitySince(record: ActivityRecord, reading: ObjectReading): Activity {
-  return !record.active && reading.lastActiveAt > record.seenAt ? "active" : reading.activity;
+/** The latest moment that `lastActiveTime`, which is cut to whole seconds, can stand for. */
+export function stampedAt({ lastActiveTime = "" }: ScaledObjectStatus, { now, wallMs }: Moment): number {
+  const at = now + Date.parse(lastActiveTime) + 1000 - wallMs;
+  return Number.isNaN(at) ? -Infinity : at;
 }
 
-export function advance(
-  record: ActivityRecord,
-  reading: ObjectReading,
-  cooldownMs: number,
+/** `status.lastActiveTime`. It changes only where the next leader would otherwise wait too briefly. */
+export function lastActiveTime(
+  status: ScaledObjectStatus,
+  {
+    activity,
+    startedAt,
+    cooldownMs,
+  }: Pick<Assessment, "activity"> & { startedAt: number; cooldownMs: number },
   moment: Moment,
-): ActivityRecord {
-  const { now } = moment;
-  const activity = activitySince(record, reading);
-  if (activity === "unknown") return { ...record, seenAt: now };
-  const active = activity === "active";
-  let { stamp } = record;
-  if (active !== record.active || (active && now >= restampAt(record))) {
-    stamp = stampAt(now, moment);
-  } else if (!active && stamp && reading.blindMs > record.blindMs) {
-    // An outage is no cooldown, so the cooldown's start moves on by its length.
-    const moved = Math.min(now, stamp.at + reading.blindMs - record.blindMs);
-    if (moved + cooldownMs > now) stamp = stampAt(moved, moment);
-  }
-  return { active, stamp, blindMs: reading.blindMs, seenAt: now };
-}
-
-/** When an object that stays active is stamped again. */
-export function restampAt({ stamp }: ActivityRecord): number {
-  return stamp ? stamp.at + RESTAMP_AFTER_MS : -Infinity;
-}
-
-function stampAt(at: number, { now, wallMs }: Moment): ActivityRecord["stamp"] {
-  return { at, text: new Date(wallMs - (now - at)).toISOString().replace(/\.\d+/, "") };
+): string | undefined {
+  const { now, wallMs } = moment;
+  const storedAt = stampedAt(status, moment);
+  const wasActive = conditionOf(status, "Active")?.status === "True";
+  if (activity === "active" && (!wasActive || now >= storedAt + RESTAMP_AFTER_MS)) return timestampOf(wallMs);
+  const matters = wasActive || (storedAt > -Infinity && startedAt + cooldownMs > now);
+  return activity === "idle" && matters && startedAt > storedAt + SAME_MOMENT_MS
+    ? timestampOf(wallMs - (now - startedAt))
+    : status.lastActiveTime;
 }

@@ -1,49 +1,43 @@
 // Why the HPA made a step, worked out from what it was told and from its own status.
 
-import type { CountTrail } from "../../model/count-change.ts";
 import type { HpaScale } from "../../model/hpa.ts";
-import { decidingAsk, demandOf, type Ask } from "./demand.ts";
-import type { Running } from "./state.ts";
 import { windowsOf, withinBounds, type HpaStep } from "../hpa/step.ts";
+import { decidingAsk, type Ask } from "./demand.ts";
+import { demandOf } from "./outlook.ts";
+import type { Reasons } from "./reasons.ts";
 
 /** A sync reads its metrics and writes its count within this time, even at the controller's rate limit. */
 const SAME_SYNC_MS = 10_000;
 
-/** The facts as they were when a step was first noticed, with the count that it started from. */
+/** The reasons as they were when a step was first noticed, and the count that it started from. */
 export interface StepFacts {
-  running: Running;
-  told: CountTrail["told"];
+  reasons: Reasons;
+  from: number;
+  at: number;
 }
 
 export interface Grounds {
   /** `wasRead` is false where upbeat's latest value stands in for a read that the leader has not seen. */
-  asks: (Ask & { wasRead: boolean })[];
+  asks: (Ask & { wasRead: boolean; latest?: number | undefined })[];
   /** Undefined if the step followed no metric. */
   deciding: Ask | undefined;
   limitedBy: HpaStep["limitedBy"];
 }
 
-export function stepFacts(
-  running: Running,
-  from: number,
-  trail: CountTrail | undefined,
-  now: number,
-): StepFacts {
-  return {
-    running: { ...running, target: { ...running.target, replicas: from } },
-    told: trail?.told.filter(({ at }) => now - at < SAME_SYNC_MS) ?? [],
-  };
-}
-
-export function groundsOf({ running, told }: StepFacts, to: number, scale: HpaScale | undefined): Grounds {
-  const { proposals } = demandOf(running, { status: { currentMetrics: scale?.currentMetrics } });
-  const asks = proposals.map((ask) => {
+export function groundsOf(
+  { reasons, from, at }: StepFacts,
+  to: number,
+  scale: HpaScale | undefined,
+): Grounds {
+  const running = { ...reasons, target: { ...reasons.target, replicas: from } };
+  const told = reasons.memory.reads.filter((read) => at - read.at < SAME_SYNC_MS);
+  const { asks: latest } = demandOf(running, { status: { currentMetrics: scale?.currentMetrics } });
+  const asks = latest.map((ask) => {
     const read = told.find(({ metric }) => metric.toLowerCase() === ask.metric.toLowerCase());
     return read
-      ? { ...ask, value: read.value, replicas: read.proposal, wasRead: true }
+      ? { ...ask, value: read.value, replicas: read.proposal, wasRead: true, latest: ask.value }
       : { ...ask, wasRead: ask.source === "pods" };
   });
-  const from = running.target.replicas;
   const spec = running.hpa?.content.spec ?? { maxReplicas: running.plan.maxReplicas };
   // Outside its bounds the HPA moves to them without a read.
   if (withinBounds(from, spec) !== from) return { asks, deciding: undefined, limitedBy: "bounds" };

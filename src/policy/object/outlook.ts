@@ -1,17 +1,51 @@
 // What the HPA will do at its next visit, as far as that can be told from outside.
 
-import type { CountTrail } from "../../model/count-change.ts";
 import type { LiveHpa } from "../../model/hpa.ts";
 import type { Moment } from "../../model/time.ts";
-import type { Running } from "./state.ts";
+import { countsForHpa } from "../../model/workload.ts";
 import {
   highestProposal,
   hpaStep,
+  LONGEST_PERIOD_MS,
   longestPeriodMs,
   windowsOf,
   withinBounds,
   type HpaStep,
 } from "../hpa/step.ts";
+import { asksOf, highestAsk, podAsksOf, type Ask } from "./demand.ts";
+import { UNKNOWN, type ObjectMemory } from "./memory.ts";
+import type { Reasons } from "./reasons.ts";
+
+/** Three times up and down again. A workload that follows one wave of load turns twice. */
+export const FLAPPING_TURNS = 6;
+export const FLAPPING_MS = LONGEST_PERIOD_MS;
+
+export function isFlapping({ changes }: ObjectMemory, now: number): boolean {
+  const rises = changes.filter(({ at }) => now - at < FLAPPING_MS).map(({ from, to }) => to > from);
+  return (
+    rises.filter((rise, position) => position > 0 && rise !== rises[position - 1]).length >= FLAPPING_TURNS
+  );
+}
+
+export interface Demand {
+  asks: Ask[];
+  /** The highest of them. */
+  asked: number | undefined;
+  /** The count that the HPA heads for: within its bounds, and no lower than now while a metric is in doubt. */
+  wanted: number;
+}
+
+/** The HPA's sums, on upbeat's latest values. Those of cpu and memory are known only from `live`. */
+export function demandOf(reasons: Reasons, live?: Pick<LiveHpa, "status">): Demand {
+  const { plan, target, count } = reasons;
+  const counts = countsForHpa(target);
+  const asks = [...asksOf(reasons, counts), ...podAsksOf(reasons, counts, live)];
+  const known = asks.flatMap(({ replicas }) => replicas ?? []);
+  const bounds = { minReplicas: count.hpaMinReplicas, maxReplicas: plan.maxReplicas };
+  const wanted =
+    target.replicas && withinBounds(highestAsk(asks, target.replicas) ?? target.replicas, bounds);
+  return { asks, asked: known.length > 0 ? Math.max(...known) : undefined, wanted };
+}
 
 export interface Outlook {
   /** The count that it heads for. */
@@ -25,21 +59,24 @@ export interface Outlook {
 
 /** `proposals` are what the HPA makes of the values that it is told. */
 export function outlookOf(
-  { plan, target, hpa, decision }: Running,
+  { plan, target, hpa, count, memory }: Reasons,
   proposals: readonly (number | undefined)[],
-  { trail, live }: { trail: CountTrail | undefined; live: LiveHpa | undefined },
+  live: LiveHpa | undefined,
   { now, wallMs }: Moment,
 ): Outlook {
   const current = target.replicas;
   const behavior = hpa?.content.spec.behavior;
-  const rules = { minReplicas: decision.hpaMinReplicas, maxReplicas: plan.maxReplicas, behavior };
+  const rules = { minReplicas: count.hpaMinReplicas, maxReplicas: plan.maxReplicas, behavior };
   const wanted = current === 0 ? 0 : withinBounds(highestProposal(proposals, current) ?? current, rules);
-  const last = trail?.last;
+  const last = memory.changes.at(-1);
   // A new HPA takes the count that it finds as its first recommendation.
   const createdAt = now - wallMs + Date.parse(live?.metadata.creationTimestamp ?? "");
   const isAsFound = createdAt > (last?.at ?? -Infinity) && !live?.status?.lastScaleTime;
   const first = isAsFound ? [{ at: createdAt, replicas: current }] : [];
-  const asks = [...first, ...(trail?.asks ?? []).filter(({ at }) => !(at < createdAt))];
+  const asks = [
+    ...first,
+    ...memory.asks.filter(({ at, replicas }) => replicas !== UNKNOWN && !(at < createdAt)),
+  ];
   // Had the HPA read a peak above the count, it would have climbed already.
   const recommendations = asks.map(({ at, replicas }) => ({
     at,

@@ -1,11 +1,11 @@
-import type { CountUntil, StepRecord } from "../../model/early-step.ts";
 import type { Hpa } from "../../model/hpa.ts";
 import type { ExternalMetricType, Plan } from "../../model/plan.ts";
 import type { Moment } from "../../model/time.ts";
-import { needsProxy, type Counts, type Target } from "../../model/workload.ts";
-import { allowedCount, hasOwnPolicy, subjectOf, SYNC_IN_FLIGHT_MS } from "./early-step.ts";
-import { milli, propose, windowsOf } from "../hpa/step.ts";
+import { countsForHpa, needsProxy, type Counts, type Target } from "../../model/workload.ts";
+import { milli, propose, SYNC_IN_FLIGHT_MS, windowsOf } from "../hpa/step.ts";
 import { exactCount, type Metric } from "../hpa/metrics.ts";
+import type { ObjectMemory } from "./memory.ts";
+import { allowedCount, hasOwnPolicy, subjectOf } from "./scale-up-policy.ts";
 
 /** The value from which the HPA works out `wanted` replicas. */
 export function valueAiming(
@@ -35,14 +35,7 @@ export interface ToldFacts {
   plan: Plan;
   target: Target;
   hpa: Hpa;
-  record: StepRecord | undefined;
-  /** The last `status.replicas` but one, and when it ended. */
-  podsBefore?: CountUntil | undefined;
-}
-
-/** The counts that the HPA divides by. A ScaleProxy's status never lags. */
-export function countsForHpa(target: Target): Counts {
-  return needsProxy(target.kind) ? { ...target, currentReplicas: target.replicas } : target;
+  memory: ObjectMemory;
 }
 
 /** The counts that the HPA may make of a metric, and the best of them. */
@@ -60,7 +53,11 @@ export function toldInstead(
   facts: ToldFacts,
   moment: Moment,
 ): Told | undefined {
-  const { target, hpa, podsBefore } = facts;
+  const {
+    target,
+    hpa,
+    memory: { podsBefore },
+  } = facts;
   const counts = countsForHpa(target);
   const proposalOf = (one: number, seen = counts): number =>
     propose(one, metric.target, metric.type, seen, hpa.content.spec.behavior).replicas;
@@ -84,13 +81,18 @@ export function toldInstead(
 
 /** `natural` is the count that the HPA would make of the true value. Undefined if any count will do. */
 function rangeOf(natural: number, metric: Metric, facts: ToldFacts, moment: Moment): Range | undefined {
-  const { plan, target, hpa } = facts;
+  const {
+    plan,
+    target,
+    hpa,
+    memory: { step },
+  } = facts;
   const { now } = moment;
   const current = target.replicas;
   const isAverage = metric.type === "AverageValue";
   const exact = isAverage ? exactCount(metric, current) : undefined;
   const asked = exact ?? natural;
-  const record = isAverage && facts.record?.subject === subjectOf(hpa, target) ? facts.record : undefined;
+  const record = isAverage && step?.subject === subjectOf(hpa, target) ? step : undefined;
   const cap =
     record && now < record.countedUntil && hasOwnPolicy(plan)
       ? Math.max(record.replicas, allowedCount(hpa.content.spec, current, record.lows, now))
@@ -127,8 +129,8 @@ function rangeOf(natural: number, metric: Metric, facts: ToldFacts, moment: Mome
 }
 
 /** Whether the true value could undo a count that the HPA's own window does not protect. */
-export function isProtecting(hpa: Hpa, record: StepRecord | undefined, moment: Moment): boolean {
-  return moment.now < (record?.floorUntil ?? -Infinity) || endsOutage(hpa, moment);
+export function isProtecting(hpa: Hpa, { step }: ObjectMemory, moment: Moment): boolean {
+  return moment.now < (step?.floorUntil ?? -Infinity) || endsOutage(hpa, moment);
 }
 
 /**

@@ -1,19 +1,11 @@
-import type { Plan } from "../../model/plan.ts";
-import type { Activity, ObjectReading } from "../../model/reading.ts";
-import type { ScaledObject } from "../../model/scaled-object.ts";
-import type { Moment } from "../../model/time.ts";
-import type { ActivityRecord } from "./cooldown.ts";
+// The counts that upbeat itself sets: a wake, a minimum and the step to zero. All other scaling is the HPA's.
 
-export interface ReplicaFacts {
-  object: Pick<ScaledObject, "intent" | "createdAtWallMs">;
-  plan: Plan;
-  reading: Pick<ObjectReading, "askedAt" | "plannedAt">;
-  activity: Activity;
-  record: ActivityRecord;
-  replicas: number;
-  /** The live HPA's minimum, which remembers across restarts that the workload rests at a non-zero idle count. */
-  hpaMinReplicas: number | undefined;
-}
+import { canRest } from "../../model/plan.ts";
+import type { Activity } from "../../model/reading.ts";
+import type { Moment } from "../../model/time.ts";
+import { askedNow } from "./demand.ts";
+import type { ObjectMemory } from "./memory.ts";
+import type { Running } from "./state.ts";
 
 export const WRITE_CAUSES = {
   wake: "it is active",
@@ -22,12 +14,8 @@ export const WRITE_CAUSES = {
   idle: "it is idle and its cooldown has ended",
 };
 
-/** Values alone announce no change, though they may end the wait for a descent. */
-export const DESCENT_CHECK_MS = 30_000;
-
-export interface ReplicaDecision {
-  /** A count that upbeat itself writes. All other scaling is the HPA's. */
-  write?: { replicas: number; cause: keyof typeof WRITE_CAUSES };
+export interface OwnCount {
+  write?: { replicas: number; cause: keyof typeof WRITE_CAUSES } | undefined;
   hpaMinReplicas: number;
   /** The workload goes idle on values that were queried at this time or later. */
   idleFrom?: number;
@@ -35,38 +23,52 @@ export interface ReplicaDecision {
   awaitsDescent?: boolean;
 }
 
-export function decideReplicas(facts: ReplicaFacts, moment: Moment): ReplicaDecision {
-  const { plan, activity, replicas, reading } = facts;
-  const { scaleInPaused, scaleOutPaused } = facts.object.intent;
+export function ownCount(
+  running: Running,
+  activity: Activity,
+  memory: ObjectMemory,
+  moment: Moment,
+): OwnCount {
+  const { object, plan, target, assessment, hpa } = running;
+  const { scaleInPaused, scaleOutPaused } = object.intent;
   const { minReplicas, idleReplicas } = plan;
+  const { replicas } = target;
+  const { scheduled } = assessment;
   const floor = Math.max(1, minReplicas);
-  const raise = (to: number, cause: "wake" | "minimum"): ReplicaDecision["write"] =>
-    replicas < to && !scaleOutPaused ? { replicas: to, cause } : undefined;
+  const raise = (to: number, cause: "wake" | "minimum"): OwnCount["write"] =>
+    replicas < to && !scaleOutPaused
+      ? { replicas: to, cause: scheduled?.bounds.minBy ? "schedule" : cause }
+      : undefined;
 
+  // The HPA's minimum remembers across restarts that the workload rests at an idle count above zero.
+  const liveMinimum = hpa?.content.spec.minReplicas;
   const idle = idleReplicas ?? 0;
-  const resting = idle > 0 && (facts.hpaMinReplicas ?? replicas) <= idle;
+  const resting = idle > 0 && (liveMinimum ?? replicas) <= idle;
   // An HPA below the minimum may rest at an earlier idle count, so only activity raises it.
-  const staysDown = idleReplicas !== undefined && (scaleOutPaused || (!facts.record.active && replicas > 0));
-  const restingMinimum = resting ? idle : staysDown ? facts.hpaMinReplicas : undefined;
+  const staysDown =
+    idleReplicas !== undefined && (scaleOutPaused || (!memory.cooldown.active && replicas > 0));
+  const restingMinimum = resting ? idle : staysDown ? liveMinimum : undefined;
   const hpaMinReplicas = Math.min(restingMinimum ?? floor, floor);
 
   // An HPA jumps to a raised minimum even when its scale-up is disabled.
   if (activity === "active")
     return { write: raise(floor, "wake"), hpaMinReplicas: scaleOutPaused ? hpaMinReplicas : floor };
-  if (idleReplicas === undefined && minReplicas > 0)
-    return { write: raise(minReplicas, "minimum"), hpaMinReplicas: floor };
+  if (!canRest(plan)) return { write: raise(floor, "minimum"), hpaMinReplicas: floor };
   if (activity === "unknown") return { hpaMinReplicas };
   if (resting) return { write: raise(idle, "minimum"), hpaMinReplicas };
   if (scaleInPaused || (idle === 0 && replicas === 0)) return { hpaMinReplicas };
 
-  const idleFrom = Math.max(cooldownEnd(facts, moment), reading.plannedAt);
-  if (reading.askedAt < idleFrom) return { hpaMinReplicas, idleFrom };
+  const idleFrom = Math.max(cooldownEnd(running, memory, moment), memory.plannedAt);
+  if (assessment.askedAt < idleFrom) return { hpaMinReplicas, idleFrom };
   // An HPA would undo any other count that we wrote, so for those its minimum is lowered and it descends by itself.
-  return idle === 0 ? { write: { replicas: 0, cause: "idle" }, hpaMinReplicas } : { hpaMinReplicas: idle };
+  if (idle > 0) return { hpaMinReplicas: idle };
+  if (scheduled?.annotation !== undefined && replicas > Math.max(hpaMinReplicas, askedNow(running) ?? 0))
+    return { hpaMinReplicas, awaitsDescent: true };
+  return { write: { replicas: 0, cause: "idle" }, hpaMinReplicas };
 }
 
-function cooldownEnd({ object, plan, record }: ReplicaFacts, { now, wallMs }: Moment): number {
-  const afterActivity = record.stamp ? record.stamp.at + plan.cooldownMs : -Infinity;
+function cooldownEnd({ object, plan }: Running, { cooldown }: ObjectMemory, { now, wallMs }: Moment): number {
+  const afterActivity = cooldown.startedAt + plan.cooldownMs;
   if (plan.initialCooldownMs === 0) return afterActivity;
   // The creation time is cut to whole seconds.
   return Math.max(afterActivity, now + object.createdAtWallMs + 1000 + plan.initialCooldownMs - wallMs);

@@ -1,11 +1,11 @@
-import type { CountUntil, StepRecord } from "../../model/early-step.ts";
 import type { Hpa } from "../../model/hpa.ts";
 import type { Served } from "../../model/metric-read.ts";
-import type { Plan } from "../../model/plan.ts";
 import { formatQuantity } from "../../model/quantity.ts";
-import type { Assessment } from "../../model/reading.ts";
+import type { ObjectAssessment } from "../../model/reading.ts";
+import type { ScaledObject } from "../../model/scaled-object.ts";
 import type { Moment } from "../../model/time.ts";
-import type { TargetState } from "../../model/workload.ts";
+import { countsForHpa, type TargetState } from "../../model/workload.ts";
+import { isStray } from "../claims/refusals.ts";
 import { propose } from "../hpa/step.ts";
 import {
   fallbackReplicas,
@@ -15,15 +15,15 @@ import {
   withinRange,
   type Metric,
 } from "../hpa/metrics.ts";
-import { countsForHpa, isProtecting, toldInstead, valueAiming, type Told } from "./range.ts";
+import type { ObjectMemory } from "./memory.ts";
+import { isProtecting, toldInstead, valueAiming, type Told } from "./range.ts";
 
 export interface ReadFacts {
-  plan: Plan;
-  assessment: Assessment;
+  object: ScaledObject;
+  assessment: ObjectAssessment;
   target: TargetState;
   hpa: Hpa | undefined;
-  record: StepRecord | undefined;
-  podsBefore?: CountUntil | undefined;
+  memory: ObjectMemory;
 }
 
 export interface Answer {
@@ -37,7 +37,11 @@ export interface Answer {
 
 /** The answer about one metric, whose name the HPA sends in lower case. Only the HPA is told other than the true value. */
 export function serveMetric(name: string, toHpa: boolean, facts: ReadFacts, moment: Moment): Answer {
-  const { plan, assessment, hpa, record } = facts;
+  const { assessment, hpa, memory } = facts;
+  const { plan } = assessment;
+  // The triggers are meant for the new target, and could shrink the old one.
+  if (hpa && isStray(hpa, facts.object))
+    return unavailable(`its target has changed, and the HPA ${hpa.name} still scales the old one`);
   const wanted = name.toLowerCase();
   const metrics = metricsOf(plan, assessment);
   const metric = metrics.find((one) =>
@@ -61,7 +65,7 @@ export function serveMetric(name: string, toHpa: boolean, facts: ReadFacts, mome
   const target = facts.target.phase === "found" ? facts.target.target : undefined;
   const ageMs = state.kind === "value" ? Math.max(0, moment.now - state.askedAt) : 0;
   const mustKeep =
-    (state.kind === "value" && state.isLowerBound) || (hpa && isProtecting(hpa, record, moment));
+    (state.kind === "value" && state.isLowerBound) || (hpa && isProtecting(hpa, memory, moment));
   if (!target && toHpa && mustKeep)
     return unavailable("the target's count is to be kept, and is not known yet");
   if (!target)
@@ -75,7 +79,7 @@ export function serveMetric(name: string, toHpa: boolean, facts: ReadFacts, mome
       : valueAiming(fallbackReplicas(state.plan, counts.replicas), metric.target, metric.type, counts);
   if (!toHpa || !hpa) return { served: served(metric, value, ageMs) };
 
-  const told = toldInstead(value, metric, { ...facts, target, hpa }, moment);
+  const told = toldInstead(value, metric, { plan, target, hpa, memory }, moment);
   if (told && told.value === undefined) return { ...unavailable(told.why), told };
   const given = told?.value ?? value;
   const { replicas: proposal } = propose(

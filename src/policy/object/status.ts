@@ -1,24 +1,43 @@
+import { isDeepStrictEqual } from "node:util";
 import type { Hpa } from "../../model/hpa.ts";
 import type { Condition } from "../../model/object.ts";
-import { COMPOSITE_METRIC, labelOf, type Intent, type Plan } from "../../model/plan.ts";
+import { COMPOSITE_METRIC, type Intent, type Plan } from "../../model/plan.ts";
 import type { Assessment, TriggerReading } from "../../model/reading.ts";
-import { CONDITION_REASONS, type ConditionType, type ReasonOf } from "../../model/reasons.ts";
+import { CONDITION_REASONS, type ConditionType } from "../../model/reasons.ts";
 import { conditionOf, type ScaledObject } from "../../model/scaled-object.ts";
 import type { ScaledObjectStatus } from "../../model/schemas/scaled-object.ts";
-import { plain } from "../../model/text.ts";
-import { apiVersionOf, workloadKey, type Target } from "../../model/workload.ts";
-import type { ActivityRecord } from "./cooldown.ts";
-import { countsTowardsFallback, describeLowerBounds } from "./assess.ts";
+import { apiVersionOf, type Target } from "../../model/workload.ts";
+import { conditionsFrom } from "../conditions.ts";
+import { conditionEvents, type ConditionEvent } from "../events.ts";
+import { countsTowardsFallback } from "./assess.ts";
+import { notedCount } from "./original-count.ts";
+import type { ObjectState } from "./state.ts";
+import type { Term } from "./term.ts";
+import { describeFailures, describeLowerBounds } from "./words.ts";
+import type { Write } from "./writes.ts";
 
-const MESSAGE_LENGTH = 2000;
+const failedCheck = ({ reason }: Condition): boolean =>
+  reason === "ScaledObjectCheckFailed" || reason === "ErrorGettingCurrentReplicas";
+
+export const STATUS_EVENTS: ConditionEvent[] = [
+  { type: "Ready", holds: failedCheck, begins: "ScaledObjectCheckFailed", repeats: true },
+  { type: "Ready", holds: (ready) => !failedCheck(ready), begins: "ScaledObjectReady" },
+  { type: "Paused", begins: "ScaledObjectPaused", ends: "ScaledObjectUnpaused", isAction: true },
+  {
+    type: "Fallback",
+    begins: "ScaledObjectFallbackActivated",
+    ends: "ScaledObjectFallbackDeactivated",
+    isAction: true,
+  },
+];
 
 export interface RunningOutcome {
   kind: "running";
   plan: Plan;
   assessment: Assessment;
-  record: ActivityRecord;
+  lastActiveTime: string | undefined;
   cooling: boolean;
-  hpa: Hpa | undefined;
+  hpa: Pick<Hpa, "name" | "scalingActive"> | undefined;
   /** Why the HPA could not be written. */
   hpaProblem: string | undefined;
 }
@@ -28,6 +47,13 @@ export type Outcome =
   /** `holds` says that the HPA is gone and the count is as asked. */
   | { kind: "paused"; holds: boolean }
   | RunningOutcome;
+
+/** None if the outcome leaves the status as it is. */
+export function statusWrites({ object, target }: ObjectState, { original }: Term, outcome: Outcome): Write[] {
+  const status = statusAfter(object, outcome, target, notedCount(original, object));
+  if (isDeepStrictEqual(status, object.status)) return [];
+  return [{ kind: "status", status, events: conditionEvents(STATUS_EVENTS, object.status, status) }];
+}
 
 /** The one place that settles the status. What the outcome says nothing about stays as it was. */
 export function statusAfter(
@@ -72,21 +98,7 @@ type Changes = Omit<ScaledObjectStatus, "conditions"> & {
   conditions: Partial<Record<ConditionType, Condition>>;
 };
 
-function condition<Type extends ConditionType>(
-  type: Type,
-  reason: ReasonOf<Type>,
-  message: string,
-): Condition {
-  const { status } = CONDITION_REASONS[type][reason] as Pick<Condition, "status">;
-  return { type, status, reason, message: conditionText(message) };
-}
-
-export function conditionText(message: string): string {
-  return wellFormed(plain(message.slice(0, MESSAGE_LENGTH)).slice(0, MESSAGE_LENGTH));
-}
-
-// kube-apiserver would replace half a surrogate pair, and the status would then never compare equal.
-const wellFormed = (text: string): string => Buffer.from(text).toString();
+const condition = conditionsFrom(CONDITION_REASONS);
 
 const READY = condition(
   "Ready",
@@ -102,15 +114,7 @@ export function pauseMessage({ pause }: Intent): string {
     : "The count is left as it is, with no HPA";
 }
 
-/** Ends the Paused message of a stopped object. With no HPA, this alone tells a new leader what it named. */
-export function pausedTarget({ target }: ScaledObject): string {
-  return plain(` (${workloadKey("", target).replace(/^\/+/, "")})`);
-}
-
-function whileStopped(object: ScaledObject, outcome: Exclude<Outcome, RunningOutcome>): Changes {
-  const { intent } = object;
-  const unpaused = (message = ""): Condition =>
-    condition("Paused", "ScaledObjectUnpaused", message + pausedTarget(object));
+function whileStopped({ intent }: ScaledObject, outcome: Exclude<Outcome, RunningOutcome>): Changes {
   if (outcome.kind === "refused") {
     const Active = condition("Active", "UnknownState", "The object failed its check");
     return {
@@ -118,13 +122,13 @@ function whileStopped(object: ScaledObject, outcome: Exclude<Outcome, RunningOut
         Ready: condition("Ready", outcome.reason, outcome.message),
         Active,
         Fallback: NO_FALLBACK,
-        Paused: unpaused(NOT_PAUSED.message),
+        Paused: NOT_PAUSED,
       },
     };
   }
   const Paused = outcome.holds
-    ? condition("Paused", "ScaledObjectPaused", pauseMessage(intent) + pausedTarget(object))
-    : unpaused("The pause is taking hold");
+    ? condition("Paused", "ScaledObjectPaused", pauseMessage(intent))
+    : condition("Paused", "ScaledObjectUnpaused", "The pause is taking hold");
   return {
     health: undefined,
     conditions: { Ready: annotationProblem(intent) ?? READY, Fallback: NO_FALLBACK, Paused },
@@ -138,7 +142,7 @@ function annotationProblem({ pause }: Intent): Condition | undefined {
 }
 
 function whileRunning({ status: old, intent }: ScaledObject, running: RunningOutcome): Changes {
-  const { plan, assessment, record, hpa, hpaProblem } = running;
+  const { plan, assessment, lastActiveTime, hpa, hpaProblem } = running;
   const { triggers } = assessment;
   const names = triggers.flatMap(({ metrics = [] }) => metrics.map(({ name }) => name));
   const described = triggers.every(({ metrics }) => metrics);
@@ -157,7 +161,7 @@ function whileRunning({ status: old, intent }: ScaledObject, running: RunningOut
     .join(" and ");
   return {
     hpaName: hpa?.name ?? old.hpaName,
-    lastActiveTime: record.stamp?.text,
+    lastActiveTime,
     ...(described && {
       externalMetricNames: names.length > 0 ? names : undefined,
       triggersActivity: perMetric(({ active }, name) =>
@@ -188,16 +192,6 @@ function whileRunning({ status: old, intent }: ScaledObject, running: RunningOut
   };
 }
 
-/** Names each trigger that has no value, and why. */
-export function describeFailures({ triggers, composite }: Assessment): string | undefined {
-  const failures = triggers.flatMap(({ plan, outcome }) =>
-    outcome.kind === "failed" ? `${labelOf(plan)}: ${outcome.message}` : [],
-  );
-  if (composite?.kind === "failed")
-    failures.push(`spec.advanced.scalingModifiers.formula: ${composite.message}`);
-  return failures.join("; ") || undefined;
-}
-
 const isPending = ({ triggers }: Assessment): boolean =>
   triggers.some(({ outcome }) => outcome.kind === "pending");
 
@@ -217,9 +211,9 @@ function readiness({ plan, assessment }: RunningOutcome, old: Condition | undefi
   return plan.fallback ? READY : condition("Ready", "TriggerError", message);
 }
 
-function activeness({ assessment, record, cooling }: RunningOutcome): Condition | undefined {
+function activeness({ assessment, cooling }: RunningOutcome): Condition | undefined {
   if (assessment.activity === "unknown") return undefined;
-  if (record.active)
+  if (assessment.activity === "active")
     return condition("Active", "ScalerActive", "Scaling is performed because triggers are active");
   return cooling
     ? condition("Active", "ScalerCooldown", "No trigger is active; waiting for the cooldown to end")
@@ -242,7 +236,7 @@ function heldOf(assessment: Assessment, old: Condition | undefined): Condition |
   return isPending(assessment) ? old : undefined;
 }
 
-function hpaActiveness(hpa: Hpa | undefined): Condition | undefined {
+function hpaActiveness(hpa: RunningOutcome["hpa"]): Condition | undefined {
   if (!hpa?.scalingActive) return undefined;
   const { status, reason } = hpa.scalingActive;
   if (status === "True") return condition("HPAActive", "HPAActive", "The HPA is scaling");

@@ -1,7 +1,10 @@
 // Readings in the words of Events, conditions and `explain`.
 
-import type { TriggerOutcome } from "../../model/reading.ts";
+import { labelOf } from "../../model/plan.ts";
+import type { Assessment, TriggerOutcome } from "../../model/reading.ts";
 import type { Sample } from "../../model/result.ts";
+import { figure } from "../../model/text.ts";
+import { lowerBoundOf } from "./assess.ts";
 
 const CAVEATS = {
   empty: "the query gave no series or NaN, which counts as 0",
@@ -18,4 +21,39 @@ export function valueInWords(value: string, outcome: TriggerOutcome | undefined)
   const { caveat, lowerBound } = outcome?.kind === "value" ? outcome.sample : {};
   if (caveat === "empty" && value === "0") return "is empty";
   return `${lowerBound ? "is at least" : "="} ${value}`;
+}
+
+/** Names each trigger that has no value, and why. */
+export function describeFailures({ triggers, composite }: Assessment): string | undefined {
+  const failures = triggers.flatMap(({ plan, outcome }) =>
+    outcome.kind === "failed" ? `${labelOf(plan)}: ${outcome.message}` : [],
+  );
+  if (composite?.kind === "failed")
+    failures.push(`spec.advanced.scalingModifiers.formula: ${composite.message}`);
+  return failures.join("; ") || undefined;
+}
+
+/** Names each trigger that gives only a lower bound, with the cause and the remedy. */
+export function describeLowerBounds({ triggers }: Assessment): string | undefined {
+  const bounds = triggers.filter(lowerBoundOf);
+  return (
+    bounds.map((trigger) => `${labelOf(trigger.plan)}: ${lowerBoundOf(trigger)}`).join("; ") || undefined
+  );
+}
+
+/** The values behind a change of count, such as `spec.triggers[0] (prometheus) = 37.5 (target 10, active)`. */
+export function describeValues({ triggers, composite }: Assessment): string {
+  const values = triggers.map(({ plan, outcome, metrics = [], active, fallingBack, pushed }) => {
+    if (fallingBack || pushed)
+      return `${labelOf(plan)} ${pushed ? "pushed an activation" : "is in fallback"}`;
+    if (outcome.kind !== "value") return `${labelOf(plan)} has no value`;
+    const targets = metrics.map(({ target }) => figure(target)).join(" and ");
+    // Under a formula, a trigger's own target and activity play no part.
+    const own = composite
+      ? ""
+      : ` (target ${targets}, ${active ? "active" : active === false ? "inactive" : "activity unknown"})`;
+    return `${labelOf(plan)} ${valueInWords(outcome.sample.values.join(" and "), outcome)}${own}`;
+  });
+  if (composite?.kind === "value") values.push(`formula = ${composite.value}`);
+  return values.join(", ") || "it has only cpu or memory triggers";
 }

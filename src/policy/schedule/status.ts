@@ -1,10 +1,9 @@
 import type { ScalingSchedule } from "../../model/schedule.ts";
-import type { EventReason } from "../../model/reasons.ts";
+import type { EventReason, ObjectEvent } from "../../model/reasons.ts";
 import type { ScalingScheduleStatus } from "../../model/schemas/scaling-schedule.ts";
-import { conditionText } from "../object/status.ts";
+import { timestampOf } from "../../model/time.ts";
+import { conditionText } from "../conditions.ts";
 import { standingOf } from "./phase.ts";
-
-const timeOf = (wallMs: number): string => new Date(wallMs).toISOString().replace(/\.\d+/, "");
 
 /** `changesAt` is when the bounds of the selected objects next change. */
 export function scheduleStatus(
@@ -20,7 +19,7 @@ export function scheduleStatus(
     ...standingOf(window, wallMs),
   }));
   const windows = standings.flatMap(({ name, phase, edgeAt }) =>
-    phase ? { name, phase, until: timeOf(edgeAt) } : [],
+    phase ? { name, phase, until: timestampOf(edgeAt) } : [],
   );
   const open = windows.filter(({ phase }) => phase === "Open").map(({ name }) => name);
   const nextEdge = Math.min(...standings.map(({ edgeAt }) => edgeAt));
@@ -31,19 +30,14 @@ export function scheduleStatus(
       ...(plan && { selected }),
       ...(open.length > 0 && { open: open.join() }),
       ...(windows.length > 0 && { windows }),
-      ...(nextEdge < Infinity && { nextEdge: timeOf(nextEdge) }),
+      ...(nextEdge < Infinity && { nextEdge: timestampOf(nextEdge) }),
     },
     changesAt: Math.min(...standings.map(({ changesAt }) => changesAt)),
   };
 }
 
-interface ScheduleEvent {
-  reason: EventReason;
-  note: string;
-}
-
 /** What has happened between two statuses. The stored one keeps a new leader from telling it twice. */
-export function scheduleEvents(before: ScalingScheduleStatus, after: ScalingScheduleStatus): ScheduleEvent[] {
+export function scheduleEvents(before: ScalingScheduleStatus, after: ScalingScheduleStatus): ObjectEvent[] {
   const [wasReady, ready] = [before.conditions?.[0], after.conditions?.[0]];
   if (ready?.status === "False")
     return ready.message === wasReady?.message
@@ -52,7 +46,7 @@ export function scheduleEvents(before: ScalingScheduleStatus, after: ScalingSche
   const { windows: earlier = [] } = before;
   const { windows = [], selected } = after;
   const objects = `${selected} ScaledObject${selected === 1 ? "" : "s"}`;
-  const events: ScheduleEvent[] = [];
+  const events: ObjectEvent[] = [];
   for (const name of new Set([...earlier, ...windows].map((window) => window.name))) {
     const [was, is] = [earlier, windows].map((list) => list.find((window) => window.name === name));
     const add = (reason: EventReason, what: string): unknown =>

@@ -54,5 +54,5 @@ export function assessmentOf(plan: Plan, states: readonly State[]) {
       outcome: { kind: "failed", cause: "timeout", message: "no answer \ud83d", ...times },
     };
   });
-  return assess(plan, triggers, false, 0);
+  return { ...assess(plan, triggers, false, 0), plan, scheduled: undefined };
 }

@@ -3,8 +3,25 @@ import type { Overview } from "../../../src/explain/answers.ts";
 import { explain } from "../../../src/explain/explanation.ts";
 import { overviewText } from "../../../src/explain/overview.ts";
 import { parseLabelSelector } from "../../../src/model/label-selector.ts";
+import { NO_MEMORY, remember } from "../../../src/policy/object/memory.ts";
+import { reasonsFor } from "../../../src/policy/object/reasons.ts";
+import { stateOf } from "../../../src/policy/object/state.ts";
 import { systemClock } from "../../../src/telemetry/clock.ts";
 import type { World } from "../controller/world.ts";
+import type { Json } from "../kube/memory-api.ts";
+
+/** A fleet that has just started, over made-up caches and readings. */
+export function withFleet(parts: Json, assessed: () => Json) {
+  const of = () => ({ ...assessed(), scheduled: undefined });
+  const earlyFacts = () => ({ byDefault: false });
+  const reasonsOf = (object: Json) => {
+    const [state, moment] = [stateOf(object, all), systemClock()];
+    if (state.state !== "running") return state;
+    return reasonsFor(state, remember(NO_MEMORY, { kind: "visit", state }, moment), moment);
+  };
+  const all: Json = { ...parts, fleet: { of, earlyFacts, reasonsOf, readFacts: () => undefined } };
+  return all as never;
+}
 
 function partsOf(world: World) {
   const { replica } = world;

@@ -3,6 +3,7 @@ import { explain } from "../../../src/explain/explanation.ts";
 import { toScaledObject } from "../../../src/objects/scaled-object.ts";
 import { assess } from "../../../src/policy/object/assess.ts";
 import { systemClock } from "../../../src/telemetry/clock.ts";
+import { withFleet } from "./asking.ts";
 
 const metadata = { serverAddress: "http://prometheus", query: "up", threshold: "10" };
 const cpu = { type: "cpu", metricType: "Utilization", metadata: { value: "60" } };
@@ -47,26 +48,26 @@ async function explained(scene: Scene) {
   const raw = { metadata: { namespace: "shop", name: "web", uid: "1", annotations }, spec, status };
   const object = toScaledObject(raw as never);
   const readings = values.map((value, at) => readingOf(object.plan!.triggers[at], value));
-  const times = { plannedAt: 0, lastActiveAt: -Infinity, blindMs: 0 };
   const target = { kind, name: "web", replicas, currentReplicas: replicas, readyReplicas: replicas };
-  const hpa = { name: "keda-hpa-web", owner: "web", content: { labels: {}, ownerReferences: [], spec: {} } };
+  const hpa = {
+    name: "keda-hpa-web",
+    uid: "2",
+    owner: "web",
+    content: { labels: {}, ownerReferences: [], spec: {} },
+  };
   const parts = {
     objects: { get: () => object, targeting: () => [] },
     hpas: { get: () => hpa, ownedBy: () => [hpa], targeting: () => [hpa] },
     targets: { stateOf: () => (replicas === undefined ? { phase: "pending" } : { phase: "found", target }) },
     clock: systemClock,
     election: { leading: false },
-    fleet: {
-      answerForHpa: () => undefined,
-      trails: { of: () => undefined },
-      of: () => ({ ...assess(object.plan!, readings as never, false, 0), ...times }),
-    },
     scope: { runs: () => true, observing },
     schedules: { factsFor: () => undefined },
     kube: { request: async () => ({ metadata: hpa, status: hpaStatus, items: [] }) },
     replica: "upbeat-0",
   };
-  return JSON.parse(JSON.stringify(await explain(parts as never, "shop", "web")));
+  const assessed = () => ({ ...assess(object.plan!, readings as never, false, 0), plan: object.plan });
+  return JSON.parse(JSON.stringify(await explain(withFleet(parts, assessed), "shop", "web")));
 }
 
 const scaleInPaused = "scaling in is paused by autoscaling.keda.sh/paused-scale-in";

@@ -2,6 +2,7 @@ import { expect, test } from "vitest";
 import { createExplainer } from "../../../src/explain/explainer.ts";
 import { toScaledObject } from "../../../src/objects/scaled-object.ts";
 import { systemClock } from "../../../src/telemetry/clock.ts";
+import { withFleet } from "./asking.ts";
 
 const metadata = { serverAddress: "http://prometheus", query: "up", threshold: "10" };
 const spec = { scaleTargetRef: { name: "web" }, triggers: [{ type: "prometheus", metadata }] };
@@ -24,16 +25,13 @@ function trial(count: number, theirs: number, onVisit = () => undefined as unkno
     const job = { metadata: { namespace: "batch", name: "nightly" } };
     return { metadata: {}, items: path.includes("scaledjobs") ? [job] : [] };
   };
-  return createExplainer({
+  const parts = {
     objects: { values: () => Array(count).fill(first), targeting: () => [] },
     hpas: { values: () => [], size: 0, get: () => undefined, ownedBy: () => [], targeting: () => [] },
     targets: { stateOf: () => ({ phase: "found", target }) },
     schedules: { values: () => [], factsFor: () => undefined },
     scaledJobs: new Map(),
     clock: systemClock,
-    fleet: {
-      of: () => (onVisit(), { triggers, activity: "active", lastActiveAt: -Infinity, blindMs: 0 }),
-    },
     scope: { runs: () => true, observing: "a trial", kedaLive: true },
     kube: { request, find: async () => undefined },
     election: { holder: "upbeat-0" },
@@ -41,7 +39,10 @@ function trial(count: number, theirs: number, onVisit = () => undefined as unkno
     peers: { collecting: () => ({ by: "upbeat-0", for: [] }) },
     certificates: { report: () => ({ caBundleProblems: ["another writer keeps changing it"] }) },
     settings: { watchNamespace: [], kedaNamespace: "keda" },
-  } as never);
+  };
+  return createExplainer(
+    withFleet(parts, () => (onVisit(), { triggers, activity: "active", plan: first.plan })),
+  );
 }
 
 test("a count would change only if the HPA reads other values today", async () => {

@@ -40,15 +40,15 @@ function world(spec: Json, loads: Record<string, number>) {
     // What a process has sent may land after its death.
     const kube = api.client();
     const terms = new Emitter();
-    const leadership = { leading: false, onChange: terms.on };
+    const leadership = { leading: false, leaseLeftMs: 12_000, onChange: terms.on };
     const scope = { runs: () => true, observing: undefined, onChange() {} };
     const collector = new Collector({ log, metrics, concurrencyPerOrigin: 8 });
     const readings = new Readings({ collector, clock, scalerOf } as never);
     const scaledJobs = new ScaledJobs(kube, log);
     const jobFleet = new JobFleet({ scaledJobs, scope, readings, clock });
-    const controller = new Controller({ scope, log, metrics, leadership, clock });
+    const controller = new Controller({ kube, scope, log, metrics, leadership, clock });
     const parts = { kube, log, metrics, scaledJobs, jobFleet, scope, clock, record() {} };
-    controller.register(new ScaledJobReconciler({ ...parts, mayWrite: () => controller.acting }));
+    controller.register(new ScaledJobReconciler({ ...parts, election: leadership }));
     void scaledJobs.run(signal);
     void controller.run(signal);
     const lead = (leading: boolean) => ((leadership.leading = leading), terms.emit());

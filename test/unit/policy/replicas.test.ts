@@ -1,13 +1,14 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { decideReplicas, type ReplicaFacts } from "../../../src/policy/object/replicas.ts";
+import { NO_MEMORY } from "../../../src/policy/object/memory.ts";
+import { ownCount } from "../../../src/policy/object/replicas.ts";
 import { objectWith } from "../controller/object.ts";
 
 const NOW = 1_000_000;
 const base = objectWith();
 const time = fc.constantFrom(0, NOW - 300_001, NOW - 299_000, NOW - 1, NOW);
 
-const facts: fc.Arbitrary<ReplicaFacts> = fc
+const facts = fc
   .record({
     minReplicas: fc.nat(5),
     idle: fc.option(fc.nat(4), { nil: undefined }),
@@ -32,15 +33,22 @@ const facts: fc.Arbitrary<ReplicaFacts> = fc
       idleReplicas: idle! < minReplicas ? idle : undefined,
     },
     reading: rest,
-    record: {
+    cooldown: {
+      ...NO_MEMORY.cooldown,
       active: rest.activity === "active",
-      stamp: stampedAt === undefined ? undefined : { at: stampedAt, text: "" },
-      blindMs: 0,
-      seenAt: NOW,
+      startedAt: stampedAt ?? -Infinity,
     },
   }));
 
-const decide = (given: ReplicaFacts) => decideReplicas(given, { now: NOW, wallMs: NOW });
+type ReplicaFacts = typeof facts extends fc.Arbitrary<infer T> ? T : never;
+
+function decide({ object, plan, replicas, activity, reading, cooldown, hpaMinReplicas }: ReplicaFacts) {
+  const hpa = hpaMinReplicas && { content: { spec: { minReplicas: hpaMinReplicas } } };
+  const running = { object, plan, target: { replicas }, assessment: reading, hpa };
+  const memory = { ...NO_MEMORY, cooldown, plannedAt: reading.plannedAt };
+  return ownCount(running as never, activity, memory, { now: NOW, wallMs: NOW });
+}
+
 const floorOf = ({ plan }: ReplicaFacts) => Math.max(1, plan.minReplicas);
 
 function forAll(applies: (given: ReplicaFacts) => boolean, check: (given: ReplicaFacts) => void) {
@@ -55,9 +63,9 @@ function lowers(given: ReplicaFacts) {
   return (write?.replicas ?? Infinity) < given.replicas || hpaMinReplicas < guaranteed;
 }
 
-function hasCooledDown({ activity, object, plan, reading, record }: ReplicaFacts) {
+function hasCooledDown({ activity, object, plan, reading, cooldown }: ReplicaFacts) {
   const initial = plan.initialCooldownMs && plan.initialCooldownMs + 1000;
-  const end = Math.max(record.stamp ? record.stamp.at + plan.cooldownMs : 0, initial, reading.plannedAt);
+  const end = Math.max(cooldown.startedAt + plan.cooldownMs, initial, reading.plannedAt);
   return activity === "idle" && !object.intent.scaleInPaused && reading.askedAt >= end;
 }
 

@@ -3,6 +3,7 @@ import { describe, expect, test } from "vitest";
 import { parseQuantity } from "../../../src/model/quantity.ts";
 import type { Target } from "../../../src/model/workload.ts";
 import { desiredHpa } from "../../../src/policy/hpa/manifest.ts";
+import { NO_MEMORY } from "../../../src/policy/object/memory.ts";
 import { serveMetric } from "../../../src/policy/object/serve.ts";
 import { assessmentOf, objectWith, targetAt, type State } from "../controller/object.ts";
 import { trigger } from "../controller/world.ts";
@@ -19,15 +20,15 @@ function scene({ metricType = "AverageValue", threshold = "10", formula, fallbac
   const { plan } = object;
   return (states: State[], target: Target) => {
     const assessment = assessmentOf(plan, states);
-    const content = desiredHpa({ object, plan, target, ...assessment, minReplicas: 1, live: undefined })!;
+    const content = desiredHpa({ object, target, ...assessment, minReplicas: 1, live: undefined })!;
     const { spec } = content;
     const values: string[] = [];
     const proposals = spec.metrics!.map(({ external }) => {
       const facts = {
-        plan,
+        object,
         assessment,
         hpa: { content } as never,
-        record: undefined,
+        memory: NO_MEMORY,
         target: { phase: "found", target } as const,
       };
       const { served } = serveMetric(external!.metric.name, true, facts, { now: 0, wallMs: 0 });

@@ -1,8 +1,8 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { statusEvents } from "../../../src/controller/events.ts";
 import { conditionOf } from "../../../src/model/scaled-object.ts";
-import { statusAfter, type Outcome } from "../../../src/policy/object/status.ts";
+import { conditionEvents } from "../../../src/policy/events.ts";
+import { STATUS_EVENTS, statusAfter, type Outcome } from "../../../src/policy/object/status.ts";
 import { assessmentOf, objectWith, targetAt, type State } from "../controller/object.ts";
 import { trigger } from "../controller/world.ts";
 
@@ -12,8 +12,15 @@ const withFallback = objectWith({ triggers, fallback: { failureThreshold: 2, rep
 
 function running({ plan }: typeof plain, states: State[]): Outcome {
   const assessment = assessmentOf(plan, states);
-  const record = { active: assessment.activity === "active", stamp: undefined, blindMs: 0, seenAt: 0 };
-  return { kind: "running", plan, assessment, record, cooling: false, hpa: undefined, hpaProblem: undefined };
+  return {
+    kind: "running",
+    plan,
+    assessment,
+    lastActiveTime: undefined,
+    cooling: false,
+    hpa: undefined,
+    hpaProblem: undefined,
+  };
 }
 
 test("after any history, a stored status is a fixed point, and the original count is written once", () => {
@@ -39,7 +46,7 @@ test("after any history, a stored status is a fixed point, and the original coun
       );
       const again = statusAfter({ ...withFallback, status }, next, targetAt(1), index);
       expect(again).toStrictEqual(status);
-      expect([again.originalReplicaCount, statusEvents(status, again)]).toEqual([0, []]);
+      expect([again.originalReplicaCount, conditionEvents(STATUS_EVENTS, status, again)]).toEqual([0, []]);
     }
   });
   fc.assert(settles, { seed: 1 });
