@@ -43,6 +43,8 @@ export function azureBearer(
     throw new SourceError(
       "credentials",
       "upbeat's Azure identity gives no token for the resource that the trigger names; an administrator can add it to --allow-cloud-scope",
+      undefined,
+      "identity",
     );
   }
   // `identityAuthorityHost` is not passed on: it would send our federated token wherever a user chose.

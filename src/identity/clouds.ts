@@ -46,6 +46,8 @@ export function checkRecipient(
   throw new SourceError(
     "credentials",
     `upbeat's ${cloud} identity ${rule}; an administrator can allow it with --allow-cloud-identity`,
+    undefined,
+    "identity",
   );
 }
 

@@ -22,6 +22,9 @@ export const PROBLEM_CODES = {
   "unsupported-secret-store": error("upbeat does not read this secret store."),
   "invalid-formula": error("`scalingModifiers` cannot run."),
   "rival-autoscaler": error("Another ScaledObject or HPA has the same workload, or the same HPA name."),
+  "unbound-credentials": error(
+    "With `--cluster`, a ClusterTriggerAuthentication's secrets may go to no address.",
+  ),
   "query-failed": error("With `--query`, the source gave no value."),
 
   "duplicate-key": warning("A key is given twice, and only the last counts."),
@@ -44,6 +47,12 @@ export const PROBLEM_CODES = {
   "missing-target": warning("On apply, the workload or its kind was not found."),
   "missing-credentials": warning("An authentication object is missing, or lacks what a trigger reads."),
   "misspelt-credential": warning("A parameter, or a key of a Secret or ConfigMap, is close to a real one."),
+  "doubtful-recipient": warning(
+    "With `--cluster`, a shared secret or the cloud identity may not go to a trigger's address.",
+  ),
+  "needs-edit": warning(
+    "With `--cluster`, an object that the last release or KEDA runs will not scale as it does there.",
+  ),
   "invalid-query": warning("A query is one that its source would refuse."),
   "counter-without-rate": warning("A query uses a counter's total, which only grows."),
   "rate-without-range": warning("A query gives no range, such as `[2m]`, to a function that needs one."),
@@ -64,6 +73,12 @@ export const PROBLEM_CODES = {
   "outdated-field": note("A field works, but has a newer form."),
   "cron-extra-end": note("A cron window ends again while it is shut."),
   "past-window": note("A schedule's window is over."),
+  changed: note(
+    "With `--cluster`, this release treats an object differently from the last one, and from KEDA.",
+  ),
+  "differs-from-keda": note(
+    "With `--cluster`, upbeat treats an object differently from KEDA, as it always has.",
+  ),
   "not-queried": note("With `--query`, a trigger needs credentials or a cluster, and was not run."),
 } as const;
 

@@ -11,8 +11,11 @@ export class SourceError extends Error {
   readonly kind: FailureKind;
   /** The HTTP status, if there was one. */
   readonly status: number | undefined;
-  /** Set where a caller can add advice: `untrusted` is a certificate from no CA that we know. */
-  readonly errorCode: "untrusted" | undefined;
+  /**
+   * Set where a caller can add advice: `untrusted` is a certificate from no CA that we know, and `identity` is a use
+   * of the cloud identity that needs a flag.
+   */
+  readonly errorCode: "untrusted" | "identity" | undefined;
 
   constructor(kind: FailureKind, message: string, status?: number, errorCode?: SourceError["errorCode"]) {
     super(message);

@@ -19,7 +19,7 @@ import { REDIS_STREAMS } from "./redis/streams.ts";
 import { cpu, memory } from "./resource.ts";
 import type { Scaler } from "./types.ts";
 
-export { SourceError } from "../net/errors.ts";
+export { MissingSetting, SourceError } from "../net/errors.ts";
 export { nearest, type Field, type Fields } from "./fields.ts";
 export type * from "./types.ts";
 

@@ -27,7 +27,7 @@ const NOTHING_ASKED: Intent = Object.freeze({
 });
 
 /** Any text but a spelling of false switches a flag on, as in KEDA, which knows fewer spellings. */
-function isOn(text: string | undefined): boolean {
+export function isOn(text: string | undefined): boolean {
   return text !== undefined && !FALSE.test(text);
 }
 

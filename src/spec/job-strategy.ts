@@ -3,7 +3,7 @@
 import { notice, type Problem } from "../model/problem.ts";
 import type { JobStrategy } from "../model/scaled-job.ts";
 import type { ScaledJobSpec } from "../model/schemas/scaled-job.ts";
-import type { Trigger } from "./triggers.ts";
+import { isTrue, type Trigger } from "./triggers.ts";
 
 const PATH = ["spec", "scalingStrategy"];
 
@@ -12,8 +12,6 @@ interface TakenItems {
   counted: boolean;
   otherwise?: string;
 }
-
-const isTrue = (text = ""): boolean => /^(true|t|1)$/i.test(text.trim());
 
 function inRabbitMq(metadata: Readonly<Record<string, string>>): TakenItems | undefined {
   const { mode, protocol = "", host = "", excludeUnacknowledged } = metadata;

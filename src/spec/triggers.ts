@@ -19,6 +19,11 @@ export function isResourceTrigger({ type }: Trigger): boolean {
   return type === "cpu" || type === "memory";
 }
 
+/** A flag of a trigger's metadata, as its scaler will read it. */
+export function isTrue(text = ""): boolean {
+  return /^(true|t|1)$/i.test(text.trim());
+}
+
 function metricTypeProblems({ metricType }: Trigger, underFormula: boolean): Problem[] {
   if (!metricType || metricType === "AverageValue" || metricType === "Value") return [];
   if (metricType === "Utilization") {

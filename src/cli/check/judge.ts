@@ -10,6 +10,7 @@ import {
 } from "../../model/schemas/trigger-authentication.ts";
 import { nearest } from "../../scalers/fields.ts";
 import { authenticationProblems, secretStoreProblems } from "../../spec/authentication.ts";
+import { changesFor, type Stored } from "../../spec/changes/index.ts";
 import { reviewScaledObject, type ScaledObjectManifest } from "../../spec/review.ts";
 import { reviewScaledJob } from "../../spec/scaled-job.ts";
 import { textAt, valueAt, type Manifest } from "./manifest.ts";
@@ -41,6 +42,10 @@ export function triggersOf({ plan, job }: Judged): Plan["triggers"] {
   return (plan ?? job)?.triggers ?? [];
 }
 
+function changesIfStored({ stored }: Manifest, object: Stored): Problem[] {
+  return stored ? changesFor(object) : [];
+}
+
 function judgeScaledObject(manifest: Manifest, namespace: string, problems: Problem[]): Judged {
   const shaped = readShape(scaledObject, manifest.value, problems);
   if (!shaped) return { manifest, problems };
@@ -48,7 +53,13 @@ function judgeScaledObject(manifest: Manifest, namespace: string, problems: Prob
   const name = metadata.name ?? metadata.generateName ?? "";
   const object = { name, namespace, spec, annotations: metadata.annotations };
   const review = reviewScaledObject(object, manifest.stored ? object : undefined);
-  return { manifest, problems: [...problems, ...review.problems], object, plan: review.plan };
+  const changes = changesIfStored(manifest, {
+    kind: "ScaledObject",
+    spec,
+    annotations: object.annotations ?? {},
+    problems: review.problems,
+  });
+  return { manifest, problems: [...problems, ...review.problems, ...changes], object, plan: review.plan };
 }
 
 function judgeScaledJob(manifest: Manifest, namespace: string, problems: Problem[]): Judged {
@@ -56,7 +67,13 @@ function judgeScaledJob(manifest: Manifest, namespace: string, problems: Problem
   if (!metadata || !spec) return { manifest, problems };
   const { name = metadata.generateName ?? "", annotations } = metadata;
   const { plan, problems: found } = reviewScaledJob({ name, namespace, spec, annotations });
-  return { manifest, problems: [...problems, ...found], job: plan };
+  const changes = changesIfStored(manifest, {
+    kind: "ScaledJob",
+    spec,
+    annotations: annotations ?? {},
+    problems: found,
+  });
+  return { manifest, problems: [...problems, ...found, ...changes], job: plan };
 }
 
 /** Judges an object by itself. Undefined for one that is not KEDA's. */

@@ -4,10 +4,11 @@ import { notice, type Problem } from "../../model/problem.ts";
 import { quoted } from "../../model/text.ts";
 import type { Surroundings } from "../../scalers/index.ts";
 import { missingAuthentication, secretStoreProblems } from "../../spec/authentication.ts";
+import { recipientProblems } from "../../spec/changes/recipients.ts";
 import { misspellingOf } from "../../lang/spelling.ts";
 import { triggersOf, type Judged } from "./judge.ts";
 import { mappingAt, textAt, type Manifest } from "./manifest.ts";
-import { misspeltParameters, unmetNeeds } from "./parameters.ts";
+import { misspeltParameters, unmetNeeds } from "../../spec/parameters.ts";
 
 const SHARED = "ClusterTriggerAuthentication";
 
@@ -54,14 +55,26 @@ export class References {
   problemsOf(judged: Judged, namespace: string): Problem[] {
     const { manifest, authentication } = judged;
     if (!authentication) {
-      return triggersOf(judged).flatMap((trigger) =>
-        trigger.authentication
+      return triggersOf(judged).flatMap((trigger) => [
+        ...(trigger.authentication
           ? this.#ofTrigger(trigger, trigger.authentication, namespace, manifest.stored)
-          : [],
-      );
+          : []),
+        ...(manifest.stored ? this.#recipients(trigger, namespace) : []),
+      ]);
     }
     const users = this.#users.get(keyOf(namespace, identityOf(manifest)));
     return [...misspeltParameters(authentication, users), ...this.#misspeltKeys(judged, namespace)];
+  }
+
+  #recipients(trigger: TriggerPlan, namespace: string): Problem[] {
+    const [found] = trigger.authentication
+      ? this.#authentications.get(keyOf(namespace, trigger.authentication))
+      : [];
+    const authentication = found?.authentication && {
+      spec: found.authentication,
+      annotations: mappingAt(found.manifest.value, "metadata", "annotations"),
+    };
+    return recipientProblems(trigger, authentication, this.#surroundings);
   }
 
   #ofTrigger(

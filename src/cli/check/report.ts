@@ -1,11 +1,13 @@
 import { codeOf, describeFault, describePath, type Problem } from "../../model/problem.ts";
 import { plain } from "../../model/text.ts";
+import { CHANGE_CODES } from "../../spec/changes/index.ts";
 import { paint } from "../terminal.ts";
 import { inputProblem, titleOf, type LocatedProblem, type Manifest, type Place } from "./manifest.ts";
 import type { QueryResult } from "./query.ts";
 import type { ListedWindow } from "./schedules.ts";
 
 export const MAX_PROBLEMS_PER_OBJECT = 100;
+const MAX_OBJECTS_PER_NOTE = 20;
 
 const ORDER = ["error", "warning", "note"] as const;
 const COLOURS = { error: "red", warning: "yellow", note: "dim" } as const;
@@ -72,13 +74,42 @@ export function summaryOf({ checked, skipped, ignored, problems }: Report): stri
   return `Checked ${counted(checked, "object")}${others}: ${counts.join(", ")}.`;
 }
 
+const isChange = ({ code }: LocatedProblem): boolean => CHANGE_CODES.some((one) => one === code);
+
+/** One change may concern every object of a cluster, so it is said once, above the objects. */
+function changeLines(changes: readonly LocatedProblem[]): string[] {
+  const groups = new Map<string, LocatedProblem[]>();
+  for (const change of changes) {
+    const heading = `${paint(COLOURS[change.severity], change.severity)}: ${change.message} ${paint("dim", `[${change.code}]`)}`;
+    groups
+      .set(heading, groups.get(heading) ?? [])
+      .get(heading)
+      ?.push(change);
+  }
+  const rank = ([first]: readonly LocatedProblem[]): number =>
+    CHANGE_CODES.findIndex((code) => code === first?.code);
+  const lines = [...groups]
+    .sort(([, a], [, b]) => rank(a) - rank(b))
+    .flatMap(([heading, all]) => {
+      const shown = all[0]?.severity === "note" ? all.slice(0, MAX_OBJECTS_PER_NOTE) : all;
+      const rest =
+        all.length > shown.length ? [`  and ${all.length - shown.length} more; -o json lists them all`] : [];
+      return [heading, ...shown.map(({ object, field }) => plain(`  ${object}: ${field}`)), ...rest];
+    });
+  return lines.length > 0
+    ? ["", "After an upgrade or a move from KEDA, these behave differently:", ...lines, ""]
+    : [];
+}
+
 export function formatReport(report: Report): string {
   const { problems, values, windows } = report;
   return [
-    ...problems.map(
-      ({ severity, code, object, field, message, ...place }) =>
-        `${line(place, paint(COLOURS[severity], severity), object, field, message)} ${paint("dim", `[${code}]`)}`,
-    ),
+    ...problems
+      .filter((problem) => !isChange(problem))
+      .map(
+        ({ severity, code, object, field, message, ...place }) =>
+          `${line(place, paint(COLOURS[severity], severity), object, field, message)} ${paint("dim", `[${code}]`)}`,
+      ),
     ...values.map(({ object, trigger, metric, value, target, ...place }) =>
       line(
         place,
@@ -93,6 +124,7 @@ export function formatReport(report: Report): string {
       const times = `${from} to ${until}, ${bounds.filter(Boolean).join(" and ")}`;
       return line(place, paint("green", "window"), object, window, times);
     }),
+    ...changeLines(problems.filter(isChange)),
     summaryOf(report),
   ].join("\n");
 }

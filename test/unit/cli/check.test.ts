@@ -332,7 +332,8 @@ describe("the command", () => {
       "current-context": "here",
     };
     const kubeconfig = join(await folderWith({ config: JSON.stringify(config) }), "config");
-    expect(linesOf(await check([], { cluster: true, kubeconfig }))).toEqual([
+    const ignore = ["changed", "differs-from-keda"];
+    expect(linesOf(await check([], { cluster: true, kubeconfig, ignore }))).toEqual([
       expect.stringMatching(/^warning: you may not list horizontalpodautoscalers/),
       expect.stringMatching(/^warning: ScaledObject shop\/web: .*TriggerAuthentication gone was not found/),
     ]);
@@ -342,7 +343,7 @@ describe("the command", () => {
 
     // An empty -n is the context's namespace, as for kubectl.
     forbidden = "/triggerauthentications";
-    expect(linesOf(await check([], { cluster: true, kubeconfig, namespace: "" }))).toEqual([
+    expect(linesOf(await check([], { cluster: true, kubeconfig, ignore, namespace: "" }))).toEqual([
       expect.stringMatching(/^warning: you may not list triggerauthentications/),
     ]);
   });

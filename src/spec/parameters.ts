@@ -1,12 +1,11 @@
 // Whether an authentication object gives its triggers what they read. Only names are known here, never values.
-import type { TriggerPlan } from "../../model/plan.ts";
-import { notice, type Path, type Problem } from "../../model/problem.ts";
-import type { TriggerAuthenticationSpec } from "../../model/schemas/trigger-authentication.ts";
-import { quoted } from "../../model/text.ts";
-import { MissingSetting } from "../../net/errors.ts";
-import type { HttpConfig } from "../../scalers/http-fields.ts";
-import { scalerOf, SCALERS, type Surroundings } from "../../scalers/index.ts";
-import { misspellingOf } from "../../lang/spelling.ts";
+import type { TriggerPlan } from "../model/plan.ts";
+import { notice, type Path, type Problem } from "../model/problem.ts";
+import type { TriggerAuthenticationSpec } from "../model/schemas/trigger-authentication.ts";
+import { quoted } from "../model/text.ts";
+import type { HttpConfig } from "../scalers/http-fields.ts";
+import { MissingSetting, scalerOf, SCALERS, SourceError, type Surroundings } from "../scalers/index.ts";
+import { misspellingOf } from "../lang/spelling.ts";
 
 const LISTS = ["secretTargetRef", "configMapTargetRef", "env", "boundServiceAccountToken"] as const;
 const FROM_OAUTH = ["oauthTokenURI", "clientID", "clientSecret"];
@@ -58,29 +57,36 @@ export function misspeltParameters(
   });
 }
 
-/**
- * The scaler says itself what it lacks, when it is bound to stand-ins for the values. That does no I/O. Any other
- * complaint may be about a stand-in, and is dropped.
- */
-function lacking(
+/** Where a trigger would connect, or why it would not. A complaint may be about a stand-in. */
+export interface Trial {
+  origin?: string | undefined;
+  error?: SourceError;
+}
+
+/** A misspelling has its own warning, so it counts here as the name that was meant. */
+function namesMeant(trigger: TriggerPlan, spec: TriggerAuthenticationSpec): string[] {
+  const read = namesReadBy([trigger]);
+  return namesIn(spec).map((name) => misspellingOf(name, read) ?? name);
+}
+
+/** Binds the scaler to stand-ins for the values, so that it says itself what it lacks. That does no I/O. */
+export function tryOut(
   trigger: TriggerPlan,
-  names: readonly string[],
-  { podIdentity }: TriggerAuthenticationSpec,
+  spec: TriggerAuthenticationSpec,
   surroundings: Surroundings,
-): string | undefined {
+): Trial {
   const scaler = scalerOf(trigger);
   const standIns = (keys: readonly string[]): Record<string, string> =>
     Object.fromEntries(keys.map((key) => [key, "unknown"]));
   const credentials = {
-    parameters: standIns(names),
+    parameters: standIns(namesMeant(trigger, spec)),
     environment: standIns(scaler.variables?.(trigger.config) ?? []),
-    podIdentity: podIdentity?.provider === "none" ? undefined : podIdentity,
+    podIdentity: spec.podIdentity?.provider === "none" ? undefined : spec.podIdentity,
   };
   try {
-    scaler.connect?.(trigger.config, credentials, surroundings);
-    return undefined;
+    return { origin: scaler.connect?.(trigger.config, credentials, surroundings).origin };
   } catch (error) {
-    return error instanceof MissingSetting ? error.message : undefined;
+    return error instanceof SourceError ? { error } : {};
   }
 }
 
@@ -105,11 +111,9 @@ export function unmetNeeds(
 ): Problem[] {
   // The file's parameters are known only where it is mounted.
   if (spec.filePath) return [];
-  const read = namesReadBy([trigger]);
-  // A misspelling has its own warning.
-  const names = namesIn(spec).map((name) => misspellingOf(name, read) ?? name);
-  const fault =
-    lacking(trigger, names, spec, surroundings) ?? (spec.podIdentity ? undefined : unsent(trigger, names));
+  const { error } = tryOut(trigger, spec, surroundings);
+  const lacking = error instanceof MissingSetting ? error.message : undefined;
+  const fault = lacking ?? (spec.podIdentity ? undefined : unsent(trigger, namesMeant(trigger, spec)));
   return fault
     ? [notice("missing-credentials", ["spec", "triggers", trigger.index, "authenticationRef"], fault)]
     : [];

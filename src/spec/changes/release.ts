@@ -1,0 +1,151 @@
+// What this release does differently from the last one, and so from KEDA too. CHANGELOG.md has an entry for each.
+// An object that is newly refused needs none here, since its error names the edit.
+
+import { INTENT_ANNOTATIONS, isOn } from "../intent.ts";
+import { isTrue } from "../triggers.ts";
+import { annotations, reachesZero, scaledJobs, triggers, type Change, type Metadata } from "./change.ts";
+
+const { paused, scaleInPaused, scaleOutPaused, forceActivation } = INTENT_ANNOTATIONS;
+const WAS_FALSE = /^(0|f|F|false|False|FALSE)$/;
+const SQL = "postgresql|mysql";
+const STREAMS = "redis(-cluster|-sentinel)?-streams";
+const SQL_TEXT = /'[^']*'|"[^"]*"|`[^`]*`/g;
+const SQL_WRITE =
+  /\b(insert\s+into|delete\s+from|update\s+\S+\s+set|for\s+((no\s+key\s+)?update|(key\s+)?share)|create\s+temp\w*|nextval)\b|;\s*\w/i;
+
+const statementOf = ({ query = "" }: Metadata): string => query.replace(SQL_TEXT, "''");
+
+function hidesHeldWork(metadata: Metadata, type: string): boolean {
+  const { protocol = "", host = "", excludeUnacknowledged, scaleOnInFlight, queueLengthStrategy } = metadata;
+  if (type === "rabbitmq") return isTrue(excludeUnacknowledged) || !/^(auto)?http/.test(protocol + host);
+  if (type === "aws-sqs-queue") return !isTrue(scaleOnInFlight || "true");
+  return type !== "azure-queue" || queueLengthStrategy === "visibleonly";
+}
+
+export const RELEASE_CHANGES: readonly Change[] = [
+  {
+    code: "needs-edit",
+    message: 'This text switched the annotation on, and now switches it off; write "true" or "false"',
+    find: annotations(
+      [paused, scaleInPaused, scaleOutPaused, forceActivation],
+      (text) => !isOn(text) && !WAS_FALSE.test(text),
+    ),
+  },
+  {
+    code: "needs-edit",
+    message:
+      "The window will be open at other times, since its starts and ends do not take turns and the latest one now decides; give each start one end",
+    find: ({ problems }) =>
+      problems.flatMap(({ code, path }) =>
+        code === "cron-edges" || code === "cron-extra-end" ? [path.slice(0, 3)] : [],
+      ),
+  },
+  {
+    code: "needs-edit",
+    message:
+      "The query writes, locks rows or has several statements, and now fails; make it one plain SELECT",
+    find: triggers(SQL, (metadata) => SQL_WRITE.test(statementOf(metadata))),
+  },
+  {
+    code: "needs-edit",
+    message: "The first of several rows now only raises the count; sum the rows up, or add LIMIT 1",
+    find: triggers(SQL, (metadata) => {
+      // What stands in brackets does not decide how many rows there are.
+      let outer = statementOf(metadata);
+      for (let depth = 0; depth < 8; depth++) outer = outer.replace(/\([^()]*\)/g, " ");
+      return /\b(group\s+by|union)\b/i.test(outer) && !/\b(limit|first)\s+1\b/i.test(outer);
+    }),
+  },
+  {
+    code: "needs-edit",
+    message:
+      "No trigger may call upbeat's own ports now; if this address is upbeat's, read the series through Prometheus",
+    find: triggers("metrics-api", ({ url = "" }) =>
+      /\/\/(upbeat(-metrics)?[.:/]|(localhost|127\.0\.0\.1):8080\/)/.test(url),
+    ),
+  },
+  {
+    code: "changed",
+    message:
+      'An empty result holds the count unless something shows it to be a true 0; if empty always means 0, set ignoreNullValues: "true". --query shows which are held now',
+    find: triggers(
+      "prometheus|loki|aws-cloudwatch",
+      ({ ignoreNullValues, query = "" }) => !ignoreNullValues && !/\bor\b[^]{0,20}\bvector\s*\(/i.test(query),
+    ),
+  },
+  {
+    code: "changed",
+    message:
+      "A partial result, such as one with a warning or with pods that do not answer, only raises the count; no edit is needed",
+    find: triggers(
+      "prometheus|loki|aws-cloudwatch|metrics-api",
+      (metadata, _, { type }) => type !== "metrics-api" || isTrue(metadata.aggregateFromKubeServiceEndpoints),
+    ),
+  },
+  {
+    code: "changed",
+    message: "Most keda_* series moved to upbeat's secure port; see that Prometheus scrapes them there",
+    find: triggers("prometheus", ({ query = "" }) => /\bkeda_/.test(query)),
+  },
+  {
+    code: "changed",
+    message:
+      "The query runs read-only, and its connection string's ssl=true now requires TLS; see that it calls nothing that writes, and gives one row",
+    find: triggers(SQL),
+  },
+  {
+    code: "changed",
+    message:
+      "lagCount also counts entries that consumers hold, so the count may rise; acknowledge or delete entries that were abandoned",
+    find: triggers(STREAMS, ({ consumerGroup, lagCount }) => consumerGroup && Number(lagCount)),
+  },
+  {
+    code: "changed",
+    message:
+      "Unread entries now wake a consumer that scales on pending ones; to sleep through a few, set activationLagCount",
+    find: triggers(STREAMS, ({ consumerGroup, lagCount }) => consumerGroup && !Number(lagCount)),
+  },
+  {
+    code: "changed",
+    message: "The cooldown grows when work comes back just after a descent to zero; no edit is needed",
+    find: triggers(
+      `rabbitmq|redis(-cluster|-sentinel)?|aws-sqs-queue|azure-queue|${SQL}`,
+      (metadata, object, { type }) => reachesZero(object) && hidesHeldWork(metadata, type),
+    ),
+  },
+  {
+    code: "changed",
+    message:
+      "Expired records are no lag, a topic that was made anew wakes its consumers, and a great lag reaches one replica for each partition; no edit is needed",
+    find: triggers("(apache-)?kafka"),
+  },
+  {
+    code: "changed",
+    message:
+      "Records in a partition without a commit now hold the count; commit an offset there, or remove scaleToZeroOnInvalidOffset",
+    find: triggers("(apache-)?kafka", ({ scaleToZeroOnInvalidOffset }) => isTrue(scaleToZeroOnInvalidOffset)),
+  },
+  {
+    code: "changed",
+    message:
+      "Running Jobs now finish when jobTargetRef changes; to have them deleted, set rollout.strategy: immediate",
+    find: scaledJobs(
+      ["rollout", "strategy"],
+      ({ rollout, rolloutStrategy }) => !rolloutStrategy && !rollout?.strategy,
+    ),
+  },
+  {
+    code: "changed",
+    message:
+      "Short Jobs now pass the minimum when work waits; see that maxReplicaCount is what the cluster can bear",
+    find: scaledJobs(["minReplicaCount"], ({ minReplicaCount }) => minReplicaCount),
+  },
+  {
+    code: "changed",
+    message: "eager now goes on creating Jobs while many are pending; no edit is needed",
+    find: scaledJobs(
+      ["scalingStrategy", "strategy"],
+      ({ scalingStrategy }) => scalingStrategy?.strategy === "eager",
+    ),
+  },
+];
