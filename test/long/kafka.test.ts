@@ -28,7 +28,7 @@ test.each([
   );
 });
 
-test("a broker that is down fails the read until its partitions have a new leader, or it is back", async () => {
+test("a broker that is down fails the read of its groups until its partitions have a new leader, or it is back", async () => {
   await kafka.mock("coordinator_set", "group", "billing", 0);
   const source = oneProcess()("kafka", USUAL);
   const heals = () => eventually(async () => expect(await outcomeOf(source)).toBe(16));

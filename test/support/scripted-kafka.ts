@@ -46,6 +46,8 @@ export class ScriptedKafka {
   /** What each broker calls itself. */
   advertised: { host: string; port: number }[] = [];
   coordinator = 0;
+  /** What a login is told of its session's life; 0 for no end. */
+  sessionMs = 0;
   sasl?: { mechanism: string; password?: string; iterations?: number; accepts?(message: string): boolean };
   readonly requests: string[] = [];
   readonly sockets = new Set<Socket>();
@@ -123,7 +125,7 @@ export class ScriptedKafka {
         .appendInt16(challenge === undefined ? BAD_LOGIN : 0)
         .appendString(null)
         .appendBytes(Buffer.from(challenge ?? ""))
-        .appendInt64(0n);
+        .appendInt64(BigInt(this.sessionMs));
     }
     reply.appendInt32(0);
     if (key === 3) return this.#metadata(request, reply);
@@ -224,8 +226,9 @@ export class ScriptedKafka {
     });
   }
 
-  /** The challenge, or undefined for a refusal. SCRAM follows RFC 5802. */
+  /** The challenge, or undefined for a refusal, as of a second login. SCRAM follows RFC 5802. */
   #login(message: string, session: Session) {
+    if (session.loggedIn) return undefined;
     const { mechanism, password = "", iterations = 4096, accepts } = this.sasl!;
     if (mechanism === "OAUTHBEARER") {
       session.loggedIn = accepts!(message);

@@ -22,15 +22,23 @@ export interface LagQuery {
   topics: readonly string[];
   /** With none, all partitions. */
   ranges: readonly (readonly [number, number])[];
-  /** Whether the start offset is wanted where there is no commit. */
-  needsStart: boolean;
+}
+
+export interface Offsets {
+  /** One that has no lag, or could not be read, has all its offsets at 0. */
+  partitions: PartitionState[];
+  /** Why some could not be read. */
+  gap: SourceError | undefined;
 }
 
 interface Place {
   topic: string;
   partition: number;
-  leader: HostPort;
+  leader: HostPort | undefined;
 }
+
+/** Faults of one broker or partition, beside which the others still say how much work there is at least. */
+const PASSING_FAULTS: readonly unknown[] = ["connection", "serverError", "partial"];
 
 function selectionOf(places: readonly Place[]): Selection {
   return new Map(
@@ -72,7 +80,7 @@ export class Cluster {
   }
 
   /** Commits are read before the ends, so that a busy consumer cannot seem to be ahead of its topic. */
-  async read(query: LagQuery, signal: AbortSignal): Promise<PartitionState[]> {
+  async read(query: LagQuery, signal: AbortSignal): Promise<Offsets> {
     let { topics } = query;
     try {
       let commits: ByPartition<number> | undefined;
@@ -83,22 +91,29 @@ export class Cluster {
       const places = await this.#places(topics, query.ranges, signal);
       commits ??= await this.#commits(query.group, selectionOf(places), signal);
       const commitAt = ({ topic, partition }: Place): number => commits.get(topic)?.get(partition) ?? -1;
-      const [starts, ends] = await Promise.all([
-        this.#offsets("start", query.needsStart ? places.filter((place) => commitAt(place) < 0) : [], signal),
-        this.#offsets("end", places, signal),
-      ]);
-      return places.map((place) => ({
-        id: `${place.topic}/${place.partition}`,
-        commit: commitAt(place) < 0 ? undefined : commitAt(place),
-        start: starts.get(place) ?? 0,
-        end: ends.get(place) as number,
-      }));
+      const gaps: SourceError[] = [];
+      const ends = await this.#offsets("end", places, gaps, signal);
+      const behind = places.filter((place) => ends.has(place) && ends.get(place) !== commitAt(place));
+      const starts = await this.#offsets("start", behind, gaps, signal);
+      const [gap] = gaps;
+      if (gap && ends.size === behind.length && starts.size === 0) throw gap;
+      if (gap) this.#forget(query.group, topics);
+      const partitions = places.map((place) => {
+        const [id, start, commit] = [`${place.topic}/${place.partition}`, starts.get(place), commitAt(place)];
+        if (start === undefined) return { id, commit: 0, start: 0, end: 0 };
+        return { id, commit: commit < 0 ? undefined : commit, start, end: ends.get(place) as number };
+      });
+      return { partitions, gap };
     } catch (error) {
-      // A leader or the coordinator may have moved, so the next attempt asks again.
-      this.#coordinators.delete(query.group);
-      for (const topic of topics) this.#leaders.delete(topic);
+      this.#forget(query.group, topics);
       throw error;
     }
+  }
+
+  /** A leader or the coordinator may have moved, so the next attempt asks again. */
+  #forget(group: string, topics: readonly string[]): void {
+    this.#coordinators.delete(group);
+    for (const topic of topics) this.#leaders.delete(topic);
   }
 
   async #places(
@@ -116,10 +131,7 @@ export class Cluster {
           ([number]) =>
             ranges.length === 0 || ranges.some(([first, last]) => first <= number && number <= last),
         )
-        .map(([partition, leader]) => {
-          if (leader) return { topic, partition, leader };
-          throw new SourceError("serverError", `partition ${partition} of ${quoted(topic)} has no leader`);
-        }),
+        .map(([partition, leader]) => ({ topic, partition, leader })),
     );
     if (places.length > 0) return places;
     throw new SourceError(
@@ -148,18 +160,27 @@ export class Cluster {
     );
   }
 
+  /** Leaves out the places of a broker that has a passing fault, and adds the fault to `gaps`. */
   async #offsets(
     which: "start" | "end",
     places: readonly Place[],
+    gaps: SourceError[],
     signal: AbortSignal,
   ): Promise<Map<Place, number>> {
     const offsets = new Map<Place, number>();
-    const asked = grouped(places, ({ leader }) => spell(leader)).map(async (led) => {
-      const reply = await this.#broker(led[0].leader).use(signal, (broker) =>
-        broker[which].ask(selectionOf(led)),
-      );
+    const ask = async (led: [Place, ...Place[]]): Promise<void> => {
+      const [{ leader, partition, topic }] = led;
+      if (!leader)
+        throw new SourceError("serverError", `partition ${partition} of ${quoted(topic)} has no leader`);
+      const reply = await this.#broker(leader).use(signal, (broker) => broker[which].ask(selectionOf(led)));
       for (const place of led) offsets.set(place, reply.get(place.topic)?.get(place.partition) as number);
-    });
+    };
+    const asked = grouped(places, ({ leader }) => leader && spell(leader)).map((led) =>
+      ask(led).catch((error: SourceError) => {
+        if (!PASSING_FAULTS.includes(error.kind)) throw error;
+        gaps.push(error);
+      }),
+    );
     await Promise.all(asked);
     return offsets;
   }

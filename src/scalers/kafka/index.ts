@@ -1,7 +1,6 @@
 import { setMaxListeners } from "node:events";
 import type { ExternalMetric } from "../../model/plan.ts";
 import { digest } from "../../net/digest.ts";
-import { SourceError } from "../../net/errors.ts";
 import { spell, type HostPort } from "../../net/host-port.ts";
 import { parserOf, splitList } from "../fields.ts";
 import { DEFAULT_TIMEOUT_MS } from "../http-fields.ts";
@@ -11,10 +10,12 @@ import { Settings, variablesOf } from "../settings.ts";
 import type { Credentials, Scaler, Source, Surroundings } from "../types.ts";
 import { Cluster, type LagQuery } from "./cluster.ts";
 import { FIELDS, nameProblems, problemsOf, rangesIn, serversIn, type Config } from "./fields.ts";
-import { LAG_RULES, measureLag, needsStart, type Stalls } from "./lag.ts";
+import { LAG_RULES, measureLag, type Stalls } from "./lag.ts";
 import { accessOf, LOGIN_PARAMETERS } from "./login.ts";
 
 const PLACES = ["metadata", "environment"] as const;
+const HIDDEN_RECORDS =
+  "records wait in a partition without a commit, which scaleToZeroOnInvalidOffset counts as 0; commit an offset there, or remove the option";
 
 /** The metric is named after the topic or the group, which may be known only once a variable is read. */
 function isNamedLate({ topic, topicFromEnv, consumerGroup }: Config): boolean {
@@ -25,11 +26,7 @@ function metricFor({ topic, consumerGroup, lagThreshold }: Config): ExternalMetr
   return metricOf(topic ? `kafka-${splitList(topic).join()}` : `kafka-${consumerGroup}-topics`, lagThreshold);
 }
 
-function connect(
-  written: Config,
-  credentials: Credentials,
-  { network, partialResult }: Surroundings,
-): Source {
+function connect(written: Config, credentials: Credentials, { network }: Surroundings): Source {
   const settings = new Settings(written, credentials);
   const config = {
     ...written,
@@ -54,7 +51,6 @@ function connect(
     group: config.consumerGroup,
     topics: [...new Set(splitList(config.topic ?? ""))],
     ranges: (config.topic && rangesIn(config.partitionLimitation)) || [],
-    needsStart: needsStart(config),
   };
   const metric = isNamedLate(written) ? metricFor(config) : undefined;
   let stalls: Stalls = new Map();
@@ -76,15 +72,15 @@ function connect(
       setMaxListeners(0, signal);
       // The read runs outside `use`, or one broker's failure would replace what all triggers know of the cluster.
       const cluster = await shared.use(signal, (known) => Promise.resolve(known));
-      const lag = measureLag(await cluster.read(query, signal), config, stalls, performance.now());
+      const { partitions, gap } = await cluster.read(query, signal);
+      const lag = measureLag(partitions, config, stalls, performance.now());
       stalls = lag.stalls;
       const sample = { values: [lag.value], active: lag.active };
-      if (!lag.hidesRecords) return sample;
-      if (partialResult === "use") return { ...sample, caveat: "partial" };
-      throw new SourceError(
-        "partial",
-        "records wait in a partition without a commit, which scaleToZeroOnInvalidOffset counts as 0",
-      );
+      if (!gap && !lag.hidesRecords) return lag.exact ? { ...sample, exact: true } : sample;
+      const lowerBound = gap
+        ? `some partitions were not read (${gap.message}); check the brokers`
+        : HIDDEN_RECORDS;
+      return { ...sample, caveat: "partial", lowerBound };
     },
   };
 }

@@ -5,7 +5,7 @@ export interface PartitionState {
   id: string;
   /** Undefined if the group has never committed here. */
   commit: number | undefined;
-  /** The oldest offset that is kept. It is asked for only where `needsStart` holds. */
+  /** The oldest offset that is kept. */
   start: number;
   end: number;
 }
@@ -29,19 +29,23 @@ export type LagRules = Pick<Config, (typeof LAG_RULES)[number]>;
 export interface Lag {
   value: number;
   active: boolean;
+  /** Whether the value stands for a count that the partitions set. */
+  exact: boolean;
   /** Whether records wait in a partition that counts 0 for having no commit. */
   hidesRecords: boolean;
   /** For the next call. */
   stalls: Stalls;
 }
 
-export function needsStart(rules: LagRules): boolean {
-  return rules.scaleToZeroOnInvalidOffset || rules.offsetResetPolicy === "earliest";
+/** A commit past the end, as in a topic that was made anew, is none: the consumer starts by its reset policy. */
+function validCommit({ commit, end }: PartitionState): number | undefined {
+  return commit !== undefined && commit <= end ? commit : undefined;
 }
 
-// A commit can lie past the end, as in a topic that was made anew. That must not cancel lag elsewhere.
-function lagOf({ commit, start, end }: PartitionState, rules: LagRules): number {
-  if (commit !== undefined) return Math.max(0, end - commit);
+function lagOf(partition: PartitionState, rules: LagRules): number {
+  const [commit, { start, end }] = [validCommit(partition), partition];
+  // Records before the start have expired, and no consumer will get them.
+  if (commit !== undefined) return Math.max(0, end - Math.max(commit, start));
   if (rules.scaleToZeroOnInvalidOffset) return 0;
   return rules.offsetResetPolicy === "latest" ? 1 : Math.max(0, end - start);
 }
@@ -81,11 +85,13 @@ export function measureLag(
   }
   if (rules.ensureEvenDistributionOfPartitions)
     value = evenCount(value / lagThreshold, partitions.length) * lagThreshold;
-  if (!rules.allowIdleConsumers) {
-    value = Math.min(value, (rules.limitToPartitionsWithLag ? lagging : partitions.length) * lagThreshold);
-  }
+  const mostReplicas = rules.limitToPartitionsWithLag ? lagging : partitions.length;
+  const cap = rules.allowIdleConsumers ? Infinity : mostReplicas * lagThreshold;
+  // However great the lag, 12 partitions ask 11 replicas for 9% more, which is within the HPA's tolerance.
+  const exact = value > 0 && (value >= cap || rules.ensureEvenDistributionOfPartitions);
   const hidesRecords =
     rules.scaleToZeroOnInvalidOffset &&
-    partitions.some(({ commit, start, end }) => commit === undefined && end > start);
-  return { value, active: whole > rules.activationLagThreshold, hidesRecords, stalls };
+    partitions.some((one) => validCommit(one) === undefined && one.end > one.start);
+  const active = whole > rules.activationLagThreshold;
+  return { value: Math.min(value, cap), active, exact, hidesRecords, stalls };
 }

@@ -12,5 +12,7 @@ export {
   offsetFetchV3,
   offsetFetchV8,
   protocolErrorsCodesById,
+  saslOAuthBearer,
+  saslPlain,
   saslScramSha,
 } from "@platformatic/kafka";

@@ -1,4 +1,4 @@
-import type { Connection, SASLOptions } from "@platformatic/kafka";
+import type { Connection } from "@platformatic/kafka";
 import { Allowance } from "../../net/allowance.ts";
 import type { Dialer } from "../../net/dialer.ts";
 import { SourceError } from "../../net/errors.ts";
@@ -7,13 +7,15 @@ import { firstAnswer } from "../../net/first-answer.ts";
 import { spell, type HostPort } from "../../net/host-port.ts";
 import { DEFAULT_TIMEOUT_MS } from "../http-fields.ts";
 import type { Access } from "./login.ts";
+import { saslOf } from "./sasl.ts";
 
 /** The metadata of about 20,000 partitions. */
 export const MAX_KAFKA_REPLY_BYTES = 2 ** 20;
 // The library keeps each chunk apart, so a drip of single bytes costs far more than its size.
 const LEAST_CHUNK_COST = 256;
-// Kafka allows 16,384. Many more would keep a thread from looking up names.
-const MAX_SCRAM_ITERATIONS = 65_536;
+// A connection is replaced after this share of its session's life, or after a day if that is sooner.
+const SESSION_SHARE = 0.8;
+const LONGEST_SESSION_MS = 86_400_000;
 
 export type Library = typeof import("./library.ts");
 
@@ -24,41 +26,6 @@ export interface Api<Args extends unknown[], Reply> {
   (connection: Connection, ...args: [...Args, Done<Reply>]): void;
   key: number;
   version: number;
-}
-
-function saslOf(login: NonNullable<Access["login"]>, { saslScramSha }: Library): SASLOptions {
-  // Otherwise a broker could have us log in without pause, by granting very short sessions.
-  const common = { mechanism: login.mechanism, lazyReauthentication: true };
-  if (login.mechanism === "OAUTHBEARER") {
-    return {
-      ...common,
-      token: login.token,
-      oauthBearerExtensions: login.extensions,
-      // A refusal comes as a challenge, with no error code.
-      authBytesValidator: (bytes, done) => done(bytes.length > 0 ? new Error("refused") : null, bytes),
-    };
-  }
-  const { mechanism, username, password } = login;
-  if (mechanism === "PLAIN") return { ...common, username, password };
-  const { defaultCrypto } = saslScramSha;
-  const hi: typeof defaultCrypto.hi = async (definition, secret, salt, iterations) => {
-    if (iterations <= MAX_SCRAM_ITERATIONS) return defaultCrypto.hi(definition, secret, salt, iterations);
-    throw new Error("too many iterations");
-  };
-  const algorithm = mechanism === "SCRAM-SHA-256" ? "SHA-256" : "SHA-512";
-  return {
-    ...common,
-    authenticate: (_mechanism, connection, api, _username, _password, _token, done) =>
-      saslScramSha.authenticate(
-        api,
-        connection,
-        algorithm,
-        username,
-        password,
-        { ...defaultCrypto, hi },
-        done,
-      ),
-  };
 }
 
 function failureOf(error: unknown, peer: string, access: Access): SourceError {
@@ -101,12 +68,16 @@ export class Wire {
     const addresses = await dialer.vet(broker.host, broker.port);
     if (login?.mechanism === "OAUTHBEARER") login.checkBroker?.(broker);
     const library = await import("./library.ts");
+    const replaceInTime = (lifeMs: number): void => {
+      const timer = setTimeout(broken, Math.min(lifeMs * SESSION_SHARE, LONGEST_SESSION_MS)).unref();
+      dialer.signal.addEventListener("abort", () => clearTimeout(timer));
+    };
     const options = {
       connectTimeout: DEFAULT_TIMEOUT_MS,
       requestTimeout: DEFAULT_TIMEOUT_MS,
       maxInflights: 64,
       tls: access.tls && (await dialer.tlsOptions(broker.host)),
-      sasl: login && saslOf(login, library),
+      sasl: login && saslOf(login, library, replaceInTime),
     };
     const tried: Wire[] = [];
     // The library makes its own socket, so it is given an address that has passed the guard, never the name.

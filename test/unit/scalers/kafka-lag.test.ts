@@ -17,7 +17,10 @@ const lags = (...all: number[]) => all.map((lag): Offsets => [0, lag]);
 test.each<[string, object, Offsets[], number, boolean]>([
   ["lag is summed", {}, [[8, 20], [10, 10], [1, 5]], 16, true],
   ["no lag is idle", {}, [[5, 5]], 0, false],
-  ["a commit past the end cancels nothing", {}, [[900, 3], [0, 7]], 7, true],
+  ["a commit past the end is none, and cancels nothing", {}, [[900, 3], [0, 7]], 8, true],
+  ["a topic that was made anew lags by its records", { offsetResetPolicy: "earliest" }, [[900, 8, 2]], 6, true],
+  ["records that expired after the commit are no lag", {}, [[200, 1000, 1000]], 0, false],
+  ["lag counts from the later of the commit and the start", {}, [[200, 1000, 996], [5, 7, 1]], 6, true],
   ["the cap allows no replica beyond the partitions", {}, lags(20, 10, 5), 30, true],
   ["allowIdleConsumers lifts the cap", { allowIdleConsumers: "true" }, lags(500), 500, true],
   ["activation sees the uncapped lag", { activationLagThreshold: "400" }, lags(500), 10, true],
@@ -30,6 +33,17 @@ test.each<[string, object, Offsets[], number, boolean]>([
   ["even distribution with no lag", { ensureEvenDistributionOfPartitions: "true" }, lags(0, 0), 10, false],
 ])("%s", (_name, metadata, offsets, value, active) => {
   expect(measureLag(states(offsets), rules(metadata), new Map(), 0)).toMatchObject({ value, active });
+});
+
+test.each<[object, number[], boolean]>([
+  [{}, [50_000, 50_000], true],
+  [{}, [19, 0], false],
+  [{ allowIdleConsumers: "true" }, [50_000], false],
+  [{ limitToPartitionsWithLag: "true" }, [19, 0], true],
+  [{ limitToPartitionsWithLag: "true" }, [0, 0], false],
+  [{ ensureEvenDistributionOfPartitions: "true" }, [11, 0, 0, 0], true],
+])("with %j, the lags %j name an exact count: %s", (metadata, all, exact) => {
+  expect(measureLag(states(lags(...all)), rules(metadata), new Map(), 0).exact).toBe(exact);
 });
 
 test("lag is persistent only once its commit has stood still for five minutes, however often it is read", () => {

@@ -39,10 +39,43 @@ describe("lag", () => {
     expect(() => trigger(metadata)).toThrow("topicFromEnv names TOPIC");
   });
 
-  test("records that scaleToZeroOnInvalidOffset hides are reported", async () => {
+  test("records that scaleToZeroOnInvalidOffset hides make a lower bound", async () => {
     const source = triggers(await shop())({ topic: "refunds", scaleToZeroOnInvalidOffset: "true" });
-    expect(await sampleOf(source)).toEqual({ values: [0], active: false, caveat: "partial" });
+    expect(await sampleOf(source)).toEqual({
+      values: [0],
+      active: false,
+      caveat: "partial",
+      lowerBound: expect.stringContaining("commit an offset"),
+    });
   });
+
+  test("leaves out expired records, and asks for no start where the group has caught up", async () => {
+    const cluster = await shop();
+    const source = triggers(cluster)();
+    cluster.topics.orders![0]!.start = 18;
+    expect(await outcomeOf(source)).toBe(5);
+    cluster.commits.billing!.orders = [20, 10];
+    cluster.requests.length = 0;
+    expect([await outcomeOf(source), cluster.count("ListOffsets")]).toEqual([0, 2]);
+  });
+
+  test("at the cap names an exact count", async () => {
+    const source = triggers(await shop())({ lagThreshold: "2" });
+    expect(await sampleOf(source)).toEqual({ values: [4], active: true, exact: true });
+  });
+
+  test.each([{ leader: -1 }, { errorCode: 6 }, { omitted: true }])(
+    "beside a partition with %j, the others give a lower bound",
+    async (fault) => {
+      const cluster = await shop();
+      const source = triggers(cluster)();
+      cluster.topics.orders![1] = { end: 10, ...fault };
+      const lowerBound = expect.stringContaining('partition 1 of "orders"');
+      expect(await sampleOf(source)).toEqual({ values: [12], active: true, caveat: "partial", lowerBound });
+      cluster.topics.orders![1] = { end: 10 };
+      expect(await sampleOf(source)).toEqual({ values: [15], active: true });
+    },
+  );
 
   test("a gap or a fault is a failure of the trigger that it concerns, and of none that shares its request", async () => {
     const cluster = await shop();
@@ -161,6 +194,21 @@ describe("logging in", () => {
       .poll(() => outcomeOf(old))
       .toBe(`unauthorized: ${cluster.servers} refused the login; check sasl and the credentials`);
     expect(await outcomeOf(trigger({ sasl }, login("second-secret")))).toBe(15);
+  });
+
+  test("a session of 40 days is one login, and a short one ends with a new connection", async () => {
+    const cluster = Object.assign(await shop(1), { sasl: { mechanism: "PLAIN", password: "secret" } });
+    const trigger = () => triggers(cluster)({ sasl: "plaintext" }, login("secret"));
+    cluster.sessionMs = 40 * 86_400_000;
+    const lasting = trigger();
+    expect([await outcomeOf(lasting), await outcomeOf(lasting)]).toEqual([15, 15]);
+    expect(cluster.count("SaslAuthenticate")).toBe(1);
+
+    cluster.sessionMs = 500;
+    const brief = trigger();
+    expect(await outcomeOf(brief)).toBe(15);
+    await expect.poll(() => cluster.sockets.size).toBe(1);
+    expect(await outcomeOf(brief)).toBe(15);
   });
 
   test("a broker cannot make SCRAM take minutes, and Kerberos is refused as a parameter too", async () => {
