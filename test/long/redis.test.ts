@@ -12,7 +12,7 @@ import {
   type SentinelGroup,
 } from "../../dev/servers/valkey.ts";
 import { eventually } from "../../dev/machine/wait.ts";
-import { MAX_COUNTED_ENTRIES } from "../../src/scalers/redis/streams.ts";
+import { MAX_COUNTED_ENTRIES } from "../../src/scalers/redis/groups.ts";
 import { comesTo, oneProcess, outcomeOf, sampleOf } from "../support/stores.ts";
 
 const range = (length: number) => Array.from({ length }, (_, index) => index);
@@ -72,20 +72,58 @@ describe("one server", () => {
     expect(await outcomeOf(list("open", { password: "spare" }))).toBe(0);
   });
 
-  test("measures a stream's length, pending entries and lag, and stays active while any are pending", async () => {
+  test("measures a stream's length, pending entries and unfinished ones, and stays active while any are left", async () => {
     const sources = [stream("s"), stream("s", { consumerGroup: "g" }), stream("s", LAG)];
     const all = () => Promise.all(sources.map((source) => outcomeOf(source)));
-    const noGroup = expect.stringContaining("NOGROUP");
-    expect(await all()).toEqual([0, noGroup, 0]);
+    const lowerBound = expect.stringContaining("does not exist");
+    expect(await all()).toEqual([0, 0, 0]);
+    expect(await sampleOf(sources[1]!)).toEqual({ values: [0], lowerBound });
     await fill(server, "s", 8);
-    expect(await all()).toEqual([8, noGroup, 8]);
+    expect(await all()).toEqual([8, 1, 8]);
+    expect(await sampleOf(sources[1]!)).toEqual({ values: [1], active: true, lowerBound });
     await server.call("XGROUP", "CREATE", "s", "g", 0);
+    expect(await sampleOf(sources[1]!)).toEqual({ values: [1], active: true });
+    expect(await sampleOf(stream("s", { consumerGroup: "g", activationLagCount: "8" }))).toEqual({
+      values: [0],
+    });
     await server.call("XREADGROUP", "GROUP", "g", "c", "COUNT", 3, "STREAMS", "s", ">");
-    expect(await all()).toEqual([8, 3, 5]);
+    expect(await all()).toEqual([8, 3, 8]);
+    await server.call("XACK", "s", "g", "1-0");
     await server.call("XREADGROUP", "GROUP", "g", "c", "STREAMS", "s", ">");
-    expect(await sampleOf(sources[2]!)).toEqual({ values: [0], active: true });
+    expect(await sampleOf(sources[2]!)).toEqual({ values: [7], active: true });
     await server.call("XACK", "s", "g", ...range(8).map((id) => `${id + 1}-0`));
-    expect(await sampleOf(sources[2]!)).toEqual({ values: [0] });
+    for (const source of sources.slice(1)) expect(await sampleOf(source)).toEqual({ values: [0] });
+  });
+
+  test("a list says that it hides the items that workers hold", async () => {
+    expect(await sampleOf(list("none"))).toEqual({ values: [0], hidesHeldWork: true });
+  });
+
+  test("trimmed entries are no lag", async () => {
+    await server.call("XGROUP", "CREATE", "capped", "g", 0, "MKSTREAM");
+    await server.call("XADD", "capped", "*", "a", "b");
+    await server.call("XREADGROUP", "GROUP", "g", "c", "NOACK", "STREAMS", "capped", ">");
+    await Promise.all(range(1000).map(() => server.call("XADD", "capped", "MAXLEN", 200, "*", "a", "b")));
+    const source = stream("capped", LAG);
+    expect(await outcomeOf(source)).toBe(200);
+    await server.call("XREADGROUP", "GROUP", "g", "c", "NOACK", "STREAMS", "capped", ">");
+    expect(await outcomeOf(source)).toBe(0);
+    await server.call("XADD", "capped", "*", "a", "b");
+    await server.call("XTRIM", "capped", "MAXLEN", 0);
+    expect(await outcomeOf(source)).toBe(0);
+  });
+
+  test("a refused XINFO is no missing group, and a refused script costs nothing", async () => {
+    await fill(server, "guarded", 50);
+    await server.call("XGROUP", "CREATE", "guarded", "g", "45-0", "ENTRIESREAD", 45);
+    await server.call("ACL", "SETUSER", "narrow", "on", ">a", "~*", "+xlen", "+xpending");
+    const login = { username: "narrow", password: "a" };
+    expect(await outcomeOf(stream("guarded", { ...LAG, ...login }))).toContain("refused XINFO (NOPERM)");
+    expect((await sampleOf(stream("guarded", { consumerGroup: "g", ...login }))).lowerBound).toContain(
+      "XINFO GROUPS",
+    );
+    await server.call("ACL", "SETUSER", "narrow", "+xinfo|groups");
+    expect(await outcomeOf(stream("guarded", { ...LAG, ...login }))).toBe(5);
   });
 
   test.each([

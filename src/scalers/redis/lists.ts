@@ -33,7 +33,8 @@ function lengthOf(key: string): Work<Sample> {
       if (!right) throw error;
       return call((counter = right), key);
     });
-    return { values: [countOf(reply)] };
+    // An item leaves the key when a worker takes it.
+    return { values: [countOf(reply)], hidesHeldWork: true };
   };
 }
 

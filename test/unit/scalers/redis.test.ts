@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { findScaler } from "../../../src/scalers/index.ts";
 import { replyWeigher } from "../../../src/scalers/redis/weigh.ts";
-import { planScaledObject } from "../../../src/spec/scaled-object.ts";
+import { scriptedRedis } from "../../support/scripted-servers.ts";
 import { oneProcess, outcomeOf, serveBytes } from "../../support/stores.ts";
 import { parseTrigger, problemsOf, type Setting } from "../../support/triggers.ts";
 
@@ -46,19 +46,29 @@ test.each<[string, Metadata, string]>([
   expect(found).not.toContain("hunter2");
 });
 
-test("pending entries draw a warning only where the workload can reach zero", () => {
-  const triggers = [{ type: "redis-streams", metadata: { address, stream: "s", consumerGroup: "g" } }];
-  const warnings = (counts: object) =>
-    planScaledObject({
-      name: "a",
-      namespace: "b",
-      spec: { scaleTargetRef: { name: "a" }, triggers, ...counts },
-    })
-      .problems.map(({ message }) => message)
-      .join();
-  expect(warnings({})).toContain("cannot wake a workload from zero");
-  expect(warnings({ minReplicaCount: 2, idleReplicaCount: 0 })).toContain("cannot wake");
-  expect(warnings({ minReplicaCount: 1 })).toBe("");
+test.each([
+  // The lag that the server reports, the entries after the last delivered one, and the stream's length.
+  [900, 0, 100, 0],
+  [50, 7, 100, 7],
+  [-3, 200, 500, 200],
+  [900, 101, 500, 500],
+  [300, 101, 500, 300],
+  [900, "-NOPERM", 100, 100],
+  [-3, "-NOPERM", 100, "rejected"],
+])("a reported lag of %i, with %s entries to read among %i, is %s", async (lag, after, length, outcome) => {
+  const replies: Metadata = {
+    XINFO: `*1\r\n*6\r\n+name\r\n+g\r\n+pending\r\n:0\r\n+lag\r\n:${lag}`,
+    EVAL: typeof after === "number" ? `:${after}` : after,
+    XLEN: `:${length}`,
+  };
+  const server = `127.0.0.1:${await scriptedRedis((name) => replies[name]!)}`;
+  const source = oneProcess()("redis-streams", {
+    address: server,
+    stream: "s",
+    consumerGroup: "g",
+    lagCount: "1",
+  });
+  expect(`${await outcomeOf(source)}`.split(":")[0]).toBe(`${outcome}`);
 });
 
 test("each key is taken from KEDA's first place for it", () => {
