@@ -12,6 +12,8 @@ const CONTEXT_KEPT_MS = 60_000;
 export interface TlsSettings {
   /** Trusted besides the usual roots. */
   ca?: string | undefined;
+  /** Trust `ca` alone, and neither the usual roots nor the CA directories. */
+  onlyCa?: boolean;
   cert?: string | undefined;
   key?: string | undefined;
   unsafeSsl?: boolean | undefined;
@@ -28,9 +30,9 @@ export function contextWithKeyPair(settings: TlsSettings): SecureContext {
   return context;
 }
 
-function newContext({ cert, key }: TlsSettings, allowPartialTrustChain: boolean): SecureContext {
+function newContext({ cert, key, onlyCa }: TlsSettings, allowPartialTrustChain: boolean): SecureContext {
   try {
-    return createSecureContext({ cert, key, allowPartialTrustChain });
+    return createSecureContext({ cert, key, allowPartialTrustChain, ca: onlyCa ? [] : undefined });
   } catch {
     throw new SourceError(
       "credentials",
@@ -54,14 +56,14 @@ export class Trust {
   }
 
   context(settings: TlsSettings): Promise<SecureContext> {
-    const key = digest(settings.ca, settings.cert, settings.key);
+    const key = digest(settings.ca, settings.cert, settings.key, settings.onlyCa);
     const context = this.#contexts.get(key) ?? this.#build(settings, key);
     if (!this.#contexts.has(key)) this.#contexts.set(key, context);
     return context;
   }
 
   async #build(settings: TlsSettings, owner: string): Promise<SecureContext> {
-    const mounted = (await Promise.all(this.#directories.map(filesIn))).flat();
+    const mounted = settings.onlyCa ? [] : (await Promise.all(this.#directories.map(filesIn))).flat();
     const authorities = [...mounted, settings.ca ?? ""].filter(Boolean);
     await turn(owner);
     // Like Go, take any certificate that was given as an anchor, a root or not.

@@ -13,7 +13,10 @@ beforeAll(async () => {
   );
   await server.sql(`create database shop; use shop; ${users.join("")}
     create table jobs (id int); insert into jobs values (1), (2), (3), (4); create table locked (id int);
-    create procedure backlog() select count(*) from jobs`);
+    create procedure backlog() select count(*) from jobs;
+    create function purged() returns int deterministic begin delete from jobs; return 0; end;
+    create procedure emptied() begin commit; delete from jobs; select 0; end;
+    create procedure shifted() begin set div_precision_increment = 0, transaction_read_only = off; select 0; end`);
 });
 afterAll(() => server.remove());
 
@@ -37,17 +40,36 @@ test.each([
   ["select count(*) from nothing", "Table 'shop.nothing' doesn't exist"],
   ["select repeat('1', 99) from jobs a, jobs b, jobs c, jobs d, jobs e, jobs f", "over 64 KiB"],
   ["select repeat('1', 50000000)", "over 64 KiB"],
-  [`load data local infile '${import.meta.filename}' ignore into table locked`, "no local file"],
+  ["select purged()", "read-only"],
+  ["call emptied()", "read-only"],
+  ["with a as (select 1) delete from jobs", "read-only"],
+  ["select 1; set session transaction read write; delete from jobs", "error in your SQL syntax"],
 ])("%s gives %j, and the next query is none the worse", async (query, outcome) => {
   const connect = oneProcess();
-  const read = (sql: string) => outcomeOf(trigger(sql, dsn("allowAllFiles=true"), {}, connect));
+  const read = (sql: string) =>
+    outcomeOf(trigger(sql, dsn("multiStatements=true&transaction_read_only=0"), {}, connect));
   expect(await read(query)).toEqual(typeof outcome === "number" ? outcome : expect.stringContaining(outcome));
-  expect(await read("select count(*) from locked")).toBe(0);
+  expect(await read("select count(*) from jobs")).toBe(4);
 });
 
-test("several rows give the first, as a partial result", async () => {
+test("a query leaves no variable, lock or setting in the session", async () => {
+  const connect = oneProcess();
+  const read = (sql: string) => outcomeOf(trigger(sql, dsn("div_precision_increment=1"), {}, connect));
+  const id = await read("select connection_id()");
+  expect(await read("select (@a := 5) + get_lock('mine', 0)")).toBe(6);
+  expect(await read("select coalesce(@a, 0) + is_free_lock('mine')")).toBe(1);
+  expect(await read("call shifted()")).toBe(0);
+  expect(await read("select 2 / 3 + char_length('é') + @@transaction_read_only")).toBe(2.7);
+  expect(await read("select connection_id()")).toBe(id);
+});
+
+test("several rows give the first, as a lower bound", async () => {
   const sample = await sampleOf(trigger("select id from jobs order by id desc"));
-  expect(sample).toEqual({ values: [4], active: true, caveat: "partial" });
+  expect(sample).toMatchObject({
+    values: [4],
+    active: true,
+    lowerBound: expect.stringContaining("several rows"),
+  });
 });
 
 test("takes separate keys, and judges activity where the credentials name the metric", async () => {
@@ -61,13 +83,12 @@ test("takes separate keys, and judges activity where the credentials name the me
   const read = (activationQueryValue: string) =>
     sampleOf(oneProcess()("mysql", { ...keys, queryValue: "1", activationQueryValue }, setting));
   expect([await read("3.5"), await read("4")]).toEqual(
-    [true, false].map((active) => ({ values: [4], active })),
+    [true, false].map((active) => ({ values: [4], active, hidesHeldWork: true })),
   );
 });
 
-test("sets the string's variables, and runs several statements if it says so", async () => {
+test("sets the string's variables", async () => {
   expect(await outcomeOf(trigger("select 2 / 3", dsn("parseTime=true&div_precision_increment=1")))).toBe(0.7);
-  expect(await outcomeOf(trigger("set @a = 5; select @a", dsn("multiStatements=true")))).toBe(5);
   expect(await outcomeOf(trigger("select 1", dsn("private=1")))).toMatch(/^rejected: (?!.*private)/);
 });
 

@@ -1,4 +1,4 @@
-import { writeFileSync } from "node:fs";
+import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { afterAll, afterEach, beforeAll, expect, onTestFinished, test, vi } from "vitest";
@@ -24,7 +24,7 @@ beforeAll(async () => {
   await server.sql(`${users.map((user) => `create user ${user} password 'hunter2';`).join("")}
     create table jobs as select generate_series(1, 14) id; create table locked(); create schema other;
     create table other.jobs as select 1 id; grant usage on schema other to public;
-    grant select on jobs, locked, other.jobs to public`);
+    grant all on jobs, locked, other.jobs to public`);
 });
 afterAll(() => server.remove());
 afterEach(() => void vi.unstubAllEnvs());
@@ -54,11 +54,18 @@ test.each([
   ["select generate_series(1, 1e12)", "over 64 KiB"],
   ["select repeat('1', 50000000)", "over 64 KiB"],
   ["copy (select 1) to stdout", "0 columns"],
+  ["with gone as (delete from jobs returning 1) select count(*) from gone", "read-only"],
+  ["do $$ begin commit; delete from jobs; end $$", "(2D000)"],
+  ["do $$ begin set transaction read write; delete from jobs; end $$", "(25001)"],
+  ["select length(set_config('transaction_read_only', 'off', false))", "(25001)"],
+  ["set session characteristics as transaction read write", "0 columns"],
+  ["commit", "0 columns"],
+  ["select length(set_config('search_path', 'other', false))", 5],
 ])("%s gives %j, and the next query is none the worse", async (query, outcome) => {
   const connect = oneProcess();
   const read = (sql: string) => outcomeOf(trigger(sql, url(), {}, connect));
   expect(await read(query)).toEqual(typeof outcome === "number" ? outcome : expect.stringContaining(outcome));
-  expect(await read("select 3")).toBe(3);
+  expect(await read("select count(*) from jobs")).toBe(14);
 });
 
 test("takes separate keys, pairs, and parameters for the server", async () => {
@@ -90,6 +97,7 @@ test.each([
   ["require", "plain", "db.test", false, "pg_hba.conf"],
   ["verify-ca", "app", "db.test", true, 1],
   ["verify-ca", "app", "db.test", false, "not trusted"],
+  ["disable&ssl=true", "app", "db.test", false, 1],
   ["verify-full", "app", "127.0.0.1", true, 1],
   ["verify-full", "app", "db.test", true, "for another name"],
   ["require&sslnegotiation=direct&channel_binding=require", "app", "db.test", false, 1],
@@ -106,6 +114,21 @@ test.each([
   expect(await outcomeOf(source)).toEqual(
     typeof outcome === "number" ? outcome : expect.stringContaining(outcome),
   );
+});
+
+test("where the name is not checked, only the trigger's own CA is trusted", async () => {
+  const folder = join(server.folder, "roots");
+  mkdirSync(folder);
+  writeFileSync(join(folder, "ca.pem"), ca.cert);
+  const connect = oneProcess({ lookup: async () => ["127.0.0.1"], caDirectories: [folder] });
+  const read = (mode: string, host: string, more = {}) =>
+    outcomeOf(trigger(IS_SECURE, url(`sslmode=${mode}`, undefined, host), more, connect));
+  const own = { ca: (await issueCertificate("own")).cert };
+  expect(await read("verify-ca", "db.test", own)).toContain("not trusted");
+  expect(await read("require", "db.test", own)).toContain("not trusted");
+  expect(await read("verify-ca", "db.test")).toContain("for another name");
+  expect(await read("verify-ca", "127.0.0.1")).toBe(1);
+  expect(await read("verify-full", "127.0.0.1", own)).toBe(1);
 });
 
 test("of several hosts, uses one that is up, allowed and of the kind asked for", async () => {
@@ -157,16 +180,21 @@ test("logs in with a token of Azure's workload identity, from a mock of its sign
     dbName: "postgres",
     sslmode: "require",
   };
-  const setting = {
-    podIdentity: { provider: "azure-workload", identityId: "client" },
-    allowedSources: ["127.0.0.1"],
-  } as const;
-  expect(
-    await outcomeOf(
-      oneProcess()("postgresql", { query: "select 4", targetQueryValue: "1", ...keys }, setting),
-    ),
-  ).toBe(4);
+  const read = (more: object, parameters = {}) => {
+    const connect = oneProcess({ identityRecipients: ["127.0.0.1"], lookup: async () => ["127.0.0.1"] });
+    const podIdentity = { provider: "azure-workload", identityId: "client" } as const;
+    const metadata = { query: "select 4", targetQueryValue: "1", ...keys, ...more };
+    return outcomeOf(connect("postgresql", metadata, { podIdentity, parameters }));
+  };
+  expect(await read({})).toBe(4);
   expect(forms.at(-1)!.get("scope")).toContain("https://ossrdbms-aad.database.windows.net/.default");
+
+  // Under Azure's own names, which lead to loopback here, only a usual root's certificate will do.
+  const host = "a.postgres.database.chinacloudapi.cn";
+  for (const sslmode of ["disable", "prefer", "require"])
+    expect(await read({ host, sslmode })).toContain("not trusted");
+  expect(await read({ host, sslmode: "verify-ca" }, { ca: ca.cert })).toContain("not trusted");
+  expect(forms.at(-1)!.get("scope")).toContain("https://ossrdbms-aad.database.chinacloudapi.cn/.default");
 });
 
 test("a query that waits for a lock fails alone, and leaves no process behind", async () => {
@@ -190,10 +218,15 @@ test("a query that waits for a lock fails alone, and leaves no process behind", 
   expect(await outcomeOf(stuck!)).toBe(0);
 });
 
-test("triggers share a session, but not its transaction or its settings", async () => {
+test("triggers share a session, but not its transaction, settings or locks", async () => {
   const connect = oneProcess();
   const read = (query: string) => outcomeOf(trigger(query, url("", "plain:hunter2"), {}, connect));
   await read("set search_path = other");
+  const id = await read("select pg_backend_pid()");
+  await read("select count(*) from pg_advisory_lock(1), set_config('search_path', 'other', false)");
+  await read("select 1 / (count(*) - 1) from pg_advisory_lock(2)");
+  expect(await read("select count(*) from pg_locks where locktype = 'advisory'")).toBe(0);
+  expect(await read("select pg_backend_pid()")).toBe(id);
   for (let i = 0; i < 50; i++) expect(await read(`select count(*) + ${i} from jobs`)).toBe(14 + i);
   await eventually(async () => expect(await sessionsOf("plain")).toBe(1));
 });

@@ -108,30 +108,35 @@ export function scriptedPostgres(value: number, heard: Buffer[] = []) {
 export const mysqlPackets = (sequence: number, ...bodies: Part[]) =>
   bytes(bodies.map((body, at) => [bytes(body).length, 0, 0, (sequence + at) & 255, body]));
 
-/** It offers TLS for a proxy to end, takes any password, and answers every SELECT with `value`. */
-export function scriptedMysql(value: number, plugin = "caching_sha2_password") {
-  const [ok, end] = [
-    [0, 0, 0, 2, 0, 0, 0],
-    [0xfe, 0, 0, 2, 0],
-  ];
+/** A result of one value. */
+export function mysqlResult(value: string) {
+  const column = [3, "def", 0, 0, 0, 1, "n", 0, 12, 45, 0, i32(0), 0xfd, 0, 0, 0, 0, 0];
+  const end = [0xfe, 0, 0, 2, 0];
+  return mysqlPackets(1, [1], column, end, [value.length, value], end);
+}
+
+/** It offers TLS for a proxy to end, takes any password, and gives `answer` to every SELECT. */
+export function scriptedMysql(
+  answer: () => Buffer,
+  { plugin = "caching_sha2_password", heard = [] as Buffer[] } = {},
+) {
+  const ok = [0, 0, 0, 2, 0, 0, 0];
   const abilities = [0xff, 0xff, 45, 2, 0, 0x0f, 0, 21, Array<number>(10).fill(0)];
   const greeting = [10, "8.0.0\0", i32(1), "12345678\0", abilities, "123456789012\0mysql_native_password\0"];
-  const column = [3, "def", 0, 0, 0, 1, "n", 0, 12, 63, 0, i32(0), 8, 0, 0, 0, 0, 0];
+  const sizeOf = (held: Buffer) => 4 + held.readUIntLE(0, 3);
   return serveBytes((socket) => {
-    let heard = 0;
+    let packets = 0;
     socket.write(mysqlPackets(0, greeting));
-    converse(
-      socket,
-      (held) => 4 + held.readUIntLE(0, 3),
-      (packet) => {
-        const next = packet[3]! + 1;
-        if (++heard === 1) return mysqlPackets(next, [0xfe, `${plugin}\0`, "12345678901234567890\0"]);
-        if (heard === 2) return mysqlPackets(next, [1, 3], ok);
-        if (packet[4] === 1) setImmediate(() => socket.end());
-        if (!/^select/i.test(packet.toString("latin1", 5)))
-          return packet[4] === 1 ? [] : mysqlPackets(next, ok);
-        return mysqlPackets(next, [1], column, end, [`${value}`.length, `${value}`], end);
-      },
-    );
+    converse(socket, sizeOf, (packet) => {
+      heard.push(packet);
+      const [next, command] = [packet[3]! + 1, packet.toString("latin1", 4)];
+      if (++packets === 1) return mysqlPackets(next, [0xfe, `${plugin}\0`, "12345678901234567890\0"]);
+      if (packets === 2) return mysqlPackets(next, [1, 3], ok);
+      if (command.includes("character_set_client")) return mysqlResult("utf8mb4");
+      if (command.includes("select")) return answer();
+      if (command !== "\x01") return mysqlPackets(next, ok);
+      setImmediate(() => socket.end());
+      return [];
+    });
   });
 }

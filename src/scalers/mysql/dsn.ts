@@ -11,7 +11,6 @@ export interface Login {
   /** Absent for none. */
   tls?: { verify: boolean; optional: boolean } | undefined;
   allowCleartextPasswords?: boolean;
-  multiStatements?: boolean;
   /** `name = value`, to be set in each session. */
   variables?: readonly string[];
 }
@@ -69,6 +68,10 @@ export function parseDsn(text: string): { login: Login; label: string } {
   const query = tail.slice(database.length);
   const options = new URLSearchParams(query);
   const variables = [...options].filter(([name]) => !OPTIONS.has(name));
+  // The server would refuse an option such as ssl-mode, but only after a login in the clear.
+  if (variables.some(([name]) => /ssl|tls/i.test(name))) {
+    refuse("has an option about TLS that upbeat does not know; use tls=true");
+  }
   const revealing =
     /(?<!text|native|old)pass|pwd|secret|token/i.test(query) || (password && query.includes(password));
   return {
@@ -79,7 +82,6 @@ export function parseDsn(text: string): { login: Login; label: string } {
       database: decoded(database),
       tls: tlsOf(options),
       allowCleartextPasswords: isTrue(options.get("allowCleartextPasswords")),
-      multiStatements: isTrue(options.get("multiStatements")),
       variables: variables.map(([name, value]) => `${name} = ${value}`),
     },
     label: revealing ? database : tail,

@@ -18,6 +18,7 @@ const MEANINGS = new Map<unknown, readonly [FailureKind, string]>([
   [1203, CROWDED],
   [1226, CROWDED],
   [1053, ["connection", "it is stopping"]],
+  [1792, ["rejected", "the query writes or locks rows, but upbeat runs it read-only; only select"]],
   [1969, ["timeout", "the query took too long"]],
   [3024, ["timeout", "the query took too long"]],
   [3159, ["rejected", "it requires TLS; use a connectionString with tls=true"]],
@@ -35,6 +36,14 @@ export function mysqlFailure(error: unknown, peer: string, password: string): So
     code?: string;
     sqlState?: string;
   };
+  const plugin = /unknown plugin (\w{1,40})\./.exec(message)?.[1];
+  if (plugin && code === "AUTH_SWITCH_PLUGIN_ERROR") {
+    const advice = "give the user mysql_native_password or caching_sha2_password";
+    return new SourceError(
+      "rejected",
+      `${peer} asks for the login plugin ${plugin}, which upbeat lacks; ${advice}`,
+    );
+  }
   const known = MEANINGS.get(errno) ?? MEANINGS.get(code);
   if (!known && sqlState === undefined) return connectionFailure(error, peer);
   const said = sqlState?.startsWith("42")

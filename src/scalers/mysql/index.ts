@@ -9,6 +9,7 @@ import { fromEnv, metricName, Settings, TLS_PARAMETERS, variablesOf, type Place 
 import { QUERY_FIELDS, sqlSource } from "../sql/source.ts";
 import type { ParseContext, Scaler } from "../types.ts";
 import { MYSQL_PORT, parseDsn, type Login } from "./dsn.ts";
+import { isReading } from "./statement.ts";
 
 const FIELDS = {
   ...QUERY_FIELDS,
@@ -38,6 +39,15 @@ function serverProblems(config: ConfigOf<typeof FIELDS>, context: ParseContext):
   return hostPort(host, port) ? [] : [problemAt("error", "host", BAD_ADDRESS)];
 }
 
+function problemsOf(config: ConfigOf<typeof FIELDS>, context: ParseContext): Problem[] {
+  const advice =
+    "must be one statement that starts with SELECT, WITH, TABLE, VALUES, SHOW or CALL; rewrite it";
+  return [
+    ...serverProblems(config, context),
+    ...(isReading(config.query) ? [] : [problemAt("error", "query", advice)]),
+  ];
+}
+
 function loginOf(settings: Settings): { login: Login; label: string } {
   const dsn = settings.get(SECRET, "connectionString");
   if (dsn) return parseDsn(dsn);
@@ -63,7 +73,7 @@ export const mysql: Scaler<Config> = {
   parameters: ["connectionString", "host", "port", "username", "password", "dbName", ...TLS_PARAMETERS],
 
   parse(metadata, context) {
-    const { config, problems } = parserOf(FIELDS, serverProblems)(metadata, context);
+    const { config, problems } = parserOf(FIELDS, problemsOf)(metadata, context);
     const namedByCredentials = context.hasAuthentication || config?.connectionStringFromEnv !== undefined;
     return parsed(config && { ...config, namedByCredentials }, problems);
   },

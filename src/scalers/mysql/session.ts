@@ -28,7 +28,7 @@ const OPTIONS = {
   connectTimeout: LOGIN_TIMEOUT_MS,
 } as const satisfies ClientOptions;
 
-/** The first result that has columns: a procedure, or several statements, give a list of results. */
+/** The first result that has columns: a procedure gives a list of results. */
 function tableOf(rows: unknown, fields: unknown): Table {
   if (!Array.isArray(fields)) return { columns: 0, rows: [] };
   const several = fields.some((field) => field === undefined || Array.isArray(field));
@@ -43,6 +43,8 @@ class MysqlSession implements Session {
   readonly #socket: Socket;
   readonly #allowance: Allowance;
   #client!: Connection;
+  /** What each query starts from, as the items of a SET statement. */
+  #settings: readonly string[] = [];
   #tlsFailure: SourceError | undefined;
   #state: "idle" | "querying" | "ended" = "idle";
 
@@ -70,20 +72,21 @@ class MysqlSession implements Session {
         stream: this.#socket,
         ssl: tls && { rejectUnauthorized: tls.rejectUnauthorized, verifyIdentity: true },
         enableCleartextPlugin: this.#login.allowCleartextPasswords,
-        multipleStatements: this.#login.multiStatements,
       });
       if (tls) this.#upgradeWith(tls);
       await once(
         this.#client.on("error", () => this.#socket.destroy()),
         "connect",
       );
-      // The server may not notice a closed socket, so it gets the deadline too. The second form is MariaDB's.
-      await this.#run(`SET max_execution_time = ${timeoutMs}`)
-        .catch(() => this.#run(`SET max_statement_time = ${timeoutMs / 1000}`))
-        .catch(() => undefined);
+      const deadline = await this.#deadlineSetting(timeoutMs);
       if (variables.length > 0) await this.#run(`SET ${variables.join(", ")}`).catch(refuseVariables);
-      // Without it, every read would see the snapshot of the session's first.
-      await this.#run("SET autocommit = 1");
+      this.#settings = [
+        `NAMES utf8mb4 COLLATE ${OPTIONS.charset}`,
+        ...deadline,
+        ...variables,
+        "autocommit = 1",
+      ];
+      await this.#prepare();
     } catch (error) {
       this.#socket.destroy();
       throw this.#failure(error);
@@ -99,6 +102,7 @@ class MysqlSession implements Session {
     } catch (error) {
       throw this.#failure(error);
     } finally {
+      await this.#reset().catch(() => this.#socket.destroy());
       if (this.#state === "querying") this.#state = "idle";
     }
   }
@@ -110,6 +114,28 @@ class MysqlSession implements Session {
     setTimeout(() => this.#socket.destroy(), GOODBYE_MS).unref();
     this.#client.end(() => undefined);
     await once(this.#socket, "close").catch(() => undefined);
+  }
+
+  /** The server may not notice a closed socket, so it gets the deadline too. The second form is MariaDB's. */
+  async #deadlineSetting(timeoutMs: number): Promise<string[]> {
+    for (const setting of [`max_execution_time = ${timeoutMs}`, `max_statement_time = ${timeoutMs / 1000}`]) {
+      if (await this.#run(`SET ${setting}`).catch(() => undefined)) return [setting];
+    }
+    return [];
+  }
+
+  async #prepare(): Promise<void> {
+    await this.#run(`SET ${this.#settings.join(", ")}`);
+    await this.#run("SET SESSION TRANSACTION READ ONLY");
+  }
+
+  /** A SELECT can set variables and take named locks, and a procedure can change any setting. */
+  async #reset(): Promise<void> {
+    if (!this.alive) return;
+    await new Promise<void>((resolve, reject) =>
+      this.#client.reset((error) => (error ? reject(error) : resolve())),
+    );
+    await this.#prepare();
   }
 
   #run(sql: string): Promise<Table> {

@@ -25,7 +25,7 @@ export interface Login {
 const FILES = ["sslrootcert", "sslcert", "sslkey", "passfile", "service", "servicefile"];
 const FOR_THE_CLIENT = new Set([
   ...FILES,
-  ...`host port user password dbname database sslmode sslnegotiation channel_binding target_session_attrs
+  ...`host port user password dbname database ssl requiressl sslmode sslnegotiation channel_binding target_session_attrs
     connect_timeout sslpassword sslsni krbspn krbsrvname min_protocol_version max_protocol_version
     statement_cache_capacity description_cache_capacity default_query_exec_mode client_encoding`.split(/\s+/),
 ]);
@@ -53,13 +53,16 @@ function decoded(text = ""): string {
 function fromUrl(text: string): [string, string][] {
   const [, user, password, hosts = "", database, query] = URL_FORM.exec(text) ?? malformed();
   const servers = hosts.split(",").map((server) => /^(.*?)(?::(\d*))?$/s.exec(server) ?? []);
+  const options = [...new URLSearchParams(query)];
+  // In u:p@ss?word@db the host would be "ss", which would get the start of the password.
+  if (options.some(([key]) => key.includes("@"))) malformed();
   return [
     ["user", decoded(user)],
     ["password", decoded(password)],
     ["host", servers.map(([, host]) => decoded(host)).join()],
     ["port", servers.map(([, , port]) => port).join()],
     ["dbname", decoded(database)],
-    ...new URLSearchParams(query),
+    ...options,
   ];
 }
 
@@ -87,6 +90,16 @@ function addressesOf(keywords: Keywords): HostPort[] {
   );
 }
 
+/** To libpq, `ssl=true` and `requiressl=1` mean `sslmode=require`. */
+function sslModeOf(written: Login["sslMode"], keywords: Keywords): Login["sslMode"] {
+  // The server would refuse a slip such as sslMode, but only after a login that may be in the clear.
+  if ([...keywords.keys()].some((key) => /ssl|tls/i.test(key) && !FOR_THE_CLIENT.has(key))) {
+    refuse("has an option about TLS that upbeat does not know; use sslmode, in small letters");
+  }
+  const asked = ["ssl", "requiressl"].some((key) => !/^(false|0|)$/i.test(keywords.get(key) ?? ""));
+  return asked && !written.startsWith("verify") ? "require" : written;
+}
+
 /** Nothing comes from upbeat's own variables or files, as it would with libpq. */
 export function loginOf(keywords: Keywords): Login {
   const choice = <T extends string>(key: string, choices: readonly T[], otherwise: T): T =>
@@ -103,7 +116,7 @@ export function loginOf(keywords: Keywords): Login {
     user,
     password: keywords.get("password") ?? "",
     database: keywords.get("database") || keywords.get("dbname") || user,
-    sslMode: systemRoots ? "verify-full" : choice("sslmode", SSL_MODES, "prefer"),
+    sslMode: sslModeOf(systemRoots ? "verify-full" : choice("sslmode", SSL_MODES, "prefer"), keywords),
     sslNegotiation: choice("sslnegotiation", ["postgres", "direct"], "postgres"),
     channelBinding: choice("channel_binding", ["prefer", "require", "disable"], "prefer"),
     sessionKind: choice("target_session_attrs", SESSION_KINDS, "any"),

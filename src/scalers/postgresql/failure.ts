@@ -9,6 +9,7 @@ const MEANINGS = new Map<string, readonly [FailureKind, string]>([
   ["28", ["unauthorized", "check the user, sslmode and the server's pg_hba.conf"]],
   ["3D", ["rejected", "the database does not exist"]],
   ["22", ["rejected", "the query met a value that it cannot convert or divide by"]],
+  ["25006", ["rejected", "the query writes or locks rows, but upbeat runs it read-only; only select"]],
   ["53300", ["throttled", "it has too many connections"]],
   ["57014", ["rejected", "the query was cancelled, as by statement_timeout"]],
   ["57", ["connection", "it is stopping or starting"]],

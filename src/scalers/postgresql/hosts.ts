@@ -5,7 +5,7 @@ import { spell, type HostPort } from "../../net/host-port.ts";
 import type { Session } from "../sql/pool.ts";
 import type { Login } from "./connection-string.ts";
 import { NoTls } from "./failure.ts";
-import { openSession } from "./session.ts";
+import { openSession, type PostgresSession } from "./session.ts";
 
 const WRITABLE = "current_setting('transaction_read_only') = 'off'";
 const CONDITIONS = {
@@ -17,7 +17,7 @@ const CONDITIONS = {
 };
 
 /** `prefer` and `allow` try the other way if the server, or its pg_hba.conf, turns the first one down. */
-async function withSslMode(dialer: Dialer, address: HostPort, login: Login): Promise<Session> {
+async function withSslMode(dialer: Dialer, address: HostPort, login: Login): Promise<PostgresSession> {
   const { sslMode } = login;
   const secure = sslMode !== "disable" && sslMode !== "allow";
   try {
@@ -29,10 +29,8 @@ async function withSslMode(dialer: Dialer, address: HostPort, login: Login): Pro
   }
 }
 
-async function checkKind(session: Session, address: HostPort, { sessionKind }: Login): Promise<void> {
-  if (sessionKind === "any") return;
-  const { rows } = await session.query(`select ${CONDITIONS[sessionKind]}`);
-  if (rows[0]?.[0] === "t") return;
+async function checkKind(session: PostgresSession, address: HostPort, { sessionKind }: Login): Promise<void> {
+  if (sessionKind === "any" || (await session.holds(CONDITIONS[sessionKind]))) return;
   throw new SourceError(
     "serverError",
     `${spell(address)} is not ${sessionKind}, as target_session_attrs asks`,

@@ -2,17 +2,15 @@ import type { Problem } from "../../model/problem.ts";
 import type { Dialer } from "../../net/dialer.ts";
 import { SourceError } from "../../net/errors.ts";
 import { spell } from "../../net/host-port.ts";
-import type { Network } from "../../net/network.ts";
-import { azureBearer } from "../../identity/azure.ts";
-import { checkRecipient } from "../../identity/clouds.ts";
 import { parserOf, problemAt, type ConfigOf, type Fields } from "../fields.ts";
 import type { Authorizer } from "../../identity/authorizer.ts";
 import { targetProblems, UNUSED_TARGET } from "../optional-target.ts";
 import { fromEnv, Settings, TLS_PARAMETERS, variablesOf } from "../settings.ts";
 import type { Session } from "../sql/pool.ts";
 import { QUERY_FIELDS, sqlSource } from "../sql/source.ts";
-import type { Credentials, ParseContext, Scaler } from "../types.ts";
+import type { ParseContext, Scaler } from "../types.ts";
 import { keywordsOf, loginOf, SSL_MODES, type Keywords, type Login } from "./connection-string.ts";
+import { secured, withAzureIdentity } from "./security.ts";
 
 const FIELDS = {
   ...QUERY_FIELDS,
@@ -39,12 +37,6 @@ type Config = ConfigOf<typeof FIELDS>;
 /** The trigger's keys, with libpq's words for them. */
 const SEPARATE_KEYS = { host: "host", port: "port", userName: "user", dbName: "dbname", sslmode: "sslmode" };
 
-const AZURE_SCOPE = "https://ossrdbms-aad.database.windows.net/.default";
-const AZURE_SERVICE = {
-  name: "PostgreSQL",
-  hosts: /\.postgres\.database\.(azure\.com|usgovcloudapi\.net|chinacloudapi\.cn)$/,
-};
-
 function separateKeywords(settings: Settings): Keywords {
   const keywords = new Map([["password", settings.get(["parameters", "environment"], "password") ?? ""]]);
   for (const [key, keyword] of Object.entries(SEPARATE_KEYS)) {
@@ -66,20 +58,6 @@ function serverProblems(config: Config, context: ParseContext): Problem[] {
   } catch (error) {
     return [problemAt("error", "host", `and port will not do: ${(error as Error).message}`)];
   }
-}
-
-const insistsOnTls = ({ sslMode }: Login): boolean => sslMode === "require" || sslMode.startsWith("verify");
-
-function azureIdentity(login: Login, credentials: Credentials, network: Network): Authorizer {
-  for (const address of login.addresses) {
-    const url = new URL(`${insistsOnTls(login) ? "https" : "http"}://${spell(address)}`);
-    checkRecipient(
-      "Azure",
-      network.route(url, { allowedSources: credentials.allowedSources }),
-      AZURE_SERVICE,
-    );
-  }
-  return azureBearer(credentials, AZURE_SCOPE);
 }
 
 /** A token is a password only for logging in, so each new session takes the current one. */
@@ -118,17 +96,20 @@ export const postgresql: Scaler<Config> = {
     const settings = new Settings(config, credentials);
     const onAzure = credentials.podIdentity?.provider === "azure-workload";
     const text = !onAzure && settings.get(["parameters", "environment"], "connection");
-    const login = loginOf(text ? keywordsOf(text) : separateKeywords(settings));
-    const identity = onAzure ? azureIdentity(login, credentials, surroundings.network) : undefined;
-    // As with libpq, `require` checks the certificate only if it is given a CA.
-    const hasCa = Boolean(credentials.parameters.ca ?? credentials.missing?.ca);
-    const verifies = login.sslMode.startsWith("verify") || (login.sslMode === "require" && hasCa);
+    const written = secured(
+      loginOf(text ? keywordsOf(text) : separateKeywords(settings)),
+      settings,
+      credentials,
+    );
+    const { login, tls, identity } = onAzure
+      ? withAzureIdentity(written, credentials, surroundings.network)
+      : written;
     const peer = login.addresses.map(spell).join();
     const database = {
       identity: ["postgresql", login, identity?.key],
       peer,
       origin: `postgresql://${peer}`,
-      tls: login.sslMode === "disable" ? undefined : settings.tls(!verifies),
+      tls,
       allowedSources: credentials.allowedSources,
       openSession: (dialer: Dialer) => openSession(dialer, login, identity),
     };

@@ -24,7 +24,7 @@ function asDialled(socket: Socket): Socket {
   return Object.assign(socket, { connect });
 }
 
-class PostgresSession implements Session {
+export class PostgresSession implements Session {
   readonly #dialer: Dialer;
   readonly #address: HostPort;
   readonly #login: Login;
@@ -72,6 +72,7 @@ class PostgresSession implements Session {
         enableChannelBinding: secure && channelBinding !== "disable",
         connectionTimeoutMillis: LOGIN_TIMEOUT_MS,
         types: AS_TEXT,
+        pipeline: true,
       }));
       // pg's own would leave most parameters out, and add upbeat's PGOPTIONS.
       Object.assign(client, {
@@ -91,19 +92,22 @@ class PostgresSession implements Session {
     }
   }
 
-  async query(text: string): Promise<Table> {
-    this.#state = "querying";
-    this.#allowance.renew();
-    try {
-      // As in KEDA, the extended protocol admits a single statement.
-      const query = { text, rowMode: "array", queryMode: "extended" } as QueryArrayConfig;
-      const { fields, rows } = await this.#client.query<(string | null)[]>(query);
-      return { columns: fields.length, rows };
-    } catch (error) {
-      throw this.#failure(error);
-    } finally {
-      if (this.#state === "querying") this.#state = "idle";
-    }
+  query(text: string): Promise<Table> {
+    return this.#whileQuerying(async () => {
+      // Not sent along with the query, which would run all the same if this failed.
+      await this.#run("BEGIN READ ONLY");
+      // Sent together, so that a pooler gives them to one server. The rollback also undoes set_config.
+      const result = this.#run(text);
+      const undone = Promise.all([this.#run("ROLLBACK"), this.#run("SELECT pg_advisory_unlock_all()")]);
+      await Promise.allSettled([result, undone.catch(() => this.#socket.destroy())]);
+      return result;
+    });
+  }
+
+  /** Asks about the server, outside the read-only transaction in which every server would seem a standby. */
+  async holds(condition: string): Promise<boolean> {
+    const { rows } = await this.#whileQuerying(() => this.#run(`SELECT ${condition}`));
+    return rows[0]?.[0] === "t";
   }
 
   async end(): Promise<void> {
@@ -115,6 +119,25 @@ class PostgresSession implements Session {
     }
     this.#socket.destroy();
     if (before === "querying") await this.#cancel().catch(() => undefined);
+  }
+
+  async #whileQuerying(work: () => Promise<Table>): Promise<Table> {
+    this.#state = "querying";
+    this.#allowance.renew();
+    try {
+      return await work();
+    } catch (error) {
+      throw this.#failure(error);
+    } finally {
+      if (this.#state === "querying") this.#state = "idle";
+    }
+  }
+
+  /** The extended protocol admits a single statement, so a query cannot end the transaction and then write. */
+  async #run(text: string): Promise<Table> {
+    const query = { text, rowMode: "array", queryMode: "extended" } as QueryArrayConfig;
+    const { fields, rows } = await this.#client.query<(string | null)[]>(query);
+    return { columns: fields.length, rows };
   }
 
   /** A server that waits for a lock does not notice a closed socket, and each poll would leave a process there. */
@@ -137,7 +160,7 @@ export async function openSession(
   address: HostPort,
   login: Login,
   secure: boolean,
-): Promise<Session> {
+): Promise<PostgresSession> {
   const socket = await dialer.dialPlain(address.host, address.port);
   const session = new PostgresSession(dialer, address, login, socket);
   await session.logIn(secure);

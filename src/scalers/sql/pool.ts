@@ -11,7 +11,7 @@ export const SPARE_KEPT_MS = 120_000;
 /** One connection to a database, which runs one query at a time. */
 export interface Session {
   readonly alive: boolean;
-  /** Rejects with a `SourceError`. */
+  /** Runs it read-only, and then undoes its settings and locks, or dies. Rejects with a `SourceError`. */
   query(text: string): Promise<Table>;
   /** Also stops a query that still runs. Never rejects. */
   end(): Promise<void>;
@@ -51,7 +51,7 @@ export class SessionPool {
     signal.addEventListener("abort", abandon, { once: true });
     try {
       const table = await session.query(text);
-      // A statement such as BEGIN or SET would change what the next trigger's query sees.
+      // A statement such as PREPARE or LOAD outlasts a rollback, and gives no number anyway.
       if (table.columns === 0) abandon();
       return table;
     } finally {

@@ -11,7 +11,11 @@ import { sampleIn } from "./table.ts";
 export const LOGIN_TIMEOUT_MS = 10_000;
 
 export const QUERY_FIELDS = {
-  query: { kind: "string", required: true, description: "SQL that gives one row with one number." },
+  query: {
+    kind: "string",
+    required: true,
+    description: "SQL that gives one row with one number. It runs read-only.",
+  },
   timeout: {
     kind: "duration",
     description: `The deadline of a whole query; ${DEFAULT_TIMEOUT_MS / 1000}s if absent or 0.`,
@@ -27,7 +31,7 @@ export function sqlSource(
   database: Database,
   { query, timeout }: { query: string; timeout: number | undefined },
   settings: Settings,
-  { network, partialResult }: Surroundings,
+  { network }: Surroundings,
 ): Source {
   const connection = network.connections.to<SessionPool>({
     ...database,
@@ -36,12 +40,12 @@ export function sqlSource(
   });
   const timeoutMs = timeout || DEFAULT_TIMEOUT_MS;
   return {
-    key: digest(connection.key, query, timeoutMs, partialResult),
+    key: digest(connection.key, query, timeoutMs),
     origin: database.origin,
     timeoutMs,
     async read(signal) {
       try {
-        return sampleIn(await connection.use(signal, (pool) => pool.query(query, signal)), partialResult);
+        return sampleIn(await connection.use(signal, (pool) => pool.query(query, signal)));
       } catch (error) {
         throw settings.blame(error, "password");
       }

@@ -1,6 +1,5 @@
 import type { Sample } from "../../model/result.ts";
 import { SourceError } from "../../net/errors.ts";
-import type { Surroundings } from "../types.ts";
 
 /** Of the reply to one query, or of a login. */
 export const MAX_RESULT_BYTES = 64 * 1024;
@@ -27,10 +26,11 @@ export function numberIn({ columns, rows }: Table): number {
   return Number(text);
 }
 
-/** The first row of a GROUP BY is only a part of the work, so a result of several rows is a partial one. */
-export function sampleIn(table: Table, partialResult: Surroundings["partialResult"]): Sample {
-  const [values, rows] = [[numberIn(table)], table.rows.length];
-  if (rows === 1) return { values };
-  if (partialResult === "use") return { values, caveat: "partial" };
-  throw new SourceError("partial", `the query gave ${rows} rows; sum them up, or add LIMIT 1`);
+/** The first row of a GROUP BY is only a part of the work. Nothing tells whether a query counts work in progress. */
+export function sampleIn(table: Table): Sample {
+  const sample = { values: [numberIn(table)], hidesHeldWork: true };
+  if (table.rows.length === 1) return sample;
+  const lowerBound =
+    "the query gives several rows, of which only the first counts; sum them up, or add LIMIT 1";
+  return { ...sample, caveat: "partial", lowerBound };
 }

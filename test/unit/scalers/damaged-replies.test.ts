@@ -124,7 +124,7 @@ const CLIENTS: Record<string, Client> = {
     tlsRequest: { bytes: 8, answer: "S" },
   },
   mysql2: {
-    server: () => scripted.scriptedMysql(VALUE),
+    server: () => scripted.scriptedMysql(() => scripted.mysqlResult(`${VALUE}`)),
     trigger: (address, secure) => [
       "mysql",
       { query: "select 7", queryValue: "1" },

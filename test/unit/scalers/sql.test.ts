@@ -3,9 +3,12 @@ import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { SourceError } from "../../../src/net/errors.ts";
 import { findScaler } from "../../../src/scalers/index.ts";
 import { parseDsn } from "../../../src/scalers/mysql/dsn.ts";
+import { isReading } from "../../../src/scalers/mysql/statement.ts";
+import { azureScopeOf } from "../../../src/scalers/postgresql/security.ts";
 import { keywordsOf, loginOf } from "../../../src/scalers/postgresql/connection-string.ts";
 import { MAX_SESSIONS, PATIENCE_MS, SessionPool, SPARE_KEPT_MS } from "../../../src/scalers/sql/pool.ts";
 import { numberIn, sampleIn } from "../../../src/scalers/sql/table.ts";
+import { scriptedMysql, scriptedPostgres } from "../../support/scripted-servers.ts";
 import { oneProcess, outcomeOf, serveBytes } from "../../support/stores.ts";
 import { parseTrigger, problemsOf } from "../../support/triggers.ts";
 
@@ -31,18 +34,36 @@ test.each([
   else expect(read).toThrow(outcome);
 });
 
-test("several rows are a partial result", () => {
-  const table = { columns: 1, rows: [["3"], ["4"]] };
-  expect(sampleIn(table, "use")).toEqual({ values: [3], caveat: "partial" });
-  expect(() => sampleIn(table, "error")).toThrow("gave 2 rows");
-  expect(sampleIn({ columns: 1, rows: [["3"]] }, "error")).toEqual({ values: [3] });
+test("the first of several rows is a lower bound", () => {
+  const lowerBound = expect.stringContaining("several rows");
+  expect(sampleIn({ columns: 1, rows: [["3"], ["4"]] })).toMatchObject({
+    values: [3],
+    caveat: "partial",
+    lowerBound,
+  });
+  expect(sampleIn({ columns: 1, rows: [["3"]] })).toEqual({ values: [3], hidesHeldWork: true });
 });
+
+test.each([
+  ["SELECT 1", true],
+  ["\r\n-- why\r\n# and\n/* so\n */ ((select*from a))", true],
+  ["with a as (select 1) select * from a", true],
+  ["call backlog()", true],
+  ["delete from jobs", false],
+  ["/* a */ delete /* b */ select", false],
+  ["--\ndelete\nselect", false],
+  ["/*!set statement tx_read_only=0 for*/ select 1", false],
+  ["/*M! begin not atomic */ select 1", false],
+  ["select$: begin not atomic delete from jobs; end", false],
+  ["/* select", false],
+])("to MySQL, %j only reads: %s", (sql, reads) => expect(isReading(sql)).toBe(reads));
 
 test.each<[string, Record<string, string>, string]>([
   ["postgresql", { connectionFromEnv: "C" }, "targetQueryValue is required"],
   ["postgresql", { targetQueryValue: "1", host: "db" }, "error: port is required"],
   ["postgresql", { targetQueryValue: "1", sslmode: "on" }, "must be one of disable"],
   ["postgresql", { host: "/tmp", port: "1", userName: "u", dbName: "d", sslmode: "disable" }, "Unix socket"],
+  ["mysql", { queryValue: "1", host: "db", query: "set @a = 1; select @a" }, "query must be one statement"],
   ["mysql", { queryValue: "1" }, "host is required"],
   ["mysql", { queryValue: "1", host: "db", port: "x" }, "a number as port"],
 ])("%s refuses %o", (type, metadata, message) => {
@@ -79,6 +100,11 @@ describe("a PostgreSQL connection", () => {
       String.raw`host = db user=u password='a \'b\\' dbname=''`,
       { addresses, password: "a 'b\\", database: "u" },
     ],
+    ["postgres://u@db?ssl=true", { sslMode: "require" }],
+    ["postgres://u@db?ssl=true&sslmode=prefer", { sslMode: "require" }],
+    ["postgres://u@db?sslmode=verify-full&ssl=1", { sslMode: "verify-full" }],
+    ["postgres://u@db?ssl=false", { sslMode: "prefer" }],
+    ["host=db user=u requiressl=1", { sslMode: "require" }],
     ["host=db user=u sslrootcert=system", { sslMode: "verify-full" }],
   ])("is read from %s", (text, login) => expect(postgres(text)).toMatchObject(login));
 
@@ -91,7 +117,10 @@ describe("a PostgreSQL connection", () => {
     ["user=u password=hunter2", "needs a host"],
     ["host=db password=hunter2", "has no user"],
     ["postgres://u:12/hunter2@db/d", "percent-encoded"],
-    ["postgres://u:12?hunter2@db/d", "has no user"],
+    ["postgres://u:12?hunter2@db/d", "percent-encoded"],
+    ["postgres://u:p@ss?hunter2@db/d", "percent-encoded"],
+    ["postgres://u:hunter2@db?sslMode=require", "option about TLS"],
+    ["postgres://u:hunter2@db?tls=true", "option about TLS"],
     ["host=db user=u password='hunter2", "key=value"],
     ["host=db user=u sslmode=hunter2", "wrong sslmode"],
     ["postgres://u%00hunter2@db", "zero byte"],
@@ -110,7 +139,26 @@ describe("a PostgreSQL connection", () => {
     fc.assert(property, { seed: 15 });
   });
 
-  test("takes Azure's token only to Azure's servers, inside TLS", () => {
+  test("with ssl=true sends nothing to a server without TLS but the request for it", async () => {
+    const heard: Buffer[] = [];
+    const port = await scriptedPostgres(1, heard);
+    expect(await outcomeOf(onPostgres(`postgres://u:p@127.0.0.1:${port}/d?ssl=true`))).toContain(
+      "does not offer TLS",
+    );
+    expect(heard.map(({ length }) => length)).toEqual([8]);
+  });
+
+  test.each([
+    ["azure.com", "windows.net"],
+    ["usgovcloudapi.net", "usgovcloudapi.net"],
+    ["chinacloudapi.cn", "chinacloudapi.cn"],
+  ])("under %s takes the token of that cloud", (domain, audience) => {
+    expect(azureScopeOf(`a.postgres.database.${domain}`)).toBe(
+      `https://ossrdbms-aad.database.${audience}/.default`,
+    );
+  });
+
+  test("takes Azure's token only to Azure's servers", () => {
     // Connecting does no I/O, and nothing is read.
     const connect = (host: string, sslmode: string) => () =>
       oneProcess()(
@@ -119,7 +167,7 @@ describe("a PostgreSQL connection", () => {
         { podIdentity: { provider: "azure-workload" } },
       );
     expect(connect("a.postgres.database.azure.com", "require")).not.toThrow();
-    expect(connect("a.postgres.database.azure.com", "prefer")).toThrow("Azure identity goes only");
+    expect(connect("db.test", "verify-full")).toThrow("Azure identity goes only");
     expect(connect("a.postgres.database.azure.com,db.test", "require")).toThrow("Azure identity goes only");
   });
 });
@@ -143,8 +191,15 @@ describe("a MySQL connection string", () => {
     "u:hunter2@/shop",
     "u:a/hunter2@tcp(db:3306)",
     "u:p@tcp(db)/shop?tls=hunter2",
+    "u:hunter2@tcp(db)/shop?ssl-mode=REQUIRED",
+    "u:hunter2@tcp(db)/shop?useSSL=true",
   ])("is refused, and not repeated: %s", (text) => {
     expect(() => parseDsn(text)).toThrow(/^connectionString (?!.*hunter2)/);
+  });
+
+  test("of a user whose login plugin upbeat lacks fails with the plugin's name", async () => {
+    const port = await scriptedMysql(() => Buffer.alloc(0), { plugin: "client_ed25519" });
+    expect(await outcomeOf(onMysql(`u:p@tcp(127.0.0.1:${port})/d`))).toContain("login plugin client_ed25519");
   });
 
   test("keeps any password", () => {
@@ -179,33 +234,10 @@ describe("a server that misbehaves", () => {
     bytes(type, [0, 0, 0, body.length + 4], body);
   const packet = (sequence: number, body: Uint8Array | number[]) =>
     bytes([body.length, 0, 0, sequence], body);
-  const OK = [0, 0, 0, 2, 0, 0, 0];
-  const GREETING = packet(
-    0,
-    bytes(
-      [10],
-      "8.0.0\0",
-      [1, 0, 0, 0],
-      "12345678\0",
-      [0xff, 0xf7, 45, 2, 0, 0x0f, 0, 21],
-      Array(10).fill(0),
-      "123456789012\0mysql_native_password\0",
-    ),
-  );
-
-  /** Logs anyone in, and gives `answer` to the trigger's query. */
-  const fakeMysql = (answer: () => Buffer, heard: Buffer[] = []) =>
-    serveBytes((socket) => {
-      socket.write(GREETING);
-      socket.on("data", (data) => {
-        heard.push(data);
-        socket.write(data.includes(QUERY.query) ? answer() : packet(data[3]! + 1, OK));
-      });
-    });
 
   test("cannot have a local file from us, whatever the string allows", async () => {
     const heard: Buffer[] = [];
-    const port = await fakeMysql(() => packet(1, bytes([0xfb], import.meta.filename)), heard);
+    const port = await scriptedMysql(() => packet(1, bytes([0xfb], import.meta.filename)), { heard });
     expect(await outcomeOf(onMysql(`u@tcp(127.0.0.1:${port})/d?allowAllFiles=true`))).toContain(
       "no local file",
     );
@@ -216,7 +248,7 @@ describe("a server that misbehaves", () => {
 
   test("as MySQL, fails the read and not the process", async () => {
     let answer = Buffer.alloc(0);
-    const port = await fakeMysql(() => answer);
+    const port = await scriptedMysql(() => answer);
     const body = fc.array(fc.constantFrom(0, 1, 3, 0xfb, 0xfc, 0xfe, 0xff), { maxLength: 12 });
     const property = fc.asyncProperty(fc.array(body, { maxLength: 5 }), async (bodies) => {
       answer = bytes(...bodies.map((one, at) => packet(at + 1, one)));
