@@ -49,6 +49,7 @@ import { MAX_DOCUMENT_VALUES } from "../../src/scalers/metrics-api/json-document
 import { MAX_YAML_LENGTH, MAX_YAML_TOKENS } from "../../src/scalers/metrics-api/yaml.ts";
 import { MAX_NATS_SERVERS } from "../../src/scalers/nats/monitor.ts";
 import { MAX_POSTGRES_HOSTS } from "../../src/scalers/postgresql/connection-string.ts";
+import { MAX_MATCHED_QUEUES } from "../../src/scalers/rabbitmq/queues.ts";
 import { MAX_REDIS_REPLY_BYTES } from "../../src/scalers/redis/node.ts";
 import { MAX_REDIS_ADDRESSES } from "../../src/scalers/redis/server.ts";
 import { MAX_REFERRALS } from "../../src/scalers/redis/topology.ts";
@@ -132,6 +133,7 @@ export const LIMITS: readonly (readonly string[])[] = [
   ["Endpoints that `metrics-api` aggregates", count(MAX_ENDPOINTS), TRIGGER],
   ["An XML reply", `${size(MAX_XML_LENGTH)}, ${count(MAX_XML_MARKS, "tags, attributes and lines")}`, TRIGGER],
   ["Entities that a Service Bus pattern searches", count(MAX_ENTITIES), TRIGGER],
+  ["Queues that a RabbitMQ pattern matches", count(MAX_MATCHED_QUEUES), TRIGGER],
   ["Names in a Kafka trigger", `${MAX_BOOTSTRAP_SERVERS} servers, ${MAX_TOPICS} topics`, OBJECT],
   ["What a Kafka trigger reads", `${MAX_BROKERS} brokers, ${count(MAX_PARTITIONS, "partitions")}`, TRIGGER],
   ["A reply of Kafka", size(MAX_KAFKA_REPLY_BYTES), "The reads on that connection fail"],

@@ -61,6 +61,8 @@ test("an Azure queue is counted by key or by signature, whole or by what is visi
     expect(await read(connection)).toBe(9);
     expect(await read(connection, visible)).toBe(7);
   }
+  const peeking = oneProcess()("azure-queue", { queueName: "orders", connection: signed, ...visible });
+  expect(await sampleOf(peeking)).toEqual({ values: [7], hidesHeldWork: true });
   await azurite.send("orders", 30);
   expect(await read(azurite.connection, visible)).toBe(39);
   expect(await read(azurite.connection, { queueName: "typo" })).toMatch(/^rejected: .*404: QueueNotFound/);

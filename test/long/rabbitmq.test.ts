@@ -1,3 +1,5 @@
+import { appendFileSync } from "node:fs";
+import { join } from "node:path";
 import { connect } from "amqplib";
 import { afterAll, expect, onTestFinished, test } from "vitest";
 import { FaultProxy } from "../../dev/faults/fault-proxy.ts";
@@ -5,7 +7,7 @@ import { RabbitMq } from "../../dev/servers/rabbitmq.ts";
 import { eventually } from "../../dev/machine/wait.ts";
 import type { Source } from "../../src/scalers/index.ts";
 import { issue } from "../support/certificates.ts";
-import { oneProcess, outcomeOf } from "../support/stores.ts";
+import { oneProcess, outcomeOf, sampleOf } from "../support/stores.ts";
 import type { Setting } from "../support/triggers.ts";
 
 const ca = await issue();
@@ -48,9 +50,50 @@ test("names with spaces and slashes, and patterns", async () => {
   }
   const pattern = { vhostName: "my shop", useRegex: "true", operation: "avg" };
   await gives(trigger(rabbit.url("http"), "^mail in", pattern), 1.5);
-  await gives(trigger(rabbit.url("http"), "^mail in", { ...pattern, pageSize: "1" }), /raise pageSize/);
+  await gives(trigger(rabbit.url("http"), "^mail in", { ...pattern, pageSize: "501" }), 1.5);
+  await gives(trigger(rabbit.url("http"), "(", pattern), /valid pattern/);
   await gives(trigger(rabbit.url("http"), "^none", pattern), 0);
   await gives(trigger(rabbit.url("amqp"), "any", { vhostName: "typo" }), /refused the virtual host/);
+});
+
+test("a queue with 2,500 consumers has a count and a rate", async () => {
+  await rabbit.publish("crowded", 0);
+  const consumers = await connect(rabbit.url("amqp"));
+  onTestFinished(() => consumers.close());
+  const channel = await consumers.createChannel();
+  for (let at = 0; at < 2500; at++) await channel.consume("crowded", () => undefined);
+  await rabbit.publish("crowded", 3);
+  await eventually(async () => {
+    const { consumer_details } = await rabbit.api<{ consumer_details: [] }>("GET", "queues/%2F/crowded");
+    expect(consumer_details).toHaveLength(2500);
+  });
+  await gives(trigger(rabbit.url("http"), "crowded"), 3);
+  for (const [mode, useRegex] of [
+    ["MessageRate", "false"],
+    ["DeliverGetRate", "true"],
+  ]) {
+    const source = trigger(rabbit.url("http"), "crowded", { mode, useRegex, value: "1" });
+    await eventually(async () => {
+      await rabbit.publish("crowded", 1);
+      expect(await outcomeOf(source)).toBeGreaterThan(0);
+    });
+  }
+});
+
+test("a pattern counts the queues of every page, and a new one beside them fails no read", async () => {
+  await rabbit.api("PUT", "vhosts/many");
+  await rabbit.publish("tenant-z", 2, "many");
+  const source = trigger(`${rabbit.url("http")}many`, "^tenant-", { useRegex: "true" });
+  await gives(source, 2);
+  const client = await connect(`${rabbit.url("amqp")}many`);
+  onTestFinished(() => client.close());
+  const channel = await client.createChannel();
+  for (let at = 0; at < 501; at++) {
+    await channel.assertQueue(`tenant-${at}`, { exclusive: true, durable: false });
+    if (at % 50 === 0) expect(await outcomeOf(source)).toBe(2);
+  }
+  channel.sendToQueue("tenant-0", Buffer.from("x"));
+  await eventually(async () => expect(await sampleOf(source)).toEqual({ values: [3], active: true }));
 });
 
 test("300 triggers share one connection, which a missing queue neither breaks nor fills", async () => {
@@ -95,7 +138,7 @@ test("TLS, with a password or with a client certificate alone", async () => {
   );
 });
 
-test("after a restart with a rotated password, the old one is refused and the new one works", async () => {
+test("after a restart with a rotated password and no statistics, the old one is refused and the new one counts", async () => {
   await rabbit.publish("lasting", 5);
   await addUser("team", "first-secret");
   const both = (password: string) =>
@@ -106,7 +149,10 @@ test("after a restart with a rotated password, the old one is refused and the ne
 
   await rabbit.program.stop("SIGTERM");
   for (const source of [...old, guest]) expect(await outcomeOf(source)).toMatch(/^connection: (?!.*secret)/);
+  appendFileSync(join(rabbit.folder, "rabbitmq.conf"), "management_agent.disable_metrics_collector = true\n");
   await rabbit.start();
   for (const source of old) await gives(source, /^unauthorized: (?!.*secret)/);
   for (const source of [...both("second-secret"), guest]) await gives(source, 5);
+  await gives(trigger(rabbit.url("http"), "^lasting", { useRegex: "true" }), 5);
+  await gives(trigger(rabbit.url("http"), "lasting", { mode: "MessageRate", value: "1" }), /no statistics/);
 });

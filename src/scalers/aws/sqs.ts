@@ -91,7 +91,11 @@ export const awsSqsQueue: Scaler<Config> = {
         const attributes = fieldsOf(fieldsOf(parseJson(reply.body)).Attributes);
         const counts = names.map((name) => countIn(attributes[name], name));
         const value = combine("sum", counts);
-        return { values: [value], ...(remote && { active: value > remote.above }) };
+        return {
+          values: [value],
+          ...(remote && { active: value > remote.above }),
+          ...(!config.scaleOnInFlight && { hidesHeldWork: true }),
+        };
       },
     };
   },

@@ -149,7 +149,7 @@ export const azureQueue: Scaler<Config> = {
       async read(signal) {
         if (config.queueLengthStrategy === "visibleonly") {
           const seen = peeked(await get(`/messages?numofmessages=${MOST_PEEKED}&peekonly=true`, signal));
-          if (seen < MOST_PEEKED) return { values: [seen] };
+          if (seen < MOST_PEEKED) return { values: [seen], hidesHeldWork: true };
         }
         const { headers } = await get("?comp=metadata", signal);
         return { values: [countIn(headers[COUNT_HEADER], COUNT_HEADER)] };

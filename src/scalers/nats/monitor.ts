@@ -76,7 +76,8 @@ export class Monitor {
   }
 
   async #view(origin: string, signal: AbortSignal): Promise<View> {
-    const query = new URLSearchParams({ acc: this.#name.accountID, consumers: "true" });
+    // `acc` takes only an ID. For a name that is none, as in operator mode, `accounts` lists them all instead.
+    const query = new URLSearchParams({ acc: this.#name.accountID, accounts: "true", consumers: "true" });
     return viewOf(await this.#get(origin, `/jsz?${query.toString()}`, signal), this.#name);
   }
 

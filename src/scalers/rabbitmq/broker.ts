@@ -3,12 +3,11 @@ import type { TlsSettings } from "../../net/trust.ts";
 import { optional, required, unusable } from "../messaging/settings.ts";
 import { Settings } from "../settings.ts";
 import type { Credentials } from "../types.ts";
-import { HOST_ADVICE, protocolOf, type Config, type Protocol } from "./fields.ts";
+import type { Config } from "./fields.ts";
+import { hostIn, type Host } from "./host.ts";
 
 /** Where a trigger's broker is and who we are to it, from the metadata, the parameters and the variables. */
-export interface Broker {
-  protocol: Protocol;
-  url: URL;
+export interface Broker extends Host {
   /** Absent if the URL decides. */
   vhost: string | undefined;
   login: { username: string; password: string } | undefined;
@@ -28,14 +27,18 @@ function ownLogin(settings: Settings): Broker["login"] {
 export function brokerOf(config: Config, credentials: Credentials): Broker {
   const { parameters } = credentials;
   const settings = new Settings(config, credentials);
-  const host = required(settings, ["metadata", "parameters", "environment"], "host");
-  const protocol = protocolOf(host) ?? unusable(`host ${HOST_ADVICE}`);
+  const host = hostIn(required(settings, ["metadata", "parameters", "environment"], "host"));
+  const { protocol, url } = typeof host === "string" ? unusable(`host ${host}`) : host;
   if (!["auto", protocol].includes(config.protocol ?? parameters.protocol ?? "auto")) {
     unusable(`protocol must be auto or ${protocol}, since host is an ${protocol} URL`);
   }
   const { tls = "disable", ca } = parameters;
   if (tls !== "enable" && tls !== "disable") unusable("the parameter tls must be enable or disable");
-  const url = new URL(host);
+  if (tls === "enable" && url.protocol === `${protocol}:`) {
+    unusable(
+      `the parameter tls is enable, but host would send the login in the clear; use ${protocol}s:// or remove tls`,
+    );
+  }
   const own = ownLogin(settings);
   const inUrl = { username: unescape(url.username), password: unescape(url.password) };
   return {

@@ -4,6 +4,7 @@ import { HTTP_FIELDS } from "../http-fields.ts";
 import { PATTERN_FIELDS } from "../messaging/metric.ts";
 import { fromEnv } from "../settings.ts";
 import type { ParseContext } from "../types.ts";
+import { hostIn } from "./host.ts";
 
 export const DEFAULT_QUEUE_LENGTH = 20;
 const MAX_NAME_BYTES = 255;
@@ -41,7 +42,7 @@ export const FIELDS = {
     description: "HTTP: count only ready messages.",
   },
   ...PATTERN_FIELDS,
-  pageSize: { kind: "integer", default: "100", description: "The most queues that a pattern may match." },
+  pageSize: { kind: "integer", description: "Has no effect: every page of a pattern's queues is read." },
   usernameFromEnv: fromEnv("username"),
   passwordFromEnv: fromEnv("password"),
   unsafeSsl: HTTP_FIELDS.unsafeSsl,
@@ -49,16 +50,6 @@ export const FIELDS = {
 } as const satisfies Fields;
 
 export type Config = ConfigOf<typeof FIELDS>;
-export type Protocol = "amqp" | "http";
-
-/** Undefined for anything but a URL of one of the four schemes. */
-export function protocolOf(host: string): Protocol | undefined {
-  const scheme = /^(amqp|http)s?:\/\/[^/]/i.exec(host)?.[1]?.toLowerCase();
-  return URL.canParse(host) ? (scheme as Protocol | undefined) : undefined;
-}
-
-// The URL can hold a password, so no message repeats it.
-export const HOST_ADVICE = "must be a URL that starts with amqp://, amqps://, http:// or https://";
 
 /** What the management API can do and AMQP cannot. */
 export function amqpProblems({ mode = "QueueLength", useRegex, excludeUnacknowledged }: Config): Problem[] {
@@ -83,21 +74,21 @@ function hostProblems(config: Config, context: ParseContext): Problem[] {
   if (!host && !hostFromEnv && !context.hasAuthentication) {
     return [problemAt("error", "host", "is required; add it, hostFromEnv or an authenticationRef")];
   }
-  const scheme = host === undefined ? undefined : protocolOf(host);
-  if (host && !scheme) return [problemAt("error", "host", HOST_ADVICE)];
+  const parsed = host === undefined ? undefined : hostIn(host);
+  if (typeof parsed === "string") return [problemAt("error", "host", parsed)];
+  const scheme = parsed?.protocol;
   if (scheme && protocol !== "auto" && protocol !== scheme) {
     return [problemAt("error", "protocol", `is ${protocol}, but host is an ${scheme} URL; remove it`)];
   }
   if ((scheme ?? protocol) !== "amqp") return [];
   const advice =
-    "is AMQP, which does not count unacknowledged messages, so busy consumers can be scaled to zero; use the management API's http URL";
+    "is AMQP, which does not count unacknowledged messages, so a busy consumer can be scaled to zero before upbeat learns to wait longer; use the management API's http URL";
   const warnings = context.reachesZero ? [problemAt("warning", scheme ? "host" : "protocol", advice)] : [];
   return [...amqpProblems(config), ...warnings];
 }
 
 export function problemsOf(config: Config, context: ParseContext): Problem[] {
   const problems = [...hostProblems(config, context), ...targetProblems(config, context)];
-  if (config.pageSize < 1) problems.push(problemAt("error", "pageSize", "must be 1 or more"));
   if (!config.useRegex && Buffer.byteLength(config.queueName) > MAX_NAME_BYTES) {
     problems.push(problemAt("error", "queueName", `is over ${MAX_NAME_BYTES} bytes long, as no queue's is`));
   }

@@ -1,36 +1,14 @@
-import { EventEmitter } from "node:events";
 import { digest } from "../../net/digest.ts";
-import { SourceError } from "../../net/errors.ts";
 import { parserOf } from "../fields.ts";
 import { DEFAULT_TIMEOUT_MS } from "../http-fields.ts";
 import { described, metricOf, noMatch, takesNoMatchAsZero } from "../messaging/metric.ts";
 import { TLS_PARAMETERS, variablesOf } from "../settings.ts";
-import type { Scaler, Source } from "../types.ts";
+import type { Scaler } from "../types.ts";
 import { overAmqp } from "./amqp.ts";
 import { brokerOf } from "./broker.ts";
 import { DEFAULT_QUEUE_LENGTH, FIELDS, problemsOf, type Config } from "./fields.ts";
 import { overHttp } from "./management.ts";
 import { measure } from "./modes.ts";
-
-/** By source key, since one source reads for all the triggers that share it. */
-const stalls = new EventEmitter().setMaxListeners(0);
-
-/** A stall must both hold the count and wake from zero: the failure does the first, and a push the second. */
-function stalled(key: string): SourceError {
-  // The push follows the failure, since a result ends the pushes that came before it.
-  setImmediate(() => stalls.emit(key));
-  return new SourceError(
-    "empty",
-    "messages wait and none is delivered, so the mode has no value; check the consumers",
-  );
-}
-
-function pushesOf(key: string): Source["subscribe"] {
-  return (onActive, signal) => {
-    stalls.on(key, onActive);
-    signal.addEventListener("abort", () => stalls.off(key, onActive), { once: true });
-  };
-}
 
 /** As Go's `url.QueryEscape`, with which KEDA names the metric. */
 function formEncoded(text: string): string {
@@ -74,12 +52,14 @@ export const rabbitmq: Scaler<Config> = {
       origin: queue.origin,
       timeoutMs,
       retain: queue.retain,
-      subscribe: mode === "QueueLength" || mode === "MessageRate" ? undefined : pushesOf(key),
       async read(signal) {
         const state = await queue.read(signal);
-        const sample = state ? measure(mode, state, activationValue) : noMatch(asZero);
-        if (sample === "stalled") throw stalled(key);
-        return sample;
+        if (!state) return noMatch(asZero);
+        return {
+          ...measure(mode, state, activationValue),
+          ...(state.gap && { caveat: "partial", lowerBound: state.gap }),
+          ...((broker.protocol === "amqp" || config.excludeUnacknowledged) && { hidesHeldWork: true }),
+        };
       },
     };
   },

@@ -6,23 +6,25 @@ export interface QueueState {
   messages: number;
   published: number;
   delivered: number;
+  /** Why some of a pattern's queues are left out, with the remedy. */
+  gap?: string | undefined;
 }
 
-/**
- * The sample for a mode, or "stalled" when there is work and nothing is delivered. A value that is
- * reckoned from deliveries then says nothing about how many consumers are needed.
- */
+const STALLED = "messages wait and none is delivered, so the mode has no value; check the consumers";
+
 export function measure(
   mode: NonNullable<Config["mode"]>,
   { messages, published, delivered }: QueueState,
   threshold: number,
-): Sample | "stalled" {
-  const plain = (value: number): Sample => ({ values: [value], active: value > threshold });
+): Sample {
+  // A rate or a time can be 0 or less while consumers are busy, and only a written threshold lets them sleep then.
+  const isBusy = threshold === 0 && messages > 0;
+  const plain = (value: number): Sample => ({ values: [value], active: value > threshold || isBusy });
   if (mode === "QueueLength") return plain(messages);
   if (mode === "MessageRate")
     return { values: [published], active: Math.max(published, messages) > threshold };
   if (delivered === 0) {
-    if (messages > 0) return "stalled";
+    if (messages > 0) return { values: [0], active: true, lowerBound: STALLED };
     return mode === "DeliverGetRate" || published === 0 ? plain(0) : { values: [threshold], active: true };
   }
   if (mode === "DeliverGetRate") return plain(delivered);

@@ -59,6 +59,7 @@ describe("aws-sqs-queue", () => {
     expect(requests).toHaveLength(1);
     expect(requests[0]!.headers.authorization).toMatch(/Credential=ID\/\d+\/eu-west-1\/sqs\/.*x-amz-target/);
     expect(JSON.parse(requests[0]!.body).QueueUrl).toBe(QUEUE.queueURL);
+    expect((await sampleOf(source)).hidesHeldWork ?? false).toBe("scaleOnInFlight" in metadata);
   });
 
   test.each([

@@ -40,6 +40,13 @@ test("takes the endpoint and the account's ID from parameters first", async () =
   expect(await outcomeOf(oneProcess()("nats-jetstream", at("127.0.0.1:1"), { parameters }))).toBe(5);
 });
 
+test("finds an account by its name on a server that lists none for an acc that is no ID", async () => {
+  const origin = await serve(({ url }, response) =>
+    response.end(/acc=A1|accounts=true/.test(url!) ? jsz({ num_pending: 3, num_ack_pending: 2 }) : "{}"),
+  );
+  expect(await outcomeOf(oneProcess()("nats-jetstream", at(origin)))).toBe(5);
+});
+
 test.each([
   [503, jsz({ num_pending: 0, num_ack_pending: 0 }), "answered 503"],
   [200, jsz({}), "no counts"],

@@ -1,6 +1,9 @@
-import { expect, test, vi } from "vitest";
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { hostIn } from "../../../src/scalers/rabbitmq/host.ts";
 import { rabbitmq } from "../../../src/scalers/rabbitmq/index.ts";
 import { measure } from "../../../src/scalers/rabbitmq/modes.ts";
+import { scriptedAmqp } from "../../support/scripted-servers.ts";
 import { oneProcess, outcomeOf, sampleOf, serveBytes } from "../../support/stores.ts";
 import { parseTrigger, problemsOf, serve, type Setting } from "../../support/triggers.ts";
 
@@ -11,7 +14,7 @@ async function answering(
 ) {
   const requests: { url?: string; authorization?: string }[] = [];
   const origin = await serve(({ url, headers }, response) => {
-    requests.push({ url, authorization: headers.authorization });
+    requests.push({ url: url!.split("?")[0], authorization: headers.authorization });
     response.end(JSON.stringify(body));
   });
   const host = origin.replace("//", "//user:p%40ss@") + path;
@@ -34,19 +37,16 @@ test.each([
   ["ExpectedQueueConsumptionTime", [0, 0, 0], [0, false]],
   ["ExpectedQueueConsumptionTime", [5, 6, 0], "stalled"],
 ] as const)("%s of %j is %j", (mode, [messages, published, delivered], expected) => {
-  const sample = expected === "stalled" ? expected : { values: [expected[0]], active: expected[1] };
+  const stalled = { values: [0], active: true, lowerBound: expect.stringContaining("none is delivered") };
+  const sample = expected === "stalled" ? stalled : { values: [expected[0]], active: expected[1] };
   expect(measure(mode, { messages, published, delivered }, 1)).toEqual(sample);
 });
 
-test("a stall fails the read, and then tells each trigger of the query that it is active", async () => {
-  const { source } = await answering({ messages: 5 }, { mode: "DeliverGetRate", value: "2" });
-  const [staying, leaving, gone] = [vi.fn(), vi.fn(), new AbortController()];
-  source.subscribe!(staying, new AbortController().signal);
-  source.subscribe!(leaving, gone.signal);
-  gone.abort();
-  expect(await outcomeOf(source)).toMatch("none is delivered");
-  await expect.poll(() => staying.mock.calls.length).toBe(1);
-  expect(leaving).not.toHaveBeenCalled();
+test("consumers that outrun the publishers stay awake while they have messages", () => {
+  const state = { messages: 5, published: 0, delivered: 10 };
+  expect(measure("ExpectedQueueConsumptionTime", state, 0).active).toBe(true);
+  expect(measure("PublishedToDeliveredRatio", state, 0).active).toBe(true);
+  expect(measure("PublishedToDeliveredRatio", state, 1).active).toBe(false);
 });
 
 const useRegex = "true";
@@ -64,14 +64,73 @@ test.each([
   [{ name: "orders" }, {}, /no count for the queue yet/],
   [page({ messages: 1 }, { messages: 0 }), { useRegex, operation: "avg" }, 0.5],
   [page({ messages: 1 }, { messages: 4 }), { useRegex, operation: "max" }, 4],
-  [page({ messages: 1 }, { name: "new" }), { useRegex }, /no count for the queue yet/],
-  [{ items: [], page_count: 2 }, { useRegex }, /raise pageSize/],
+  [page({ name: "new" }), { useRegex }, /no count for the queue yet/],
+  [{ items: [], page_count: 21 }, { useRegex }, /over 10000 queues/],
   [{}, { useRegex }, /not a list of queues/],
 ])("%j with %j gives %s", async (body, metadata, outcome) => {
   const { source } = await answering(body, metadata);
   expect(await outcomeOf(source)).toEqual(
     typeof outcome === "number" ? outcome : expect.stringMatching(outcome),
   );
+});
+
+test.each([
+  ["sum", 500],
+  ["avg", 250],
+])("beside a queue with no count, the %s is a lower bound", async (operation, value) => {
+  const { source } = await answering(page({ messages: 500 }, { name: "new" }), { useRegex, operation });
+  const lowerBound = expect.stringContaining("have no count");
+  expect(await sampleOf(source)).toEqual({ values: [value], active: true, caveat: "partial", lowerBound });
+});
+
+test("every page is read, and a list that changes between two of them is a lower bound", async () => {
+  let [queues, going] = [1200, 0];
+  const host = await serve(({ url }, response) => {
+    const query = new URLSearchParams(url!.split("?")[1]);
+    const [number, size] = [Number(query.get("page")), Number(query.get("page_size"))];
+    const items = Array(queues)
+      .fill({ messages: 1 })
+      .slice((number - 1) * size, number * size);
+    response.end(JSON.stringify({ items, page_count: Math.ceil(queues / size), filtered_count: queues }));
+    queues -= going;
+  });
+  const source = oneProcess()("rabbitmq", { host, queueName: "^a", useRegex, pageSize: "5000" });
+  expect(await sampleOf(source)).toEqual({ values: [1200], active: true });
+  going = 1;
+  expect((await sampleOf(source)).lowerBound).toContain("between two pages");
+});
+
+test("a count of ready messages alone says that it hides held work", async () => {
+  const amqp = oneProcess()("rabbitmq", {
+    host: `amqp://127.0.0.1:${await scriptedAmqp(0)}`,
+    queueName: "q",
+  });
+  const body = { messages: 1, messages_ready: 0 };
+  const [ready, all] = [await answering(body, { excludeUnacknowledged: "true" }), await answering(body)];
+  const samples = await Promise.all([amqp, ready.source, all.source].map((source) => sampleOf(source)));
+  expect(samples.map(({ hidesHeldWork }) => hidesHeldWork)).toEqual([true, true, undefined]);
+});
+
+test("whatever a login holds, it goes to the host after it, or the URL is refused", () => {
+  const text = fc.string({ unit: fc.constantFrom(..."\\/?#@:%. \t1a[]") });
+  const property = fc.property(fc.constantFrom("amqp", "https"), text, text, (scheme, user, password) => {
+    const host = hostIn(`${scheme}://${user}:${password}@mq.test:1/shop`);
+    if (/[/?#]/.test(user + password)) expect(host).toBeTypeOf("string");
+    else expect(host).toMatchObject({ url: { host: "mq.test:1", pathname: "/shop" } });
+  });
+  fc.assert(property, { seed: 22, numRuns: 1000 });
+});
+
+test("a Windows domain stays in the user's name, and a login goes nowhere in the clear once tls is on", async () => {
+  let authorization;
+  const origin = await serve(({ headers }, response) => {
+    ({ authorization } = headers);
+    response.end('{"messages":1}');
+  });
+  const metadata = { host: origin.replace("//", "//CORP\\robot:pw@"), queueName: "q" };
+  await sampleOf(oneProcess()("rabbitmq", metadata));
+  expect(authorization).toBe(`Basic ${btoa("CORP\\robot:pw")}`);
+  expect(() => oneProcess()("rabbitmq", metadata, { parameters: { tls: "enable" } })).toThrow("use https://");
 });
 
 test("a pattern that matches nothing is a reported 0", async () => {
@@ -143,6 +202,7 @@ test.each([
     { host: "rabbit:secret@host" },
     /^error: host must be a URL that starts with amqp:\/\/, amqps:\/\/, http:\/\/ or https:\/\/$/,
   ],
+  [{ host: "amqp://robot:blue#sky@rabbit/" }, /^error: host (?!.*(blue|sky)).*percent-encode/],
   [{ mode: "MessageRate", value: "1" }, /error: mode needs the management API/],
   [{ useRegex }, /error: useRegex needs the management API/],
   [{ mode: "QueueLength" }, /value is required/],
