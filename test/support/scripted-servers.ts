@@ -16,12 +16,12 @@ export function bytes(...parts: Part[]): Buffer {
 export const i16 = (value: number) => bytes((value >> 8) & 255, value & 255);
 export const i32 = (value: number) => bytes(i16(value >> 16), i16(value));
 
-/** Answers each whole message. `sizeOf` gives the size of the first, from at least 5 bytes. */
+/** Answers each whole message. `sizeOf` gives the size of the first, from at least 4 bytes. */
 function converse(socket: Socket, sizeOf: (held: Buffer) => number, answer: (message: Buffer) => Part) {
   let held = bytes();
   socket.setNoDelay().on("data", (chunk) => {
     const replies = [];
-    for (held = bytes(held, chunk); held.length >= 5 && held.length >= sizeOf(held);) {
+    for (held = bytes(held, chunk); held.length >= 4 && held.length >= sizeOf(held);) {
       const message = held.subarray(0, Math.max(1, sizeOf(held)));
       held = held.subarray(message.length);
       replies.push(answer(message));
@@ -94,7 +94,7 @@ export function scriptedPostgres(value: number, heard: Buffer[] = []) {
     E: [message("D", i16(1), i32(`${value}`.length), `${value}`), message("C", "SELECT 1\0")],
     S: ready,
   };
-  const sizeOf = (held: Buffer) => (held[0] === 0 ? held.readUInt32BE() : 1 + held.readUInt32BE(1));
+  const sizeOf = (held: Buffer) => (held[0] === 0 ? held.readUInt32BE() : 1 + bytes(held, 0).readUInt32BE(1));
   return serveBytes((socket) =>
     converse(socket, sizeOf, (request) => {
       heard.push(request);
