@@ -8,7 +8,6 @@ import type { KubeObject, ObjectKey } from "../model/object.ts";
 import { SCALED_OBJECT, type ScaledObject } from "../model/scaled-object.ts";
 import { quoted } from "../model/text.ts";
 import type { Clock } from "../model/time.ts";
-import { isWatched, needsProxy } from "../model/workload.ts";
 import { groundsOf, type StepFacts } from "../policy/object/grounds.ts";
 import { ownerKeyOf } from "../targets/hpas.ts";
 import type { Logger } from "../telemetry/logger.ts";
@@ -138,8 +137,6 @@ export class Recorder {
     }
     if (target.replicas === scale.to) return;
     ledger.report = { scale, at: clock().now, facts: this.#factsOf(object, target.replicas) };
-    // The next poll could come several steps later. If this read fails, that poll shows them as one.
-    if (!isWatched(target.kind) && !needsProxy(target.kind)) targets.readScale(key, target).catch(() => {});
   }
 
   async #askWho(ledger: Ledger, change: OpenChange): Promise<void> {

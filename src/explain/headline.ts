@@ -161,10 +161,14 @@ function ownConstraints(
 
   if (count.idleFrom !== undefined) {
     const left = (count.idleFrom - now) / 1000;
+    const { seconds, until } = running.longerCooldown ?? {};
+    const longer = seconds
+      ? `; it lasts ${duration(seconds)} until ${until}, since work came back just after a step to zero`
+      : "";
     const when = left > 0 ? `ends in ${duration(left)}` : "has ended, and one more query must confirm it";
     add(
       "cooldown",
-      `the cooldown before it goes to ${restingCount(plan)} ${when}`,
+      `the cooldown before it goes to ${restingCount(plan)} ${when}${longer}`,
       Math.max(0, Math.ceil(left)),
     );
   }

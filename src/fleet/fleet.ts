@@ -19,7 +19,7 @@ import { reasonsFor, type Reasons } from "../policy/object/reasons.ts";
 import type { ReadFacts } from "../policy/object/serve.ts";
 import { stateOf, type ObjectState, type Stopped } from "../policy/object/state.ts";
 import type { Readings } from "../readings/readings.ts";
-import type { Hpas } from "../targets/hpas.ts";
+import { ownerKeyOf, type Hpas } from "../targets/hpas.ts";
 import type { ScaleProxies } from "../targets/scale-proxies.ts";
 import type { Targets } from "../targets/targets.ts";
 import type { Metrics } from "../telemetry/metrics.ts";
@@ -76,20 +76,22 @@ export class Fleet {
   readonly onCountChange = this.#countChanges.on;
 
   constructor(options: FleetOptions) {
-    const { targets, steps, readings, metrics, leading } = (this.#options = options);
+    const { targets, hpas, steps, readings, metrics, leading } = (this.#options = options);
     this.#facts = { ...options, fleet: this };
     targets.onChange((key) => this.#onTarget(key));
     targets.onPodsChange((key, before) => this.remember(key, { kind: "pods", before }));
     steps.onStep((key, step) => this.remember(key, { kind: "step", step }));
-    steps.onRead((read, at) => {
-      const before = this.memoryOf(read.key).step;
-      const { step } = this.remember(read.key, { kind: "read", read, at });
-      if (step !== before && leading()) void steps.publish(read.key, step);
+    steps.onRead((read, at) => this.remember(read.key, { kind: "read", read, at }));
+    // The next poll of a kind that is not watched could come several steps later.
+    hpas.onChange((_, current, previous) => {
+      const key = ownerKeyOf(current);
+      if (key && current?.desiredReplicas !== previous?.desiredReplicas) targets.refresh(key);
     });
     readings.onChange((key, trigger, event) => {
       if (event.kind === "result") countResult(metrics, trigger, event.result, leading());
-      // A fallback, and the first read after an outage, go by the count that the workload has.
-      if (event.kind === "result" && !event.result.ok) targets.refresh(key);
+      // A fallback, a lower bound and the first read after an outage go by the count that the workload has.
+      if (event.kind === "result" && (!event.result.ok || event.result.value.lowerBound))
+        targets.refresh(key);
       this.#reviewSoon(this.#entries.get(key));
     });
   }
@@ -112,10 +114,10 @@ export class Fleet {
     this.#entries.set(key, entry);
     targets.track(key, object.namespace, object.target, object.plan?.pollingIntervalMs ?? DEFAULT_POLL_MS);
     if (old && !isSameWorkload(old.object.target, object.target)) this.remember(key, { kind: "retargeted" });
+    if (!plan) this.remember(key, { kind: "stopped" });
     if (plan && plan !== old?.plan)
       this.remember(key, { kind: "planned", begins: !old?.plan, hasHpa: this.#hpaOf(object) !== undefined });
     this.#onTarget(key);
-    this.#review(entry);
   }
 
   memoryOf(key: ObjectKey): ObjectMemory {
@@ -125,7 +127,12 @@ export class Fleet {
   /** Gives the memory with the fact in it. */
   remember(key: ObjectKey, fact: Fact): ObjectMemory {
     const entry = this.#entries.get(key);
-    return entry ? (entry.memory = remember(entry.memory, fact, this.#options.clock())) : NO_MEMORY;
+    if (!entry) return NO_MEMORY;
+    const { steps, leading, clock } = this.#options;
+    const { step } = entry.memory;
+    const memory = (entry.memory = remember(entry.memory, fact, clock()));
+    if (memory.step !== step && fact.kind !== "step" && leading()) void steps.publish(key, memory.step);
+    return memory;
   }
 
   stateOf(object: ScaledObject): ObjectState {
@@ -181,11 +188,18 @@ export class Fleet {
     this.#options.readings.refresh(key, since);
   }
 
-  /** How many objects still wait for a trigger's first result. */
+  /** How many objects still wait for a trigger's first result, or for their target. */
   pendingCount(): number {
-    return [...this.#entries.keys()].filter((key) =>
-      this.of(key)?.triggers.some(({ outcome }) => outcome.kind === "pending"),
-    ).length;
+    let count = 0;
+    for (const key of this.#entries.keys()) {
+      const { assessment, target } = this.readFacts(key) ?? {};
+      if (
+        target?.phase === "pending" ||
+        assessment?.triggers.some(({ outcome }) => outcome.kind === "pending")
+      )
+        count++;
+    }
+    return count;
   }
 
   /** Its own or, failing that, one of its name that it may be about to take over. */
@@ -204,27 +218,31 @@ export class Fleet {
     const change = isKnown ? this.remember(key, { kind: "count", replicas }).changes.at(-1) : undefined;
     if (object && plan) readings.set(key, object.namespace, plan, Boolean(replicas));
     if (change && change !== memory?.changes.at(-1)) this.#countChanges.emit(key, change);
+    this.#review(key);
   }
 
   // The more triggers an object has, the more results are judged together, so that its cost grows no faster than they do.
   #reviewSoon(entry: Entry | undefined): void {
     if (!entry?.plan || entry.reviewDue) return;
-    if (entry.plan.triggers.length <= FEW_TRIGGERS) return this.#review(entry);
+    if (entry.plan.triggers.length <= FEW_TRIGGERS) return this.#review(entry.object.key);
     entry.reviewDue = true;
     this.#options.clock.after(entry.plan.triggers.length, () => {
       entry.reviewDue = false;
-      this.#review(entry);
+      this.#review(entry.object.key);
     });
   }
 
-  #review({ object: { key } }: Entry): void {
+  #review(key: ObjectKey): void {
     const facts = this.readFacts(key);
     if (!facts) return;
     const { object, assessment, hpa } = facts;
     const target: Target | undefined = facts.target.phase === "found" ? facts.target.target : undefined;
     const memory = this.remember(key, { kind: "readings", assessment, target, hpa });
     if (isNews(facts.memory, memory)) this.#news.emit(key, assessment.activity);
-    if (asksForMore(memory, hpa) && wantsEarlySteps(object, this.#options.earlyByDefault))
+    if (
+      asksForMore(memory, hpa, this.#options.clock.now()) &&
+      wantsEarlySteps(object, this.#options.earlyByDefault)
+    )
       this.#demands.emit(key);
   }
 }

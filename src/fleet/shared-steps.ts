@@ -81,6 +81,6 @@ function shifted(step: StepRecord, byMs: number): StepRecord {
     at: step.at + byMs,
     floorUntil: step.floorUntil + byMs,
     countedUntil: step.countedUntil + byMs,
-    lows: step.lows.map(({ at, replicas }) => ({ at: at + byMs, replicas })),
+    changes: step.changes.map((change) => ({ ...change, at: change.at + byMs })),
   };
 }

@@ -11,8 +11,14 @@ interface ResourceList {
   resources: { name: string; kind: string; namespaced: boolean }[];
 }
 
+interface ScalePaths {
+  specReplicasPath: string;
+  statusReplicasPath: string;
+  labelSelectorPath?: string;
+}
+
 interface Definition {
-  spec: { versions: { name: string; subresources?: { scale?: { labelSelectorPath?: string } } }[] };
+  spec: { versions: { name: string; subresources?: { scale?: ScalePaths } }[] };
 }
 
 export class Discovery {
@@ -39,18 +45,24 @@ export class Discovery {
     if (!found) return undefined;
     const resource = { group, version, resource: found.name };
     const hasScale = resources.some(({ name }) => name === `${found.name}/scale`);
-    const declaresSelector = hasScale && (await this.#declaresSelector(resource));
-    return { ...resource, kind: found.kind, namespaced: found.namespaced, hasScale, declaresSelector };
+    const scale = hasScale ? await this.#scaleOf(resource) : undefined;
+    return {
+      ...resource,
+      kind: found.kind,
+      namespaced: found.namespaced,
+      hasScale,
+      // Every built-in kind with /scale has a selector.
+      declaresSelector: hasScale && (!scale || Boolean(scale.labelSelectorPath)),
+      paths: scale && { spec: scale.specReplicasPath, status: scale.statusReplicasPath },
+    };
   }
 
-  async #declaresSelector({ group, version, resource }: Resource): Promise<boolean> {
+  /** Undefined for a kind without a CRD. */
+  async #scaleOf({ group, version, resource }: Resource): Promise<ScalePaths | undefined> {
     const definition = group.includes(".")
       ? await this.#read<Definition>(pathOf(CRDS, undefined, `${resource}.${group}`))
       : undefined;
-    // Every built-in kind with /scale has a selector.
-    if (!definition) return true;
-    const served = definition.spec.versions.find(({ name }) => name === version);
-    return Boolean(served?.subresources?.scale?.labelSelectorPath);
+    return definition?.spec.versions.find(({ name }) => name === version)?.subresources?.scale;
   }
 
   async #read<T>(path: string): Promise<T | undefined> {

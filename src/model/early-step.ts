@@ -1,3 +1,5 @@
+import type { SeenChange } from "./count-change.ts";
+
 /** A count that held until a certain time. */
 export interface CountUntil {
   at: number;
@@ -6,16 +8,16 @@ export interface CountUntil {
 
 /** The latest early step of one object. Every replica has it, so that all tell the HPA the same. */
 export interface StepRecord {
-  /** The HPA and the workload that it was made for. */
-  subject: string;
+  /** The workload that it was made for. */
+  workload: string;
   at: number;
   replicas: number;
   /** Until then the HPA is told at least this count, unless it has read that already. */
   floorUntil: number;
   /** Until then the step lies within the period of a policy. */
   countedUntil: number;
-  /** The counts that the workload had before it. */
-  lows: readonly CountUntil[];
+  /** The changes of the count in that period, up to and with this one. */
+  changes: readonly SeenChange[];
 }
 
 /** What an early step depends on, besides its object. */

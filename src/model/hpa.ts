@@ -60,6 +60,9 @@ export const OBJECT_NAME_LABEL = "scaledobject.keda.sh/name";
  */
 export const SCHEDULES_ANNOTATION = "upbeat.sh/schedules";
 
+/** On an HPA: a cooldown that upbeat has lengthened, such as `{"seconds":600,"until":"2030-01-02T03:00:00Z"}`. */
+export const COOLDOWN_ANNOTATION = "upbeat.sh/longer-cooldown";
+
 /** The part of an HPA that its owner writes. */
 export interface HpaContent {
   labels: Readonly<Record<string, string>>;
@@ -77,6 +80,10 @@ export interface Hpa {
   /** The same object for as long as nothing in it changes. */
   content: HpaContent;
   scalingActive: (Pick<Condition, "status" | "reason"> & { sinceWallMs: number }) | undefined;
+  /** The count that its latest sync left the workload with; 0 before its first. */
+  desiredReplicas: number;
+  /** Whether a window or a policy kept that sync from the count that the metrics asked for. */
+  isHeld: boolean;
   lastScale?: HpaScale | undefined;
 }
 

@@ -32,6 +32,8 @@ export interface Kind extends Resource {
   hasScale: boolean;
   /** Whether its `/scale` is meant to give a selector, even if one object's is still empty. */
   declaresSelector: boolean;
+  /** Where its objects keep `replicas` and `currentReplicas`, such as `.spec.replicas`. */
+  paths?: { spec: string; status: string } | undefined;
 }
 
 export interface Counts {
@@ -48,6 +50,8 @@ export interface Target extends Counts {
   /** Undefined for a cluster-scoped kind. */
   namespace: string | undefined;
   name: string;
+  /** Its kind is not watched, so the counts may be one polling interval old. */
+  polled?: boolean;
 }
 
 export type TargetProblem = "unknownKind" | "noScale" | "notAllowed" | "missing" | "unreadable";
@@ -77,9 +81,4 @@ export interface ScaleProxy {
   ownerUid: string | undefined;
   spec: ScaleProxySpec;
   status: ScaleProxyStatus;
-}
-
-/** Deployments and StatefulSets are watched. The count of any other kind is polled. */
-export function isWatched({ group, kind }: Kind): boolean {
-  return group === "apps" && (kind === "Deployment" || kind === "StatefulSet");
 }

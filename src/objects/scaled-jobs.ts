@@ -1,4 +1,5 @@
 import { createHash } from "node:crypto";
+import { may } from "../kube/access.ts";
 import { hasCode } from "../kube/errors.ts";
 import { JOBS, pathOf, SCALED_JOBS } from "../kube/resources.ts";
 import { Store } from "../kube/store.ts";
@@ -16,7 +17,6 @@ import { sleep } from "../telemetry/clock.ts";
 import { messageOf, type Logger } from "../telemetry/logger.ts";
 
 const RECHECK_MS = 15_000;
-const ACCESS_REVIEWS = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews";
 const RIGHTS: [verb: string, Resource][] = [
   ["create", JOBS],
   ["watch", SCALED_JOBS],
@@ -82,11 +82,9 @@ export function toScaledJob({ metadata, spec, status = {} }: RawScaledJob, previ
 
 /** Why this installation cannot run ScaledJobs, if that is so. Rejects if kube-apiserver cannot say. */
 export async function whyJobsAreOff(kube: Pick<KubeApi, "request">): Promise<string | undefined> {
-  for (const [verb, { group, resource }] of RIGHTS) {
-    const body = { spec: { resourceAttributes: { verb, group, resource } } };
-    const { status } = await kube.request<{ status: { allowed: boolean } }>("POST", ACCESS_REVIEWS, { body });
-    if (!status.allowed) return `upbeat may not ${verb} ${resource}; turn on the chart's rbac.jobs`;
-  }
+  for (const [verb, what] of RIGHTS)
+    if (!(await may(kube, verb, what)))
+      return `upbeat may not ${verb} ${what.resource}; turn on the chart's rbac.jobs`;
   try {
     await kube.request("GET", `${pathOf(SCALED_JOBS)}?limit=1`);
     return undefined;

@@ -1,7 +1,7 @@
 import type { Result } from "../model/result.ts";
 
 /** Changes whenever a replica of the release before would misread a message, a note or a report. */
-export const PROTOCOL = "upbeat-stream/1";
+export const PROTOCOL = "upbeat-stream/2";
 
 /** A replica, as it introduces itself. */
 export interface Peer {

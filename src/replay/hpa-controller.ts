@@ -16,7 +16,17 @@ export class HpaController {
 
   store(content: HpaContent): void {
     const { namespace, hpaName: name, uid, name: owner } = this.#scenario.object;
-    this.hpa = { namespace, name, uid, owner, scalingActive: undefined, ...this.hpa, content };
+    this.hpa = {
+      namespace,
+      name,
+      uid,
+      owner,
+      scalingActive: undefined,
+      desiredReplicas: 0,
+      isHeld: false,
+      ...this.hpa,
+      content,
+    };
   }
 
   /** Gives the count after one sync. */
@@ -28,6 +38,8 @@ export class HpaController {
     const step = hpaStep(hpa.content.spec, current, proposals, this.#memory, now, downWindowMs);
     this.#memory = step.memory;
     const failed = step.limitedBy === "failure";
+    hpa.isHeld = step.limitedBy === "stabilization" || step.limitedBy === "policy";
+    if (!failed) hpa.desiredReplicas = step.replicas;
     const reason =
       current === 0 ? "ScalingDisabled" : failed ? "FailedGetExternalMetric" : "ValidMetricFound";
     const status = current === 0 || failed ? "False" : "True";

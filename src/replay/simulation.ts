@@ -160,7 +160,7 @@ class Simulation implements Course {
 
   /** Whether the next reading may bring a step, even if its activity is the same. */
   #isWaiting(): boolean {
-    return this.#idleFrom <= this.#now || asksForMore(this.#memory, this.#controller.hpa);
+    return this.#idleFrom <= this.#now || asksForMore(this.#memory, this.#controller.hpa, this.#now);
   }
 
   #visit(): void {

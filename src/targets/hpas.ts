@@ -9,7 +9,7 @@ import type { Logger } from "../telemetry/logger.ts";
 
 const NO_ENTRIES = Object.freeze({});
 
-/** Status updates, which come with every change of a metric, give back `previous` unless it scaled or `ScalingActive` changed. */
+/** Status updates, which come with every change of a metric, give back `previous` unless its count or a condition changed. */
 export function toHpa({ metadata, spec, status }: RawHpa, previous?: Hpa): Hpa {
   const {
     namespace = "",
@@ -29,12 +29,28 @@ export function toHpa({ metadata, spec, status }: RawHpa, previous?: Hpa): Hpa {
     sinceWallMs: Date.parse(condition.lastTransitionTime ?? ""),
   };
   const lastScale = lastScaleOf(status, same?.lastScale);
-  const isAsBefore = same?.content === content && same.lastScale === lastScale;
+  const { desiredReplicas = 0, conditions = [] } = status ?? {};
+  const isHeld = conditions.some(({ reason = "" }) => /^Scale(Up|Down)(Stabilized|Limit)$/.test(reason));
+  const isAsBefore =
+    same?.content === content &&
+    same.lastScale === lastScale &&
+    same.desiredReplicas === desiredReplicas &&
+    same.isHeld === isHeld;
   if (isAsBefore && isDeepStrictEqual(same.scalingActive, scalingActive)) return same;
   const owner = content.ownerReferences.find(
     (it) => it.kind === "ScaledObject" && it.apiVersion.startsWith("keda.sh/"),
   );
-  return { namespace, name, uid, owner: owner?.name, content, scalingActive, lastScale };
+  return {
+    namespace,
+    name,
+    uid,
+    owner: owner?.name,
+    content,
+    scalingActive,
+    desiredReplicas,
+    isHeld,
+    lastScale,
+  };
 }
 
 function lastScaleOf(status: RawHpa["status"], known: HpaScale | undefined): HpaScale | undefined {

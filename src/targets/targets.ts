@@ -5,15 +5,21 @@ import { Discovery } from "../kube/discovery.ts";
 import { ApiError } from "../kube/errors.ts";
 import { Multimap } from "../kube/multimap.ts";
 import { pathOf } from "../kube/resources.ts";
-import type { Store } from "../kube/store.ts";
 import type { KubeApi } from "../kube/types.ts";
 import { compareVersions } from "../kube/versions.ts";
 import { Emitter } from "../model/emitter.ts";
 import { keyOf, type ObjectKey } from "../model/object.ts";
 import type { Timer } from "../model/time.ts";
-import type { Counts, Kind, Target, TargetReference, TargetState } from "../model/workload.ts";
+import {
+  needsProxy,
+  type Kind,
+  type Target,
+  type TargetReference,
+  type TargetState,
+} from "../model/workload.ts";
 import { refuseKind, type ClusterTargetRule } from "../policy/claims/cluster-targets.ts";
 import { messageOf, type Logger } from "../telemetry/logger.ts";
+import { CustomKinds, type WorkloadStore } from "./custom-kinds.ts";
 import {
   scalePath,
   WATCHED_KINDS,
@@ -31,7 +37,9 @@ interface Tracked {
   namespace: string;
   reference: TargetReference;
   intervalMs: number;
-  /** The rest is used only for kinds that are not watched. */
+  /** The watch of its kind, which may lack the right to run. */
+  store: WorkloadStore | undefined;
+  /** The rest is used only for other kinds than Deployment and StatefulSet. */
   state: TargetState;
   version: string | undefined;
   misses: number;
@@ -39,13 +47,14 @@ interface Tracked {
   timer: Timer | undefined;
 }
 
-/** The workload behind each ScaledObject. Deployments and StatefulSets are watched; other kinds are polled. */
+/** The workload behind each ScaledObject. Its kind is watched where upbeat may, and otherwise it is polled. */
 export class Targets {
   readonly synced: Promise<unknown>;
   readonly #kube: KubeApi;
   readonly #rules: readonly ClusterTargetRule[];
   readonly #discovery: Discovery;
-  readonly #stores = new Map<Kind, Store<Scalable, Counts>>();
+  readonly #stores = new Map<Kind, WorkloadStore>();
+  readonly #customKinds: CustomKinds;
   readonly #tracked = new Map<ObjectKey, Tracked>();
   readonly #owners = new Multimap<ObjectKey>();
   readonly #changes = new Emitter<[owner: ObjectKey]>();
@@ -55,21 +64,15 @@ export class Targets {
   /** Called when a watched target gets another `status.replicas`. */
   readonly onPodsChange = this.#podChanges.on;
   readonly #limit = pLimit(CONCURRENT_POLLS);
+  #ended = false;
 
   constructor(kube: KubeApi, log: Logger, rules: readonly ClusterTargetRule[]) {
     this.#kube = kube;
     this.#rules = rules;
     this.#discovery = new Discovery(kube);
-    for (const kind of WATCHED_KINDS) {
-      const store = watchWorkloads(kube, log, kind);
-      store.onChange((key, current, previous) => {
-        if (current?.replicas !== previous?.replicas)
-          this.#owners.get(key).forEach((owner) => this.#changes.emit(owner));
-        if (previous && current?.currentReplicas !== previous.currentReplicas)
-          this.#owners.get(key).forEach((owner) => this.#podChanges.emit(owner, previous.currentReplicas));
-      });
-      this.#stores.set(kind, store);
-    }
+    this.#customKinds = new CustomKinds(kube, log, (store) => this.#listenTo(store));
+    for (const kind of WATCHED_KINDS) this.#stores.set(kind, watchWorkloads(kube, log, kind));
+    for (const store of this.#stores.values()) this.#listenTo(store);
     this.synced = Promise.all([...this.#stores.values()].map((store) => store.synced));
   }
 
@@ -78,15 +81,19 @@ export class Targets {
       untilAborted(signal),
       ...[...this.#stores.values()].map((store) => store.run(signal)),
     ]);
+    this.#ended = true;
     for (const owner of this.#tracked.keys()) this.untrack(owner);
   }
 
   track(owner: ObjectKey, namespace: string, reference: TargetReference, intervalMs: number): void {
     const old = this.#tracked.get(owner);
+    if (this.#ended) return;
     if (old?.intervalMs === intervalMs && isDeepStrictEqual(old.reference, reference)) return;
     this.untrack(owner);
     const state = old && isDeepStrictEqual(old.reference, reference) ? old.state : PENDING;
+    const kind = watchedKindOf(reference);
     const tracked = {
+      store: kind && this.#stores.get(kind),
       namespace,
       reference,
       intervalMs,
@@ -97,7 +104,7 @@ export class Targets {
     };
     this.#tracked.set(owner, tracked);
     this.#owners.move(owner, undefined, storeKey(tracked));
-    if (!watchedKindOf(reference)) void this.#poll(owner, tracked);
+    if (!kind) void this.#poll(owner, tracked);
   }
 
   untrack(owner: ObjectKey): void {
@@ -105,19 +112,23 @@ export class Targets {
     if (!tracked) return;
     this.#kube.clock.cancel(tracked.timer);
     this.#tracked.delete(owner);
+    this.#customKinds.release(owner);
     this.#owners.move(owner, storeKey(tracked), undefined);
   }
 
   /** Brings the next poll of a kind that is not watched forward to now. */
   refresh(owner: ObjectKey): void {
     const tracked = this.#tracked.get(owner);
-    if (tracked?.timer) void this.#poll(owner, tracked);
+    if (tracked?.timer && !tracked.store?.get(storeKey(tracked))) void this.#poll(owner, tracked);
   }
 
   stateOf(owner: ObjectKey): TargetState {
     const tracked = this.#tracked.get(owner);
     if (!tracked) return PENDING;
-    return this.#watched(tracked.namespace, tracked.reference) ?? tracked.state;
+    const { namespace, reference, state, store } = tracked;
+    const counts = state.phase === "found" && store?.get(storeKey(tracked));
+    if (counts) return { phase: "found", target: { ...state.target, ...counts, polled: false } };
+    return this.#watched(namespace, reference) ?? state;
   }
 
   /** `spec.replicas` of any Deployment or StatefulSet. */
@@ -157,12 +168,23 @@ export class Targets {
 
   /** Takes in the reply to a read or write of `/scale`. */
   observeScale(owner: ObjectKey, target: Target, scale: Scalable): void {
-    const store = this.#stores.get(target.kind);
     const tracked = this.#tracked.get(owner);
-    if (store) store.observe(scale, true);
-    else if (tracked?.state.phase === "found" && scalePath(tracked.state.target) === scalePath(target)) {
+    if (tracked?.state.phase === "found" && scalePath(tracked.state.target) === scalePath(target)) {
+      if (tracked.store?.get(storeKey(tracked))) tracked.store.observe(scale, true);
       this.#record(owner, tracked, found(target, scale), scale.metadata.resourceVersion);
-    }
+    } else this.#stores.get(target.kind)?.observe(scale, true);
+  }
+
+  #listenTo(store: WorkloadStore): void {
+    store.onChange((key, current, previous) => {
+      for (const owner of this.#owners.get(key)) {
+        if (this.#tracked.get(owner)?.store !== store) continue;
+        if (!current) this.refresh(owner);
+        if (current?.replicas !== previous?.replicas) this.#changes.emit(owner);
+        if (previous && current?.currentReplicas !== previous.currentReplicas)
+          this.#podChanges.emit(owner, previous.currentReplicas);
+      }
+    });
   }
 
   async #poll(owner: ObjectKey, tracked: Tracked): Promise<void> {
@@ -213,6 +235,10 @@ export class Targets {
   #record(owner: ObjectKey, tracked: Tracked, state: TargetState, version: string | undefined): void {
     const changed = !isDeepStrictEqual(state, tracked.state);
     Object.assign(tracked, { state, version });
+    const kind =
+      state.phase === "found" && this.#tracked.get(owner) === tracked ? state.target.kind : undefined;
+    // The HPA scales a ScaleProxy, which is watched.
+    if (kind && !needsProxy(kind)) tracked.store = this.#customKinds.use(owner, kind);
     if (changed) this.#changes.emit(owner);
   }
 }
@@ -222,7 +248,7 @@ const storeKey = ({ namespace, reference }: Tracked): ObjectKey => keyOf({ names
 function found({ kind, namespace, name }: Place, { spec, status }: Scalable): TargetState {
   const currentReplicas = status?.replicas ?? 0;
   const counts = { replicas: spec?.replicas ?? 0, currentReplicas, readyReplicas: currentReplicas };
-  return { phase: "found", target: { kind, namespace, name, ...counts } };
+  return { phase: "found", target: { kind, namespace, name, ...counts, polled: true } };
 }
 
 function missing({ kind }: Kind, name: string): TargetState {

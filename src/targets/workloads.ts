@@ -32,15 +32,31 @@ export function watchedKindOf({ apiVersion, kind }: TargetReference): Kind | und
   return WATCHED_KINDS.find((watched) => watched.kind.toLowerCase() === kind.toLowerCase());
 }
 
+/** Null for an object that lacks its count, of which `/scale` tells more. */
+export type Watched = Counts | null;
+
+const USUAL_PATHS = { spec: ".spec.replicas", status: ".status.replicas" };
+
+function numberAt(object: unknown, path: string): number | undefined {
+  const found = path
+    .split(".")
+    .slice(1)
+    .reduce((part, key) => (part as Record<string, unknown> | undefined)?.[key], object);
+  return typeof found === "number" ? found : undefined;
+}
+
 /** Watches one kind, keeping three numbers of each object. */
-export function watchWorkloads(kube: KubeApi, log: Logger, kind: Kind): Store<Scalable, Counts> {
-  const keep = (raw: Scalable, previous: Counts | undefined): Counts => {
-    const counts = {
-      replicas: raw.spec?.replicas ?? 0,
-      currentReplicas: raw.status?.replicas ?? 0,
-      // A Scale, which is what our own writes give back, has no ready count.
-      readyReplicas: raw.kind === "Scale" ? (previous?.readyReplicas ?? 0) : (raw.status?.readyReplicas ?? 0),
-    };
+export function watchWorkloads(kube: KubeApi, log: Logger, kind: Kind): Store<Scalable, Watched> {
+  const isBuiltIn = WATCHED_KINDS.includes(kind);
+  const keep = (raw: Scalable, previous: Watched | undefined): Watched => {
+    // A Scale, which is what our own writes give back, leaves out a count of 0 and has no ready count.
+    const isScale = raw.kind === "Scale";
+    const paths = (!isScale && kind.paths) || USUAL_PATHS;
+    const replicas = numberAt(raw, paths.spec) ?? (isScale || isBuiltIn ? 0 : undefined);
+    if (replicas === undefined) return null;
+    const currentReplicas = numberAt(raw, paths.status) ?? 0;
+    const ready = isScale ? previous?.readyReplicas : raw.status?.readyReplicas;
+    const counts = { replicas, currentReplicas, readyReplicas: isBuiltIn ? (ready ?? 0) : currentReplicas };
     return previous && isDeepStrictEqual(previous, counts) ? previous : counts;
   };
   return new Store({ kube, log, path: pathOf(kind), keep });

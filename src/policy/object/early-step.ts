@@ -4,19 +4,35 @@ import { isDeepStrictEqual } from "node:util";
 import type { StepRecord } from "../../model/early-step.ts";
 import type { Hpa } from "../../model/hpa.ts";
 import type { ScaledObject } from "../../model/scaled-object.ts";
-import { isSameWorkload, isWatched, needsProxy } from "../../model/workload.ts";
+import { isSameWorkload, needsProxy, workloadKey } from "../../model/workload.ts";
 import { metricsOf, outOfStep } from "../hpa/metrics.ts";
-import { longestPeriodMs, recommendedIn, SYNC_IN_FLIGHT_MS, windowsOf, type HpaStep } from "../hpa/step.ts";
+import {
+  highestProposal,
+  longestPeriodMs,
+  recommendedIn,
+  SYNC_IN_FLIGHT_MS,
+  windowsOf,
+  withinBounds,
+  type HpaStep,
+} from "../hpa/step.ts";
 import { asksOf, decidingAsk, settled, type Ask } from "./demand.ts";
-import type { ObjectMemory } from "./memory.ts";
-import { allowedCount, DOUBLING_MS, hasOwnPolicy, subjectOf } from "./scale-up-policy.ts";
+import { stepOf, type ObjectMemory } from "./memory.ts";
+import { allowedCount, DOUBLING_MS, hasOwnPolicy } from "./scale-up-policy.ts";
 import type { Running } from "./state.ts";
 
 /** A regular read that is due this soon would only race with a step. */
 export const READ_DUE_MS = 2000;
+/** The longest that an admission webhook can hold the HPA's write. */
+const SLOW_SYNC_MS = 30_000;
 
 export type EarlyStep =
-  | { kind: "step"; ask: Ask; limitedBy: Exclude<HpaStep["limitedBy"], "failure">; record: StepRecord }
+  /** Without an `ask`, it is the last step, made again. */
+  | {
+      kind: "step";
+      ask: Ask | undefined;
+      limitedBy: Exclude<HpaStep["limitedBy"], "failure">;
+      record: StepRecord;
+    }
   /** Left to the HPA, for now or for good. */
   | { kind: "left"; why: string; retryAt?: number };
 
@@ -24,54 +40,83 @@ export function wantsEarlySteps({ intent }: ScaledObject, byDefault: boolean): b
   return (intent.earlyScaleUp ?? byDefault) && !intent.scaleOutPaused;
 }
 
-/** Whether the readings ask for more than a running workload has, and than its HPA's maximum forbids. */
+/** Whether a running workload has less than its readings, or a step that the HPA has not read, ask for. */
 export function asksForMore(
-  { asked, replicas = 0 }: Pick<ObjectMemory, "asked" | "replicas">,
+  { asked, replicas = 0, step }: ObjectMemory,
   hpa: Hpa | undefined,
+  now: number,
 ): boolean {
-  return replicas > 0 && Math.min(asked, hpa?.content.spec.maxReplicas ?? 0) > replicas;
+  return (
+    replicas > 0 &&
+    Math.min(Math.max(asked, unread(step, now)), hpa?.content.spec.maxReplicas ?? 0) > replicas
+  );
 }
 
-/** Undefined if no `AverageValue` metric asks for more. */
+const unread = (step: StepRecord | undefined, now: number): number =>
+  step && now < step.floorUntil ? step.replicas : 0;
+
+/** Undefined if neither an `AverageValue` metric nor an unread step asks for more. */
 export function earlyStep(running: Running, memory: ObjectMemory, now: number): EarlyStep | undefined {
   const { object, facts, plan, target, hpa } = running;
+  if (!hpa) return undefined;
+  const { spec } = hpa.content;
   const current = target.replicas;
+  const most = Math.min(plan.maxReplicas, spec.maxReplicas);
   const ask = decidingAsk(asksOf(running, settled(target)).filter(({ type }) => type === "AverageValue"));
-  const asked = Math.min(ask?.replicas ?? 0, plan.maxReplicas);
-  if (!hpa || !ask || !asksForMore({ asked, replicas: current }, hpa)) return undefined;
+  const before = stepOf(memory, object);
+  // A slow sync has overwritten it, or its write was lost.
+  const isUndone = current < unread(before, now) && unread(before, now) <= most;
+  if (current === 0 || (Math.min(ask?.replicas ?? 0, most) <= current && !isUndone)) return undefined;
   const { byDefault, doubt, nextReadAt } = facts.fleet.earlyFacts(object.key);
   if (!wantsEarlySteps(object, byDefault)) return undefined;
 
-  const { spec } = hpa.content;
   const why = doubt ?? reasonToLeave(running, hpa);
   if (why) return { kind: "left", why };
+  const retryAt = syncEndsAt(hpa, current, memory);
+  if (now < retryAt) return { kind: "left", why: "the HPA may be writing a count", retryAt };
+  if (before && isUndone) return { kind: "step", ask: undefined, limitedBy: undefined, record: before };
   const periodMs = spec.behavior ? longestPeriodMs(spec.behavior.scaleUp) : DOUBLING_MS;
   if (spec.behavior && now - memory.watchedSince < periodMs)
     return { kind: "left", why: "this replica is too new to know what the scale-up policy has left" };
-  if (now - memory.syncAt < SYNC_IN_FLIGHT_MS)
-    return {
-      kind: "left",
-      why: "the HPA may be writing a count",
-      retryAt: memory.syncAt + SYNC_IN_FLIGHT_MS,
-    };
-  const hpaWould = (ask.proposed?.replicas ?? 0) > current;
+  const hpaWould = (ask?.proposed?.replicas ?? 0) > current;
   if (hpaWould && nextReadAt !== undefined && Math.abs(nextReadAt - now) <= READ_DUE_MS)
     return { kind: "left", why: "the HPA is about to read", retryAt: nextReadAt + READ_DUE_MS + 1 };
 
-  const subject = subjectOf(hpa, target);
-  const before = memory.step?.subject === subject ? memory.step.lows : [];
-  const rises = memory.changes.flatMap(({ at, from, to }) => (to > from ? { at, replicas: from } : []));
-  const lows = [...rises, ...before].filter(({ at }) => now - at < periodMs);
+  // The last leader's step knows of the time before this replica watched.
+  const earlier = before?.changes.filter(({ at }) => at < memory.watchedSince) ?? [];
+  const changes = [...earlier, ...memory.changes].filter(({ at }) => now - at < periodMs);
   const { upMs, downMs } = windowsOf(spec.behavior);
-  const stable = Math.min(ask.replicas ?? 0, ...recommendedIn(upMs, memory.asks, now));
-  const most = Math.min(plan.maxReplicas, spec.maxReplicas);
-  const replicas = Math.min(stable, allowedCount(spec, current, lows, now), most);
+  const stable = Math.min(ask?.replicas ?? 0, ...recommendedIn(upMs, memory.asks, now));
+  const replicas = Math.min(stable, allowedCount(spec, current, changes, now), most);
   if (replicas <= current)
     return { kind: "left", why: `the scale-up ${stable <= current ? "window" : "policy"} holds it back` };
   const limit = replicas === most ? "bounds" : replicas === stable ? "stabilization" : "policy";
-  const times = { at: now, floorUntil: now + downMs, countedUntil: now + periodMs };
-  const record = { ...times, subject, replicas, lows: [...lows, { at: now, replicas: current }] };
-  return { kind: "step", ask, limitedBy: replicas === ask.replicas ? undefined : limit, record };
+  const record = {
+    workload: workloadKey(object.namespace, object.target),
+    at: now,
+    replicas,
+    floorUntil: now + downMs,
+    countedUntil: now + periodMs,
+    changes: [...changes, { at: now, from: current, to: replicas }],
+  };
+  return { kind: "step", ask, limitedBy: replicas === ask?.replicas ? undefined : limit, record };
+}
+
+/** A sync overwrites any count. One that was told to move has ended once the count has moved, or its status says why not. */
+function syncEndsAt(
+  { content: { spec }, isHeld }: Hpa,
+  current: number,
+  { syncAt, reads, changes }: ObjectMemory,
+): number {
+  const told = (spec.metrics ?? []).map(({ external }) =>
+    external?.target.type === "AverageValue"
+      ? reads.find(({ metric }) => metric.toLowerCase() === external.metric.name.toLowerCase())?.proposal
+      : undefined,
+  );
+  const moves =
+    !told.includes(undefined) && withinBounds(highestProposal(told, current) ?? current, spec) !== current;
+  const isOpen = moves && !isHeld && (changes.at(-1)?.at ?? -Infinity) < syncAt;
+  return syncAt + (isOpen ? SLOW_SYNC_MS : SYNC_IN_FLIGHT_MS);
 }
 
 function reasonToLeave({ object, plan, target, assessment }: Running, hpa: Hpa): string | undefined {
@@ -90,7 +135,7 @@ function reasonToLeave({ object, plan, target, assessment }: Running, hpa: Hpa):
   if (spec.metrics?.some(({ external }) => external?.target.type !== "AverageValue"))
     return "only AverageValue metrics can hold the HPA to a scale-up policy that it shares with upbeat";
   // A cap that rests on an outdated count could ask the HPA to shrink the workload.
-  if (!isWatched(target.kind))
+  if (target.polled)
     return `the count of a ${target.kind.kind} is only polled, which is too slow to share a scale-up policy`;
   return undefined;
 }

@@ -4,11 +4,12 @@ import type { SeenChange, ToldMetric } from "../../model/count-change.ts";
 import type { CountUntil, StepRecord } from "../../model/early-step.ts";
 import type { Hpa } from "../../model/hpa.ts";
 import type { ObjectAssessment } from "../../model/reading.ts";
+import type { ScaledObject } from "../../model/scaled-object.ts";
 import type { Moment } from "../../model/time.ts";
-import type { Target } from "../../model/workload.ts";
+import { workloadKey, type Target } from "../../model/workload.ts";
 import { LONGEST_PERIOD_MS, windowsOf } from "../hpa/step.ts";
 import { summarize } from "./assess.ts";
-import { cooldownAfter, NO_COOLDOWN, recall, type Cooldown } from "./cooldown.ts";
+import { cooldownAfter, firstCooldown, lengthened, recall, type Cooldown } from "./cooldown.ts";
 import { askedNow } from "./demand.ts";
 import type { ObjectState } from "./state.ts";
 import { newTerm, termAfterVisit, termAfterWrite, type Term } from "./term.ts";
@@ -48,6 +49,8 @@ export interface ObjectMemory {
 export type Fact =
   /** Its triggers begin to be queried, or have been edited. */
   | { kind: "planned"; begins: boolean; hasHpa: boolean }
+  /** It is paused, invalid or being deleted. */
+  | { kind: "stopped" }
   /** It names another workload. */
   | { kind: "retargeted" }
   /** Undefined for a workload that does not exist. */
@@ -70,7 +73,7 @@ export const NO_MEMORY: ObjectMemory = {
   asked: UNKNOWN,
   asks: NONE,
   summary: "",
-  cooldown: NO_COOLDOWN,
+  cooldown: firstCooldown(-Infinity),
   reads: NONE,
   syncAt: -Infinity,
   step: undefined,
@@ -83,16 +86,28 @@ export function remember(memory: ObjectMemory, fact: Fact, moment: Moment): Obje
     case "planned": {
       const planned = { ...withAsk(memory, UNKNOWN, Infinity, now), plannedAt: now };
       const watchedSince = fact.hasHpa ? now : -Infinity;
-      return fact.begins ? { ...planned, watchedSince, summary: "", cooldown: NO_COOLDOWN } : planned;
+      return fact.begins ? { ...planned, watchedSince, summary: "", cooldown: firstCooldown(now) } : planned;
     }
-    case "retargeted":
-      return { ...memory, replicas: undefined, changes: NONE, asked: UNKNOWN, asks: NONE, reads: NONE };
+    case "stopped":
+      return { ...memory, step: undefined };
+    case "retargeted": {
+      const cooldown = { ...memory.cooldown, isFirst: false, startedAt: now };
+      return {
+        ...memory,
+        cooldown,
+        replicas: undefined,
+        changes: NONE,
+        asked: UNKNOWN,
+        asks: NONE,
+        reads: NONE,
+      };
+    }
     case "count":
       return withCount(memory, fact.replicas, now);
     case "pods":
       return { ...memory, podsBefore: { at: now, replicas: fact.before } };
     case "readings":
-      return withReadings(memory, fact, now);
+      return withReadings(memory, fact, moment);
     case "read":
       return withRead(memory, fact.read, fact.at);
     case "step":
@@ -106,6 +121,11 @@ export function remember(memory: ObjectMemory, fact: Fact, moment: Moment): Obje
   }
 }
 
+/** A step for the workload that the object named before is void. */
+export function stepOf({ step }: ObjectMemory, { namespace, target }: ScaledObject): StepRecord | undefined {
+  return step && step.workload === workloadKey(namespace, target) ? step : undefined;
+}
+
 /** Whether new readings give the leader reason for a visit. Values alone do not, unless they ask for more. */
 export function isNews(before: ObjectMemory, after: ObjectMemory): boolean {
   return before.summary !== after.summary || before.term !== after.term;
@@ -115,18 +135,29 @@ export function isNews(before: ObjectMemory, after: ObjectMemory): boolean {
 function withCount(memory: ObjectMemory, to: number | undefined, at: number): ObjectMemory {
   const { replicas: from } = memory;
   if (from === to) return memory;
-  if (from === undefined || to === undefined) return { ...memory, replicas: to };
+  if (from === undefined || to === undefined)
+    return {
+      ...memory,
+      replicas: to,
+      cooldown: memory.cooldown.isFirst ? { ...memory.cooldown, startedAt: at } : memory.cooldown,
+    };
   const recent = memory.changes
     .filter((change) => at - change.at < LONGEST_PERIOD_MS)
     .slice(1 - MOST_CHANGES);
-  return { ...memory, replicas: to, changes: recent.concat({ at, from, to }) };
+  return {
+    ...memory,
+    replicas: to,
+    changes: recent.concat({ at, from, to }),
+    step: to === 0 ? undefined : memory.step,
+  };
 }
 
 function withReadings(
   memory: ObjectMemory,
   { assessment, target, hpa }: Fact & { kind: "readings" },
-  now: number,
+  moment: Moment,
 ): ObjectMemory {
+  const { now } = moment;
   const { upMs, downMs } = windowsOf(assessment.plan.behavior);
   const wasStale = assessment.triggers.some(({ log }) => log.lapse && log.lapse.to > memory.cooldown.seenAt);
   const asked = (target && askedNow({ assessment, target, hpa })) ?? UNKNOWN;
@@ -135,7 +166,11 @@ function withReadings(
     // Nobody knows what was asked for while the values were too old.
     ...withAsk(wasStale ? { ...memory, asked: UNKNOWN } : memory, asked, Math.max(upMs, downMs), now),
     summary: summarize(assessment),
-    cooldown: cooldownAfter(memory.cooldown, assessment, now),
+    cooldown: cooldownAfter(
+      lengthened(memory.cooldown, assessment, memory.changes.at(-1), moment),
+      assessment,
+      now,
+    ),
     term: term && assessment.askedAt >= term.awaitedSince ? { ...term, awaitedSince: Infinity } : term,
   };
 }
@@ -170,7 +205,7 @@ function withVisit(memory: ObjectMemory, state: ObjectState, moment: Moment): Ob
   const { now } = moment;
   const { term = newTerm(now) } = memory;
   if (state.state !== "running") return { ...memory, term: termAfterVisit(term, state, false, now) };
-  const known = term.running ? memory.cooldown : recall(memory.cooldown, state.object.status, moment);
+  const known = term.running ? memory.cooldown : recall(memory.cooldown, state, moment);
   const cooldown = cooldownAfter(known, state.assessment, now);
   const sawActivity = cooldown.roused || state.assessment.activity === "active";
   return {

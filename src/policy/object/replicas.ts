@@ -3,9 +3,14 @@
 import { canRest } from "../../model/plan.ts";
 import type { Activity } from "../../model/reading.ts";
 import type { Moment } from "../../model/time.ts";
+import { longestPeriodMs, windowsOf } from "../hpa/step.ts";
+import { cooldownMsOf } from "./cooldown.ts";
 import { askedNow } from "./demand.ts";
 import type { ObjectMemory } from "./memory.ts";
 import type { Running } from "./state.ts";
+
+/** How long the HPA controller takes to visit 1,000 HPAs at its stock rate limit, and a little more. */
+const HPA_ROUND_MS = 60_000;
 
 export const WRITE_CAUSES = {
   wake: "it is active",
@@ -62,13 +67,31 @@ export function ownCount(
   if (assessment.askedAt < idleFrom) return { hpaMinReplicas, idleFrom };
   // An HPA would undo any other count that we wrote, so for those its minimum is lowered and it descends by itself.
   if (idle > 0) return { hpaMinReplicas: idle };
-  if (scheduled?.annotation !== undefined && replicas > Math.max(hpaMinReplicas, askedNow(running) ?? 0))
-    return { hpaMinReplicas, awaitsDescent: true };
+  const awaitsDescent =
+    scheduled?.annotation !== undefined && descends(running, hpaMinReplicas, memory, idleFrom, moment.now);
+  if (awaitsDescent) return { hpaMinReplicas, awaitsDescent };
   return { write: { replicas: 0, cause: "idle" }, hpaMinReplicas };
 }
 
+/** Whether the HPA is still bringing the count down. One that has made no step in all its waits will make none. */
+function descends(
+  running: Running,
+  minimum: number,
+  { changes }: ObjectMemory,
+  since: number,
+  now: number,
+): boolean {
+  const { behavior } = running.hpa?.content.spec ?? {};
+  const waitsMs = windowsOf(behavior).downMs + longestPeriodMs(behavior?.scaleDown) + HPA_ROUND_MS;
+  return (
+    behavior?.scaleDown?.selectPolicy !== "Disabled" &&
+    now < Math.max(since, changes.at(-1)?.at ?? since) + waitsMs &&
+    running.target.replicas > Math.max(minimum, askedNow(running) ?? 0)
+  );
+}
+
 function cooldownEnd({ object, plan }: Running, { cooldown }: ObjectMemory, { now, wallMs }: Moment): number {
-  const afterActivity = cooldown.startedAt + plan.cooldownMs;
+  const afterActivity = cooldown.startedAt + cooldownMsOf(cooldown, plan, wallMs);
   if (plan.initialCooldownMs === 0) return afterActivity;
   // The creation time is cut to whole seconds.
   return Math.max(afterActivity, now + object.createdAtWallMs + 1000 + plan.initialCooldownMs - wallMs);

@@ -1,5 +1,6 @@
 // The writes for an object that runs.
 
+import type { Hpa } from "../../model/hpa.ts";
 import { figure } from "../../model/text.ts";
 import type { Moment } from "../../model/time.ts";
 import { needsProxy } from "../../model/workload.ts";
@@ -8,7 +9,7 @@ import { readingEvents } from "../events.ts";
 import { sameHpa } from "../hpa/manifest.ts";
 import { metricsOf, outOfStep } from "../hpa/metrics.ts";
 import { describeSource } from "../schedule/bounds.ts";
-import { lastActiveTime, RESTAMP_AFTER_MS, stampedAt } from "./cooldown.ts";
+import { cooldownMsOf, lastActiveTime, RESTAMP_AFTER_MS, stampedAt } from "./cooldown.ts";
 import { wantedHpa, type Reasons } from "./reasons.ts";
 import { WRITE_CAUSES } from "./replicas.ts";
 import { statusWrites } from "./status.ts";
@@ -39,8 +40,8 @@ export function decideRunning(reasons: Reasons, term: Term, moment: Moment, with
     count: { idleFrom = Infinity },
   } = reasons;
   const { now } = moment;
-  const count = countWrite(reasons);
-  const isTimed = count?.cause === "schedule";
+  const wanted = countWrite(reasons);
+  const isTimed = wanted?.cause === "schedule";
 
   // From Kubernetes 1.37 a new or edited HPA reads at once, and a read that fails costs it a whole period.
   const firstReadingAt = Math.max(term.firstVisitAt, memory.plannedAt) + FIRST_READING_MS;
@@ -50,28 +51,24 @@ export function decideRunning(reasons: Reasons, term: Term, moment: Moment, with
     awaitsReading &&
     !isTimed &&
     (!live || outOfStep(metricsOf(plan, assessment), live.content.spec) !== undefined);
-  const statusWaits = !count && (hpaWaits || (awaitsReading && !object.status.conditions));
+  const statusWaits = !wanted && (hpaWaits || (awaitsReading && !object.status.conditions));
   const hpa = hpaWaits ? [] : hpaWrites(reasons, term);
   const hpaFailure = hpa.map(({ kind }) => term.failures[kind]).find(Boolean);
   const hpaProblem = hpaFailure?.refused ? `cannot write the HPA: ${hpaFailure.message}` : undefined;
   const status = withStatus && !statusWaits ? runningStatus(reasons, term, hpa, hpaProblem, moment) : [];
   const upkeep = hpaProblem ? [hpa, status] : [[...hpa, ...status]];
 
-  if (isTimed) {
-    // A window's count goes first, unless the HPA's maximum would undo it. Its status waits behind the other objects' counts.
-    const most = live?.content.spec.maxReplicas ?? Infinity;
-    const rest = hpaFailure || term.failures.count ? upkeep : [hpa];
-    if (count.replicas <= most) return { writes: [[count], ...rest], nextVisit: AT_ONCE };
-    if (!hpaFailure) return { writes: [[...hpa, count]], nextVisit: AT_ONCE };
+  const count = wanted && hpa.length > 0 ? underLiveHpa(wanted, live, hpaFailure !== undefined) : wanted;
+  // A window's count goes first. Its status waits behind the counts of the other objects that the window selects.
+  if (isTimed)
     return {
-      writes: [...rest, most > count.target.replicas ? [{ ...count, replicas: most }] : []],
+      writes: [count ? [count] : [], ...(hpaFailure || term.failures.count ? upkeep : [hpa])],
       nextVisit: AT_ONCE,
     };
-  }
 
-  const proxy = count ? [] : proxyWrites(reasons);
+  const proxy = wanted ? [] : proxyWrites(reasons);
   // An early step rests on the HPA as it is stored, and on a count that no other write is about to outdate.
-  const raise = count ?? (hpa.length + proxy.length > 0 ? undefined : earlyWrite(reasons));
+  const raise = wanted ? count : hpa.length + proxy.length > 0 ? undefined : earlyWrite(reasons);
   const events = readingEvents(assessment);
   const writes: Write[][] = [
     proxy,
@@ -81,8 +78,9 @@ export function decideRunning(reasons: Reasons, term: Term, moment: Moment, with
     raise ? [raise] : [],
     idleFrom <= now ? [{ kind: "refresh", since: idleFrom }] : [],
   ];
-  if (raise || reasons.early?.kind === "step" || reasons.activity !== assessment.activity)
-    return { writes, nextVisit: hpaWaits && !raise ? { at: firstReadingAt, urgent: false } : AT_ONCE };
+  // While the HPA cannot be written, the retries bring the next visit.
+  if (wanted || reasons.early?.kind === "step" || reasons.activity !== assessment.activity)
+    return { writes, nextVisit: hpaWaits && !wanted ? { at: firstReadingAt, urgent: false } : AT_ONCE };
   return {
     writes,
     nextVisit:
@@ -126,11 +124,26 @@ function countWrite({ object, target, assessment, count: { write } }: Reasons): 
   };
 }
 
+/**
+ * A rise that the stored HPA would undo waits one visit for the HPA's write. If that has failed, it goes as far as
+ * that HPA lets it stand: to its maximum or, if upbeat has no metric to tell it by, to its minimum.
+ */
+function underLiveHpa(count: CountWrite, live: Hpa | undefined, hasFailed: boolean): CountWrite | undefined {
+  if (!live) return count;
+  const { metrics = [], minReplicas = 1, maxReplicas } = live.content.spec;
+  const most = metrics.some(({ external }) => external) ? maxReplicas : minReplicas;
+  if (count.replicas <= most) return count;
+  return hasFailed && most > count.target.replicas ? { ...count, replicas: most } : undefined;
+}
+
 function earlyWrite({ target, assessment, early }: Reasons): CountWrite | undefined {
   if (early?.kind !== "step") return undefined;
   const { ask, limitedBy, record: step } = early;
   const limit = limitedBy ? `, of which ${LIMITS[limitedBy]} allows ${step.replicas}` : "";
-  const why = `${ask.metric} asks for ${ask.replicas} at a target of ${figure(ask.target)}${limit}; ${describeValues(assessment)}`;
+  const cause = ask
+    ? `${ask.metric} asks for ${ask.replicas} at a target of ${figure(ask.target)}${limit}`
+    : "the last early step was undone before the HPA had read it";
+  const why = `${cause}; ${describeValues(assessment)}`;
   return { kind: "count", target, replicas: step.replicas, cause: "early", why, step };
 }
 
@@ -186,7 +199,7 @@ function runningStatus(
     assessment: { ...assessment, activity },
     lastActiveTime: lastActiveTime(
       object.status,
-      { activity, startedAt, cooldownMs: plan.cooldownMs },
+      { activity, startedAt, cooldownMs: cooldownMsOf(memory.cooldown, plan, moment.wallMs) },
       moment,
     ),
     cooling: count.idleFrom !== undefined || count.write?.cause === "idle" || count.awaitsDescent === true,

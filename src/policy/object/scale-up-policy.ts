@@ -1,10 +1,9 @@
 // How far a scale-up policy lets the count rise. The HPA counts only its own steps, so upbeat counts for both.
 
-import type { CountUntil } from "../../model/early-step.ts";
-import type { Hpa, HpaSpec } from "../../model/hpa.ts";
+import type { SeenChange } from "../../model/count-change.ts";
+import type { HpaSpec } from "../../model/hpa.ts";
 import type { Plan } from "../../model/plan.ts";
-import type { Target } from "../../model/workload.ts";
-import { doubled, policyLimit, recommendedIn } from "../hpa/step.ts";
+import { doubled, policyLimit } from "../hpa/step.ts";
 
 /** Without `behavior`, the count doubles at most once in the HPA controller's default period. */
 export const DOUBLING_MS = 15_000;
@@ -14,18 +13,28 @@ export function hasOwnPolicy({ behavior }: Plan): boolean {
   return Boolean(behavior?.scaleUp?.policies?.length);
 }
 
-export function subjectOf({ uid }: Hpa, { kind, name }: Target): string {
-  return `${uid} ${kind.kind} ${name}`;
-}
-
-/** With +4 pods a minute, a workload that went from 2 to 5 in this minute may reach 6. */
+/**
+ * A policy counts from the count that its period began with. With +4 pods a minute, a workload that went from 2 to 5
+ * in this minute may reach 6, and one that fell from 12 to 2 may reach 16. After a wake, it counts from the minimum.
+ */
 export function allowedCount(
   { behavior, minReplicas = 1 }: HpaSpec,
   current: number,
-  lows: readonly CountUntil[],
+  changes: readonly SeenChange[],
   now: number,
 ): number {
+  const sinceWake = changes.slice(
+    Math.max(
+      0,
+      changes.findLastIndex(({ from }) => from === 0),
+    ),
+  );
   const startOf = (periodMs: number): number =>
-    Math.min(current, Math.max(minReplicas, Math.min(...recommendedIn(periodMs, lows, now))));
-  return behavior ? policyLimit(1, behavior.scaleUp, current, startOf) : doubled(startOf(DOUBLING_MS));
+    Math.max(
+      Math.min(minReplicas, current),
+      sinceWake.find(({ at }) => now - at < periodMs)?.from ?? current,
+    );
+  return behavior
+    ? policyLimit(1, behavior.scaleUp, current, startOf)
+    : doubled(Math.min(current, startOf(DOUBLING_MS)));
 }

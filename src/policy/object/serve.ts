@@ -16,7 +16,7 @@ import {
   type Metric,
 } from "../hpa/metrics.ts";
 import type { ObjectMemory } from "./memory.ts";
-import { isProtecting, toldInstead, valueAiming, type Told } from "./range.ts";
+import { toldInstead, valueAiming, type Told } from "./told.ts";
 
 export interface ReadFacts {
   object: ScaledObject;
@@ -37,10 +37,10 @@ export interface Answer {
 
 /** The answer about one metric, whose name the HPA sends in lower case. Only the HPA is told other than the true value. */
 export function serveMetric(name: string, toHpa: boolean, facts: ReadFacts, moment: Moment): Answer {
-  const { assessment, hpa, memory } = facts;
+  const { object, assessment, hpa, memory } = facts;
   const { plan } = assessment;
   // The triggers are meant for the new target, and could shrink the old one.
-  if (hpa && isStray(hpa, facts.object))
+  if (hpa && isStray(hpa, object))
     return unavailable(`its target has changed, and the HPA ${hpa.name} still scales the old one`);
   const wanted = name.toLowerCase();
   const metrics = metricsOf(plan, assessment);
@@ -64,10 +64,8 @@ export function serveMetric(name: string, toHpa: boolean, facts: ReadFacts, mome
 
   const target = facts.target.phase === "found" ? facts.target.target : undefined;
   const ageMs = state.kind === "value" ? Math.max(0, moment.now - state.askedAt) : 0;
-  const mustKeep =
-    (state.kind === "value" && state.isLowerBound) || (hpa && isProtecting(hpa, memory, moment));
-  if (!target && toHpa && mustKeep)
-    return unavailable("the target's count is to be kept, and is not known yet");
+  // Without the count, nothing says whether the true value would undo a step or the end of an outage.
+  if (!target && toHpa && hpa) return unavailable("the target's count is not known yet");
   if (!target)
     return state.kind === "value"
       ? { served: served(metric, state.value, ageMs) }
@@ -79,7 +77,7 @@ export function serveMetric(name: string, toHpa: boolean, facts: ReadFacts, mome
       : valueAiming(fallbackReplicas(state.plan, counts.replicas), metric.target, metric.type, counts);
   if (!toHpa || !hpa) return { served: served(metric, value, ageMs) };
 
-  const told = toldInstead(value, metric, { plan, target, hpa, memory }, moment);
+  const told = toldInstead(value, metric, { object, assessment, target, hpa, memory }, moment);
   if (told && told.value === undefined) return { ...unavailable(told.why), told };
   const given = told?.value ?? value;
   const { replicas: proposal } = propose(

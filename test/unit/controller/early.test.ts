@@ -66,7 +66,9 @@ test("only the HPA gets the floor, and another's read does not end it", async ()
   await countAfter(world, 40);
   await countAfter(world, 10);
   const readers = ["someone", "system:serviceaccount:shop:horizontal-pod-autoscaler", undefined, undefined];
-  expect(readers.map((reader) => valueOf(world.replica, reader))).toEqual(["10", "40", "40", "10"]);
+  expect(readers.map((reader) => valueOf(world.replica, reader))).toEqual(["10", "40", "40", "40"]);
+  await world.rounds(1);
+  expect(valueOf(world.replica)).toBe("10");
 });
 
 test("the floor outlasts a change of leader, and a new follower has it", async () => {
@@ -78,7 +80,9 @@ test("the floor outlasts a change of leader, and a new follower has it", async (
   await pass(2100);
   const newcomer = world.startReplica({ leading: false });
   await pass(1000);
-  expect([valueOf(newcomer), valueOf(newcomer)]).toEqual(["40", "10"]);
+  expect(valueOf(newcomer)).toBe("40");
+  await world.rounds(1);
+  expect(valueOf(newcomer)).toBe("10");
 });
 
 test("while a pod is missing, a read that would undo the step fails with that cause", async () => {
@@ -112,18 +116,6 @@ test("a step waits for a sync in flight, which would overwrite it", async () => 
   expect(world.replicas).toBe(2);
   await Promise.all([sync, pass(1000)]);
   expect(steps(world)).toEqual([expect.stringMatching(/from 3 to 4/)]);
-});
-
-test("a step that a slow sync overwrites comes back at the HPA's next read, though the load has gone", async () => {
-  const world = await settled();
-  world.hasAbsentReplica = true;
-  await countAfter(world, 30);
-  const sync = world.syncHpa(5000);
-  world.hasAbsentReplica = false;
-  expect([await countAfter(world, 60, 3000), await countAfter(world, 10, 3000)]).toEqual([4, 3]);
-  await sync;
-  await world.rounds(1);
-  expect(world.replicas).toBe(4);
 });
 
 describe("a step is left to the HPA", () => {
@@ -177,6 +169,7 @@ describe("a step is left to the HPA", () => {
     const world = await World.start({ spec: { pollingInterval: 1 }, loads: { a: 20 }, early: true });
     valueOf(world.replica, "system:serviceaccount:shop:horizontal-pod-autoscaler");
     expect(await countAfter(world, 40, 5000)).toBe(2);
+    await countAfter(world, 20);
     valueOf(world.replica, "system:vpa-recommender");
     expect(await countAfter(world, 40, 5000)).toBe(4);
   });

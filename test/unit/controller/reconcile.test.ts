@@ -254,7 +254,7 @@ describe("restoring on deletion", () => {
 
   test("a workload at zero is restored even under a plain HPA, which could not wake it", async () => {
     const world = await World.start({ spec: restoring, replicas: 3 });
-    await pass(5000);
+    await pass(65_000);
     expect(world.replicas).toBe(0);
     addPlainHpa(world);
     await pass(100);
@@ -366,7 +366,7 @@ describe("the HPA", () => {
     await world.rounds(3);
     expect([world.hpa.spec.minReplicas, world.replicas]).toEqual([3, 3]);
     world.loads.a = 0;
-    await world.rounds(3);
+    await world.rounds(6);
     expect([world.hpa.spec.minReplicas, world.replicas]).toEqual([1, 1]);
   });
 

@@ -236,3 +236,46 @@ test("while upbeat only observes, a schedule causes no write", async () => {
   await pass(60_000);
   expect([world.replicas, writes(world), eventsOf(world)]).toEqual([0, before, []]);
 });
+
+test.each([
+  ["may not scale down", { selectPolicy: "Disabled" }, 8],
+  ["never reads", { stabilizationWindowSeconds: 30 }, 16],
+])("after a window, a workload whose HPA %s still goes to zero", async (how, rules, rounds) => {
+  const world = await underWindow({ remembers: true, spec: { maxReplicaCount: 10, ...scaleDown(rules) } });
+  await world.rounds(40);
+  if (how === "never reads") await pass(rounds * 15_000);
+  else await world.rounds(rounds);
+  expect(world.replicas).toBe(0);
+});
+
+test("a window's minimum is left by the scale-down window", async () => {
+  const spec = { minReplicaCount: 1, maxReplicaCount: 10, ...scaleDown({ stabilizationWindowSeconds: 120 }) };
+  const world = await underWindow({ remembers: true, loads: { a: 20 }, spec });
+  await world.rounds(46);
+  expect([world.replicas, ...bounds(world)]).toEqual([8, 1, 10]);
+  await world.rounds(3);
+  expect(world.replicas).toBe(2);
+});
+
+test.each<[string, Json, number]>([
+  ["a window's", { maxReplicaCount: 20 }, 8],
+  ["an edited", { maxReplicaCount: 20 }, 8],
+  ["an edited", { maxReplicaCount: 4 }, 4],
+  ["an edited", { triggers: [{ type: "cpu", metricType: "Utilization", metadata: { value: "60" } }] }, 2],
+])("while the HPA cannot be updated, %s minimum makes no swing (%j)", async (whose, spec, reached) => {
+  const world = await World.start({ labels, loads: { a: 20 }, spec: { minReplicaCount: 1, ...spec } });
+  await world.rounds(1);
+  world.api.faultOf = ({ method, path }) =>
+    method !== "GET" && path.includes(HPAS) ? "forbidden" : undefined;
+  if (whose === "an edited") world.editSpec({ minReplicaCount: 8, maxReplicaCount: 20 });
+  else schedule(world, [{ ...between(0, 600), minReplicas: 8 }]);
+  await pass(2000);
+  for (let round = 0; round < 3; round++) {
+    await world.syncHpa();
+    expect(world.replicas).toBe(reached);
+    await pass(15_000);
+  }
+  world.api.faultOf = () => undefined;
+  await pass(20_000);
+  expect(world.replicas).toBe(8);
+});

@@ -39,6 +39,8 @@ export function installPools(api: MemoryApi, { namespaced = true, scale = {} as 
   });
 }
 
+type Load = number | "down" | { atLeast: number };
+
 interface Setup {
   spec?: Json;
   annotations?: Record<string, string>;
@@ -48,15 +50,17 @@ interface Setup {
   early?: boolean;
   /** Whether the HPA keeps to its windows and policies. */
   remembers?: boolean;
+  /** Gives Pools a selector, so that the HPA scales them itself, and says whether upbeat may watch them. */
+  pools?: "watched" | "polled";
   /** The value of each query. */
-  loads?: Record<string, number | "down">;
+  loads?: Record<string, Load>;
 }
 
 /** One ScaledObject and its workload, run by the real `assemble` on a fake clock. */
 export class World {
   readonly api = new MemoryApi();
   readonly events: KubeEvent[] = [];
-  readonly loads: Record<string, number | "down">;
+  readonly loads: Record<string, Load>;
   readonly workloads: string;
   readonly #own = new MemoryApi();
   readonly #installation = new Installation(this.#own);
@@ -69,6 +73,7 @@ export class World {
   readonly early: boolean;
   readonly remembers: boolean;
   #hpaMemory: HpaMemory | undefined;
+  #asked: number | undefined;
   queries = 0;
   syncsInFlight = 0;
   /** The replica that the HPA reads from. */
@@ -78,7 +83,10 @@ export class World {
     startClock();
     const world = new World(setup);
     world.replica = world.startReplica();
-    await pass(2000);
+    await pass(1990);
+    // The HPA controller has seen the count that the test begins with.
+    world.api.edit(HPAS, "keda-hpa-web", (hpa) => (hpa.status = { desiredReplicas: world.replicas }));
+    await pass(10);
     return world;
   }
 
@@ -90,11 +98,12 @@ export class World {
     loads = { a: 0 },
     early = false,
     remembers = early,
+    pools,
   }: Setup) {
     this.early = early;
     this.remembers = remembers;
     this.loads = loads;
-    this.workloads = spec?.scaleTargetRef === POOL ? "pools" : "deployments";
+    this.workloads = spec?.scaleTargetRef?.kind === POOL.kind ? "pools" : "deployments";
     const metadata = { namespace: "shop", name: "web" };
     this.#own.onChange(({ resource, object }: Json) => {
       if (resource === "events") this.events.push({ ...object, wallMs: Date.parse(object.eventTime) });
@@ -108,7 +117,20 @@ export class World {
         return delayMs();
       },
     });
-    installPools(this.api);
+    installPools(
+      this.api,
+      pools && {
+        scale: {
+          labelSelectorPath: ".status.selector",
+          specReplicasPath: ".spec.replicas",
+          statusReplicasPath: ".status.replicas",
+        },
+      },
+    );
+    if (pools === "polled")
+      this.#own.documents.set("/apis/authorization.k8s.io/v1/selfsubjectaccessreviews", {
+        status: { allowed: false },
+      });
     this.api.create(this.workloads, { metadata, spec: {} });
     this.scale(replicas);
     this.api.create("scaledobjects", {
@@ -141,6 +163,7 @@ export class World {
       const load = loads[query];
       if (load !== undefined && !life.signal.aborted) this.queries++;
       await sleep(20);
+      if (typeof load === "object") return vectorReply(load.atLeast, ["a store is down"]);
       return load === "down" ? refusal(400) : vectorReply(load);
     });
     const flags = { earlyScaleUp: this.early ? "on" : "off" } as const;
@@ -224,7 +247,7 @@ export class World {
     const { spec } = this.hpa;
     const resource = spec.scaleTargetRef.kind === "ScaleProxy" ? "scaleproxies" : this.workloads;
     const { spec: { replicas = 0 } = {}, status } = this.api.get(resource, "web") ?? {};
-    if (replicas === 0) return this.#reportScaling("False", "ScalingDisabled");
+    if (replicas === 0) return this.#reportScaling("False", "ScalingDisabled", 0);
     const counts = { replicas, currentReplicas: status.replicas, readyReplicas: status.readyReplicas };
     const proposals = spec.metrics.map(({ external }: Json) => {
       const served = external && read(external.metric.name);
@@ -234,8 +257,7 @@ export class World {
     });
     const step = hpaStep(spec, replicas, proposals, this.#hpaMemory, performance.now());
     this.#hpaMemory = step.memory;
-    if (step.limitedBy === "failure") this.#reportScaling("False", "FailedGetExternalMetric");
-    else this.#reportScaling("True", "ValidMetricFound");
+    this.#asked = highestProposal(proposals, replicas);
     let wanted = step.replicas;
     if (!this.remembers) {
       wanted = highestProposal(proposals, replicas) ?? replicas;
@@ -243,26 +265,42 @@ export class World {
         wanted = replicas;
       wanted = withinBounds(wanted, spec);
     }
-    if (wanted === replicas) return;
+    if (step.limitedBy === "failure") return this.#reportScaling("False", "FailedGetExternalMetric");
+    const isHeld = step.limitedBy === "stabilization" || step.limitedBy === "policy";
+    if (wanted === replicas) return this.#reportScaling("True", "ValidMetricFound", wanted, isHeld);
     this.syncsInFlight++;
     if (delayMs) await sleep(delayMs);
     this.syncsInFlight--;
     if (resource === this.workloads) this.scale(wanted);
     else this.api.edit(resource, "web", (proxy) => (proxy.spec.replicas = wanted));
+    this.#reportScaling("True", "ValidMetricFound", wanted);
     const limit = step.limitedBy === "policy" && (wanted > replicas ? "ScaleUpLimit" : "ScaleDownLimit");
     this.api.edit(HPAS, "keda-hpa-web", ({ status }) => {
-      Object.assign(status ?? {}, { lastScaleTime: new Date().toISOString(), desiredReplicas: wanted });
+      Object.assign(status ?? {}, { lastScaleTime: new Date().toISOString() });
       status?.conditions.push({ type: "AbleToScale", status: "True", reason: "SucceededRescale" });
       if (limit) status?.conditions.push({ type: "ScalingLimited", status: "True", reason: limit });
     });
   }
 
-  #reportScaling(status: string, reason: string) {
+  #reportScaling(status: string, reason: string, desiredReplicas?: number, isHeld = false) {
     this.api.edit(HPAS, "keda-hpa-web", (hpa) => {
-      const old = hpa.status?.conditions[0];
+      const old = hpa.status?.conditions?.[0];
       const lastTransitionTime = old?.status === status ? old.lastTransitionTime : new Date().toISOString();
       const conditions = [{ type: "ScalingActive", status, reason, lastTransitionTime }];
-      hpa.status = { ...hpa.status, conditions, currentMetrics: [{ seenAt: Date.now() }] };
+      const way = (this.#asked ?? 0) > (desiredReplicas ?? 0) ? "Up" : "Down";
+      if (isHeld)
+        conditions.push({
+          type: "AbleToScale",
+          status: "True",
+          reason: `Scale${way}Stabilized`,
+          lastTransitionTime,
+        });
+      hpa.status = {
+        ...hpa.status,
+        desiredReplicas: desiredReplicas ?? hpa.status?.desiredReplicas,
+        conditions,
+        currentMetrics: [{ seenAt: Date.now() }],
+      };
     });
   }
 

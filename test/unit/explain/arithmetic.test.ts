@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { differingFields, lastRead } from "../../../src/explain/changes.ts";
 import { roundFinding } from "../../../src/explain/round.ts";
 import { propose } from "../../../src/policy/hpa/step.ts";
-import { valueAiming } from "../../../src/policy/object/range.ts";
+import { valueAiming } from "../../../src/policy/object/told.ts";
 
 const at = (replicas: number, readyReplicas = replicas) => ({
   replicas,

@@ -53,7 +53,7 @@ async function explained(scene: Scene) {
     name: "keda-hpa-web",
     uid: "2",
     owner: "web",
-    content: { labels: {}, ownerReferences: [], spec: {} },
+    content: { labels: {}, annotations: {}, ownerReferences: [], spec: { maxReplicas: 100 } },
   };
   const parts = {
     objects: { get: () => object, targeting: () => [] },

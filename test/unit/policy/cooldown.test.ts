@@ -1,5 +1,6 @@
 import fc from "fast-check";
-import { afterEach, expect, test } from "vitest";
+import { afterEach, expect, onTestFinished, test, vi } from "vitest";
+import { prometheus } from "../../../src/scalers/prometheus.ts";
 import { World } from "../controller/world.ts";
 import { pass, stopClock } from "../kube/clock.ts";
 
@@ -54,13 +55,67 @@ test("a new leader that finds Active=True starts the cooldown afresh, however ol
   expect([world.replicas, world.condition("Active")?.reason]).toEqual([0, "ScalerNotActive"]);
 });
 
-test("an object that was never active waits only its initial cooldown", async () => {
-  const world = await World.start({ spec: { initialCooldownPeriod: 20, cooldownPeriod: 600 } });
-  await pass(18_000);
-  expect(world.replicas).toBe(2);
-  await pass(2000);
-  expect(world.replicas).toBe(0);
+test.each([
+  [{}, 60],
+  [{ initialCooldownPeriod: 20 }, 60],
+  [{ initialCooldownPeriod: 100 }, 100],
+])(
+  "a workload that was never active gets a cooldown from when it is first seen (%j)",
+  async (spec, seconds) => {
+    const world = await World.start({ spec });
+    await pass((seconds - 3) * 1000);
+    expect(world.replicas).toBe(2);
+    await pass(3000);
+    expect([world.replicas, world.object.status.lastActiveTime]).toEqual([0, undefined]);
+  },
+);
+
+test.each(["arrives late", "is another one"])("a target that %s gets a whole cooldown", async (how) => {
+  const world = await World.start({ loads: { a: 20 } });
+  world.loads.a = 0;
+  await pass(100_000);
+  const create = () =>
+    world.api.create("deployments", { metadata: { namespace: "shop", name: "api" }, spec: { replicas: 9 } });
+  if (how === "is another one") create();
+  world.editSpec({ scaleTargetRef: { name: "api" } });
+  if (how === "arrives late") await pass(100_000).then(create);
+  const replicas = () => world.api.get("deployments", "api").spec.replicas;
+  await pass(59_000);
+  expect(replicas()).toBe(9);
+  await pass(3000);
+  expect(replicas()).toBe(0);
 });
+
+test.each([
+  [true, 1],
+  [false, 0],
+])(
+  "with a source that hides held work (%s), a job of 200 s is done %d times",
+  async (hidesHeldWork, done) => {
+    const queue = { ready: 1 };
+    const source = {
+      key: "queue",
+      origin: "broker",
+      timeoutMs: 1000,
+      read: async () => ({ values: [queue.ready], hidesHeldWork }),
+    };
+    const connect = vi.spyOn(prometheus, "connect").mockReturnValue(source);
+    onTestFinished(() => connect.mockRestore());
+    const world = await World.start({ replicas: 0 });
+    let [workedS, jobs] = [0, 0];
+    for (let second = 0; second < 900; second += 5) {
+      workedS = world.replicas > 0 ? workedS + 5 : 0;
+      if (workedS === 200 && jobs === 0) jobs++;
+      // The broker gives the message back when its consumer ends.
+      queue.ready = Number(jobs === 0 && workedS === 0);
+      // The longer cooldown outlasts the leader.
+      if (second % 100 === 50) world.restart();
+      await pass(5000);
+    }
+    expect(jobs).toBe(done);
+    if (done) expect(world.replicas).toBe(0);
+  },
+);
 
 test("an hour of activity costs one status write in 10 to 15 minutes, and no other call", async () => {
   const world = await World.start({ spec: { pollingInterval: 30 }, loads: { a: 20 } });

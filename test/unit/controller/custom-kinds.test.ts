@@ -1,0 +1,52 @@
+import { afterEach, describe, expect, test } from "vitest";
+import { pass, stopClock } from "../kube/clock.ts";
+import { POOL, World } from "./world.ts";
+
+afterEach(stopClock);
+
+const base = { scaleTargetRef: POOL, pollingInterval: 300, minReplicaCount: 1 };
+
+describe.each(["watched", "polled"] as const)("a kind that is %s", (pools) => {
+  test.each(["currentReplicas", "currentReplicasIfHigher"])(
+    "keeps a count that was set by hand under a %s fallback",
+    async (behavior) => {
+      const spec = { ...base, fallback: { failureThreshold: 0, replicas: 1, behavior } };
+      const world = await World.start({ spec, pools, replicas: 4, loads: { a: "down" }, remembers: true });
+      await world.rounds(2);
+      expect(world.condition("Fallback")?.status).toBe("True");
+      world.scale(12);
+      await pass(100);
+      await world.syncHpa();
+      await world.rounds(25);
+      expect(world.replicas).toBe(12);
+    },
+  );
+
+  test("descends one scale-down window after a long outage", async () => {
+    const world = await World.start({
+      spec: base,
+      pools,
+      replicas: 4,
+      loads: { a: "down" },
+      remembers: true,
+    });
+    await world.rounds(25);
+    world.loads.a = 10;
+    await world.rounds(19);
+    expect(world.replicas).toBe(4);
+    await world.rounds(5);
+    expect(world.replicas).toBe(1);
+  });
+});
+
+test("a kind's watch ends with its last object", async () => {
+  const world = await World.start({ spec: base, pools: "watched" });
+  const watches = () => world.api.calls.filter(({ path }) => path.includes("/pools?")).length;
+  expect(watches()).toBeGreaterThan(0);
+  world.api.delete("scaledobjects", "web");
+  await pass(1000);
+  world.api.calls.length = 0;
+  world.scale(7);
+  await pass(120_000);
+  expect(world.api.calls.filter(({ path }) => path.includes("/pools"))).toEqual([]);
+});

@@ -1,0 +1,93 @@
+// An early step that the HPA has not read yet, or that a policy still counts.
+import { afterEach, expect, test } from "vitest";
+import { pass, stopClock } from "../kube/clock.ts";
+import type { Json } from "../kube/memory-api.ts";
+import { HPAS, World } from "./world.ts";
+
+afterEach(stopClock);
+
+const behavior = (rules: Json) => ({ advanced: { horizontalPodAutoscalerConfig: { behavior: rules } } });
+const downWindow = (stabilizationWindowSeconds: number) =>
+  behavior({ scaleDown: { stabilizationWindowSeconds } });
+
+async function settled(replicas: number, spec: Json) {
+  const setup = { spec: { pollingInterval: 1, minReplicaCount: 1, ...spec }, loads: { a: replicas * 10 } };
+  const world = await World.start({ ...setup, replicas, early: true });
+  await world.syncHpa();
+  await pass(3000);
+  return world;
+}
+
+async function countAfter(world: World, load: number, ms = 2000) {
+  world.loads.a = load;
+  await pass(ms);
+  return world.replicas;
+}
+
+test.each<[string, (world: World) => unknown]>([
+  ["a restart of every replica", (world) => world.restart()],
+  ["a new HPA", (world) => world.api.delete(HPAS, "keda-hpa-web")],
+])("it gets its whole scale-down window after %s", async (_, disturb) => {
+  const world = await settled(2, downWindow(120));
+  expect([await countAfter(world, 60), await countAfter(world, 20)]).toEqual([6, 6]);
+  disturb(world);
+  await pass(5000);
+  await world.rounds(7);
+  expect(world.replicas).toBe(6);
+  await world.rounds(3);
+  expect(world.replicas).toBe(2);
+});
+
+test("no step is made while the HPA is known to be writing, however slowly", async () => {
+  const world = await settled(10, downWindow(0));
+  const counts: number[] = [];
+  world.api.onChange(
+    ({ resource }: Json) => void (resource === "deployments" && counts.push(world.replicas)),
+  );
+  await countAfter(world, 20);
+  const sync = world.syncHpa(8000);
+  await countAfter(world, 200, 12_000);
+  await sync;
+  expect(counts).toEqual([2, 20]);
+});
+
+test("a step that a slow sync overwrites at the end of its window is made again at once", async () => {
+  const world = await settled(10, downWindow(40));
+  await countAfter(world, 20);
+  await world.rounds(3);
+  const sync = world.syncHpa(8000);
+  expect(await countAfter(world, 200, 4000)).toBe(20);
+  expect(await countAfter(world, 20, 4500)).toBe(20);
+  await sync;
+  expect(world.events.at(-1)?.note).toMatch(/from 2 to 20: the last early step was undone/);
+});
+
+test("after a dip, a policy counts from the count that its period began with", async () => {
+  const scaleUp = { policies: [{ type: "Pods", value: 2, periodSeconds: 180 }] };
+  const world = await settled(12, behavior({ scaleUp, scaleDown: { stabilizationWindowSeconds: 0 } }));
+  await countAfter(world, 20);
+  await world.syncHpa();
+  await pass(3000);
+  expect([world.replicas, await countAfter(world, 300, 8000)]).toEqual([2, 14]);
+  await world.rounds(3);
+  expect(world.replicas).toBe(14);
+});
+
+test.each<[string, (world: World) => Promise<unknown>]>([
+  ["a trip to zero", (world) => countAfter(world, 0, 5000)],
+  [
+    "a pause",
+    async (world) => {
+      world.annotate("paused-replicas", "1");
+      await countAfter(world, 1, 5000);
+      world.annotate("paused-replicas", undefined);
+    },
+  ],
+])("it ends with %s", async (_, end) => {
+  const world = await settled(4, { minReplicaCount: 0, cooldownPeriod: 1, ...downWindow(120) });
+  expect(await countAfter(world, 80)).toBe(8);
+  await end(world);
+  await countAfter(world, 1);
+  await world.rounds(3);
+  expect(world.replicas).toBe(1);
+});
