@@ -48,7 +48,7 @@ rules:
     verbs: [get, list, watch]
   - apiGroups: [argoproj.io]
     resources: [rollouts]
-    verbs: [get]
+    verbs: [get, list, watch]
   # Credentials are read by name, never listed.
   - apiGroups: [""]
     resources: [secrets, configmaps, serviceaccounts]
