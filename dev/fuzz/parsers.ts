@@ -23,9 +23,11 @@ import { parseXml, textAt } from "../../src/scalers/messaging/xml.ts";
 import { BadLocation, MAX_LOCATION_LENGTH } from "../../src/scalers/metrics-api/format.ts";
 import { valueReader } from "../../src/scalers/metrics-api/value.ts";
 import { parseDsn } from "../../src/scalers/mysql/dsn.ts";
+import { isReading } from "../../src/scalers/mysql/statement.ts";
 import { hostsOf, lagOf, viewOf } from "../../src/scalers/nats/replies.ts";
 import { keywordsOf, loginOf } from "../../src/scalers/postgresql/connection-string.ts";
 import { parsePrometheusReply } from "../../src/scalers/prometheus-reply.ts";
+import { hostIn } from "../../src/scalers/rabbitmq/host.ts";
 import { replyWeigher } from "../../src/scalers/redis/weigh.ts";
 import { numberIn } from "../../src/scalers/sql/table.ts";
 import { intentProblems } from "../../src/spec/intent.ts";
@@ -210,6 +212,8 @@ export const PARSERS: Record<string, Parser> = {
     "host=a,b port = 1 user=u password='p \\' q' dbname=shop",
   ),
   "MySQL connection": parser(MAX_VALUE_LENGTH, parseDsn, "u:p@/s@tcp(db:3306)/shop?tls=true&a=%27b%27"),
+  "MySQL statement": parser(MAX_VALUE_LENGTH, isReading, "/* a */ -- b\n# c\n(select 1)"),
+  "RabbitMQ URL": parser(MAX_VALUE_LENGTH, hostIn, "amqps://a\\b:p%2F@mq:5671/shop?heartbeat=1"),
   "SQL value": parser(REPLY, (text) => numberIn({ columns: 1, rows: [[text]] }), "-12.50e+3"),
   "NATS reply": parser(
     REPLY,

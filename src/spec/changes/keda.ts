@@ -78,12 +78,6 @@ export const KEDA_DIFFERENCES: readonly Change[] = [
     ),
   ),
   differs(
-    "While messages wait and none is delivered, this mode holds the count; no edit is needed",
-    triggers("rabbitmq", ({ mode = "" }) =>
-      /^(DeliverGetRate|PublishedToDeliveredRatio|ExpectedQueueConsumptionTime)$/.test(mode),
-    ),
-  ),
-  differs(
     "A ClusterTriggerAuthentication reads its Secrets from upbeat's namespace; copy them there, or set --cluster-secret-namespace",
     triggers(
       ".*",

@@ -128,6 +128,29 @@ export const RELEASE_CHANGES: readonly Change[] = [
   {
     code: "changed",
     message:
+      "This mode stays active while the queue has messages, and when none is delivered holds the count with no fallback; to scale up then, add a QueueLength trigger",
+    find: triggers("rabbitmq", ({ mode = "" }) =>
+      /^(DeliverGetRate|PublishedToDeliveredRatio|ExpectedQueueConsumptionTime)$/.test(mode),
+    ),
+  },
+  {
+    code: "changed",
+    message:
+      "A URL is refused if it has an @ after a /, ? or #, or is amqp:// or http:// beside tls: enable; see that the one in the Secret or variable is neither",
+    find: triggers(
+      "rabbitmq",
+      ({ hostFromEnv }, _, { authenticationRef }) => hostFromEnv || authenticationRef,
+    ),
+  },
+  {
+    code: "changed",
+    message:
+      "With a ca parameter, sslmode require and verify-ca trust that CA alone, and without one verify-ca checks the name too; see that ca is the server's",
+    find: triggers("postgresql", ({ sslmode = "require" }) => /^(require|verify-ca)$/.test(sslmode)),
+  },
+  {
+    code: "changed",
+    message:
       "Running Jobs now finish when jobTargetRef changes; to have them deleted, set rollout.strategy: immediate",
     find: scaledJobs(
       ["rollout", "strategy"],

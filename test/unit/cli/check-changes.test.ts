@@ -79,6 +79,9 @@ const CASES: [string, object, object][] = [
   ["The cooldown grows", on("rabbitmq", { host: "amqp://mq.test/" }), on("rabbitmq")],
   ["Expired records", on("kafka"), on("cron")],
   ["without a commit now hold", on("kafka", { scaleToZeroOnInvalidOffset: "true" }), on("kafka")],
+  ["none is delivered", on("rabbitmq", { mode: "DeliverGetRate", value: "1" }), on("rabbitmq")],
+  ["A URL is refused", on("rabbitmq", { host: "", hostFromEnv: "MQ" }), on("rabbitmq")],
+  ["trust that CA alone", on("postgresql"), on("postgresql", { sslmode: "verify-full" })],
   ["Running Jobs now finish", job({ rollout: {} }), job()],
   ["Short Jobs", job({ minReplicaCount: 1 }), job()],
   ["eager now", job({ scalingStrategy: { strategy: "eager" } }), job()],
@@ -102,7 +105,6 @@ const CASES: [string, object, object][] = [
     on("rabbitmq", { useRegex: "true", operation: "avg" }),
     on("rabbitmq", { useRegex: "true" }),
   ],
-  ["none is delivered", on("rabbitmq", { mode: "DeliverGetRate", value: "1" }), on("rabbitmq")],
   ["from upbeat's namespace", on("prometheus", {}, SHARED), on("prometheus")],
 ];
 
