@@ -241,7 +241,7 @@ export const PARSERS: Record<string, Parser> = {
   "text reply": parser(REPLY, valueReader("prometheus", 'jobs{zone="c"}'), TEXT_REPLY),
   "Prometheus reply": parser(
     REPLY,
-    (body) => parsePrometheusReply(body, { emptyResult: "zero", partialResult: "use" }),
+    parsePrometheusReply,
     '{"status":"success","data":{"resultType":"vector","result":[{"value":[1,"1234567890.1234567890e1"]}]},"warnings":["x"]}',
   ),
   "XML reply": parser(

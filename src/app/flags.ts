@@ -108,14 +108,14 @@ export const SERVE_FLAGS = {
     "on",
   ),
   emptyResult: choice(
-    ["zero", "error"],
-    "What an empty or NaN result is, where ignoreNullValues is not set.",
-    "zero",
+    ["hold", "zero", "error"],
+    "What an empty or NaN result is, where ignoreNullValues is not set. With hold it is 0, but lowers no count unless its data is being collected.",
+    "hold",
   ),
   partialResult: choice(
-    ["use", "error"],
-    "What becomes of a result that may be incomplete, such as one with a warning.",
-    "use",
+    ["hold", "use", "error"],
+    "What becomes of a result that may be incomplete, such as one with a warning. With hold it may raise a count, but not lower it.",
+    "hold",
   ),
   sourceConcurrency: one("COUNT", "The most queries at a time to one origin.", whole(1, 10_000), 128),
   allowSource: many(

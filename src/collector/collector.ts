@@ -4,9 +4,11 @@ import { systemClock } from "../telemetry/clock.ts";
 import { messageOf, type Logger } from "../telemetry/logger.ts";
 import type { Metrics } from "../telemetry/metrics.ts";
 import { Poller, type PollerContext } from "./poller.ts";
-import { Origin } from "./origin.ts";
+import { Phases } from "./phase.ts";
 import type { Interest, Query, Subscription } from "./query.ts";
 import { Rhythm } from "./rhythm.ts";
+import { Round, type RoundValue, type Work } from "./round.ts";
+import { Runner } from "./runner.ts";
 import { ALONE, type Sharing } from "./sharing.ts";
 import { Subscriber } from "./subscriber.ts";
 
@@ -18,27 +20,29 @@ export interface CollectorOptions {
 }
 
 /** A query as another replica may use it. */
-export type SharedPoller = Pick<Poller<unknown>, "result" | "refresh" | "runHere" | "accept" | "goAhead">;
+export type SharedPoller = Pick<
+  Poller<unknown>,
+  "result" | "refresh" | "runForLeader" | "accept" | "goAhead"
+>;
 
 /** Runs keyed queries for their subscribers, so that each value is fresh when it is read. */
 export class Collector {
-  readonly #concurrency: number;
   readonly #context: PollerContext;
   readonly #pollers = new Map<string, Poller<unknown>>();
-  readonly #origins = new Map<string, Origin>();
   #isStopped = false;
 
   constructor({ log, clock = systemClock, metrics, concurrencyPerOrigin }: CollectorOptions) {
-    this.#concurrency = concurrencyPerOrigin;
+    const runner = new Runner(clock, metrics, concurrencyPerOrigin);
     this.#context = {
       clock,
       rhythm: new Rhythm(() => this.#aimAgain()),
-      metrics,
+      runner,
+      phases: new Phases(),
       sharing: ALONE,
       report: (error) => log.error({ cause: messageOf(error) }, "could not deliver a result"),
       release: (poller) => {
         this.#pollers.delete(poller.id);
-        if (--poller.origin.users === 0) this.#origins.delete(poller.query.origin);
+        runner.release(poller.work);
       },
     };
   }
@@ -50,22 +54,20 @@ export class Collector {
   }
 
   load(): { queries: number; running: number; waiting: number } {
-    const origins = [...this.#origins.values()];
-    return {
-      queries: this.#pollers.size,
-      running: origins.reduce((sum, origin) => sum + origin.running, 0),
-      waiting: origins.reduce((sum, origin) => sum + origin.waiting, 0),
-    };
+    return { queries: this.#pollers.size, ...this.#context.runner.load() };
   }
 
   /** The query runs at once, here or on the leader. Results never arrive before this call returns. */
   subscribe<T>(query: Query<T>, interest: Interest<T>): Subscription<T> {
-    const id = createHash("sha256").update(query.key).digest().toString("base64url", 0, 18);
-    const poller = (this.#pollers.get(id) as Poller<T> | undefined) ?? this.#open(id, query);
-    if (query.revision !== poller.query.revision) poller.query = query;
-    const subscriber = new Subscriber(poller, interest);
-    poller.subscribe(subscriber);
-    return subscriber;
+    return this.#subscribe(query, interest);
+  }
+
+  /** The queries run together, and apart from any other subscription to one of them. */
+  subscribeToRound<T>(
+    queries: readonly Query<T>[],
+    interest: Interest<RoundValue<T>>,
+  ): Subscription<RoundValue<T>> {
+    return this.#subscribe<RoundValue<T>>(new Round<unknown>(queries), interest);
   }
 
   /** Gives up every run. No query starts after this, and no result arrives. */
@@ -83,7 +85,7 @@ export class Collector {
   /** The query with this digest, unless it is unknown here or local. */
   shared(query: string): SharedPoller | undefined {
     const poller = this.#pollers.get(query);
-    return poller?.query.local ? undefined : poller;
+    return poller?.work.local ? undefined : poller;
   }
 
   /** A read that went to a follower. */
@@ -97,11 +99,22 @@ export class Collector {
       for (const subscriber of poller.subscribers) subscriber.aim();
   }
 
-  #open<T>(id: string, query: Query<T>): Poller<T> {
-    const origin = this.#origins.get(query.origin) ?? new Origin(this.#concurrency, this.#context.clock);
-    this.#origins.set(query.origin, origin);
-    origin.users++;
-    const poller = new Poller(id, query, origin, this.#context);
+  #subscribe<T>(work: Work<T>, interest: Interest<T>): Subscription<T> {
+    const id = createHash("sha256").update(work.key).digest().toString("base64url", 0, 18);
+    const poller = (this.#pollers.get(id) as Poller<T> | undefined) ?? this.#open(id, work);
+    if (work.revision !== poller.work.revision) {
+      this.#context.runner.hold(work);
+      this.#context.runner.release(poller.work);
+      poller.work = work;
+    }
+    const subscriber = new Subscriber(poller, interest);
+    poller.subscribe(subscriber);
+    return subscriber;
+  }
+
+  #open<T>(id: string, work: Work<T>): Poller<T> {
+    this.#context.runner.hold(work);
+    const poller = new Poller(id, work, this.#context);
     this.#pollers.set(id, poller);
     if (this.#isStopped) poller.stop();
     return poller;

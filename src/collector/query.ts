@@ -1,4 +1,14 @@
 import type { Result } from "../model/result.ts";
+import type { Sighting } from "../model/scrape.ts";
+
+export interface RunContext<T> {
+  /** The value before, from whichever replica got it. Undefined after a failure. */
+  previous: T | undefined;
+  /** Whether any subscriber asks for that. */
+  thorough: boolean;
+  /** Set on the retry. */
+  firstError?: Error;
+}
 
 export interface Query<T> {
   /** Queries with equal keys give equal results on any replica, and are run once for all their subscribers. */
@@ -11,14 +21,16 @@ export interface Query<T> {
   readonly timeoutMs: number;
   /** Each replica runs it for itself, and its result, which may be a secret, never leaves the process. */
   readonly local?: boolean;
-  /** One attempt. An error with `mayPass: true` may draw a second one, which is handed that error. */
-  run(signal: AbortSignal, firstError?: Error): Promise<T>;
+  /** One attempt. An error with `mayPass: true` may draw a second one. */
+  run(signal: AbortSignal, context: RunContext<T>): Promise<T>;
   /** For a value that is known to change at a certain time. */
   changesInMs?(value: T): number | undefined;
+  /** Asks when the query's data was last scraped, so that polls can follow the scrapes. It is called rarely. */
+  readonly probe?: ((signal: AbortSignal) => Promise<Sighting | undefined>) | undefined;
 }
 
 export interface Interest<T> {
-  /** The longest time from one query to the next. */
+  /** The time from one poll to the next. */
   intervalMs: number;
   /** Whether queries are also timed to `Subscription.noteRead`. */
   followsReads: boolean;
@@ -29,6 +41,8 @@ export interface Interest<T> {
    * Without it, the leader cannot tell whose read went to a follower.
    */
   readonly id?: string;
+  /** Whether a doubtful result is worth further requests now. */
+  readonly thorough?: boolean;
   /** Whether one more failure would start a fallback. */
   nextFailureMatters?(): boolean;
   onResult(result: Result<T>): void;

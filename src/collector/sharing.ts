@@ -6,6 +6,8 @@ export type Role = "joining" | "following" | "collecting";
 /** The other replicas, as the collector sees them. A query goes by the digest of its key. */
 export interface Sharing {
   readonly role: Role;
+  /** Whether this replica leads. One that has no leader collects too. */
+  readonly leads: boolean;
   /** The leader's figure, which alone is made of every read. */
   readonly roundMs: number | undefined;
   /**
@@ -21,6 +23,7 @@ export interface Sharing {
 
 export const ALONE: Sharing = {
   role: "collecting",
+  leads: true,
   roundMs: undefined,
   ask: () => false,
   announce: () => undefined,

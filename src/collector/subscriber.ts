@@ -1,8 +1,8 @@
 import type { Result } from "../model/result.ts";
-import type { Poller } from "./poller.ts";
+import type { Poller, Subscribed } from "./poller.ts";
 import type { Interest, Subscription } from "./query.ts";
 import { SCATTER_MS } from "./rhythm.ts";
-import { earliestReadAfter, type PollNeed } from "./schedule.ts";
+import { earliestReadAfter } from "./schedule.ts";
 
 /** Reads closer together than this belong to one visit, such as an HPA's sync and its retry. */
 const ONE_VISIT_MS = 500;
@@ -10,7 +10,7 @@ const ONE_VISIT_MS = 500;
 const TAKEOVER_MS = 4000;
 
 /** One interest in a query, and the reads that it has had. */
-export class Subscriber<T> implements Subscription<T>, PollNeed {
+export class Subscriber<T> implements Subscription<T>, Subscribed<T> {
   /** The same on every replica. */
   readonly id: string;
   readonly interest: Interest<T>;
@@ -40,7 +40,7 @@ export class Subscriber<T> implements Subscription<T>, PollNeed {
 
   isFresh(askedAt: number, now: number): boolean {
     const graceMs = this.#poller.isSecondHand ? TAKEOVER_MS : 0;
-    return now - askedAt < 2 * this.intervalMs + this.#poller.query.timeoutMs + graceMs;
+    return now - askedAt < 2 * this.intervalMs + this.#poller.work.timeoutMs + graceMs;
   }
 
   refresh(since = this.#poller.context.clock.now()): void {

@@ -1,12 +1,13 @@
 import type { ExternalMetric, Plan, TriggerPlan } from "./plan.ts";
 import type { FailureKind, Sample } from "./result.ts";
+import type { ScrapeAge } from "./scrape.ts";
 import type { InForce } from "./schedule.ts";
 
 /** Times here and below are by the monotonic clock. */
 export type TriggerOutcome =
   /** No result yet, or only one that is too old to use. */
   | { kind: "pending"; message: string }
-  | { kind: "value"; sample: Sample; askedAt: number; latencyMs: number }
+  | { kind: "value"; sample: Sample; askedAt: number; latencyMs: number; scrape?: ScrapeAge }
   | { kind: "failed"; cause: FailureKind; message: string; askedAt: number; latencyMs: number };
 
 /** What has become of a trigger's queries. */
@@ -18,7 +19,7 @@ export interface TriggerLog {
   /** The first metric's recent values, oldest first; NaN for a failure. */
   history: readonly number[];
   /** The latest time in which a value was too old and no newer one had come, as when the process was frozen. */
-  lapse: { from: number; to: number } | undefined;
+  staleSpell: { from: number; to: number } | undefined;
   successes: number;
   /** Failed queries by HTTP status, or `error` for those without one. */
   errors: Readonly<Record<string, number>> | undefined;
@@ -32,7 +33,7 @@ export const NO_LOG: TriggerLog = {
   failures: 0,
   lastError: undefined,
   history: [],
-  lapse: undefined,
+  staleSpell: undefined,
   successes: 0,
   errors: undefined,
   empties: 0,

@@ -1,3 +1,5 @@
+import type { ScrapeAge } from "./scrape.ts";
+
 export type FailureKind =
   | "timeout"
   | "connection"
@@ -15,6 +17,27 @@ export type FailureKind =
   /** Credentials are missing or unusable. This never counts towards a fallback. */
   | "credentials";
 
+/** What is known of why a result is empty. */
+export interface Absence {
+  kind:
+    /** Nobody asked, since no workload that goes by it has a replica. */
+    | "unchecked"
+    /** Its data is being collected, or was until it ended in good order. */
+    | "ended"
+    /** It has had no data lately. That is a true zero, unless the trigger remembers some. */
+    | "unseen"
+    /** It had data, from a target that is down or gone. */
+    | "lost"
+    | "unknown";
+  /** As in `Sample`. Absent for a true zero. */
+  lowerBound?: string;
+  /** Whether the series are there now, and only the query's own filter or arithmetic left no number. */
+  hasSeries?: boolean;
+  /** For how many polls in all this verdict stands, and how many of those are still to come. */
+  keptFor: number;
+  pollsLeft: number;
+}
+
 export interface Sample {
   /** One finite number per metric, in the order described. */
   values: readonly number[];
@@ -24,6 +47,8 @@ export interface Sample {
   caveat?: "empty" | "partial";
   /** Set if the true value may be higher, to the cause and its remedy. Such a value may only wake or raise. */
   lowerBound?: string;
+  /** Set with an empty result whose meaning the user has left to upbeat. */
+  absence?: Absence;
   /** Set by a source that cannot see the work that consumers hold, so that its 0 may hide some. */
   hidesHeldWork?: boolean;
   /** Set if the value names a count, as a cron trigger's does. The HPA's tolerance must not keep it from that. */
@@ -46,6 +71,10 @@ export type Result<T> = {
   latencyMs: number;
   /** How long the query waited for a slot at its origin. */
   waitedMs: number;
+  /** Set if the query is timed to the scrapes that feed it. */
+  scrape?: ScrapeAge;
+  /** Set on a failure that no leader has weighed. It may be this replica's alone, so it starts no fallback. */
+  unconfirmed?: boolean;
 } & ({ ok: true; value: T } | { ok: false; error: Failure });
 
 /** An error that names no kind is a reply that its parser did not foresee. */

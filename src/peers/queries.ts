@@ -18,21 +18,21 @@ export function resultMessage(query: string, result: Result<unknown>): QueryMess
 export function handleQuery(message: QueryMessage, exchange: Exchange): void {
   const { collector, isLeader } = exchange;
   const { query } = message;
-  const job = collector.shared(query);
+  const poller = collector.shared(query);
   switch (message.type) {
     case "read":
       return collector.noteRead(query, message.subscriber, message.at);
     case "unknown":
-      return job?.goAhead();
+      return poller?.goAhead();
     case "result":
-      if (job?.accept({ ...message.result, askedAt: message.at })) exchange.passOn(message);
+      if (poller?.accept({ ...message.result, askedAt: message.at })) exchange.passOn(message);
       return;
     case "want":
-      if (!job) return exchange.reply({ type: "unknown", query });
+      if (!poller) return exchange.reply({ type: "unknown", query });
       // The leader asks for a second opinion, so what the follower has from the leader will not do.
-      if (!isLeader) return job.runHere();
-      if (job.result && job.result.askedAt >= message.at)
-        return exchange.reply(resultMessage(query, job.result));
-      return job.refresh(message.at);
+      if (!isLeader) return poller.runForLeader();
+      if (poller.result && poller.result.askedAt >= message.at)
+        return exchange.reply(resultMessage(query, poller.result));
+      return poller.refresh(message.at);
   }
 }

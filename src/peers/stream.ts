@@ -14,6 +14,8 @@ import { handleQuery, resultMessage } from "./queries.ts";
 import type { Roster } from "./roster.ts";
 
 const REDIAL_MS = 500;
+/** The other replicas have this long to find a new leader, before it takes a failure without their opinion. */
+const GATHER_MS = 5000;
 const ACKNOWLEDGE_MS = 1000;
 
 export interface StreamOptions {
@@ -53,6 +55,8 @@ export class Stream<Note, Report> implements Peers<Note, Report>, Sharing {
   /** Why this replica does not follow. */
   #cause: string | undefined;
   #asked = 0;
+  /** Undefined while this replica does not lead. */
+  #term: { since: number; isGathering: boolean } | undefined;
   /** Ends the wait for a reason to dial. */
   #wake = (): void => undefined;
 
@@ -63,6 +67,10 @@ export class Stream<Note, Report> implements Peers<Note, Report>, Sharing {
 
   get role(): Role {
     return this.#leader ? "following" : this.#isJoining ? "joining" : "collecting";
+  }
+
+  get leads(): boolean {
+    return this.#options.election.leading;
   }
 
   get roundMs(): number | undefined {
@@ -108,7 +116,7 @@ export class Stream<Note, Report> implements Peers<Note, Report>, Sharing {
     if (this.role === "joining") return true;
     const link = this.#leader ?? [...this.#followers][this.#asked++ % this.#followers.size];
     link?.channel.send({ type: "want", at: since, query });
-    return link !== undefined;
+    return link !== undefined || (this.leads && this.#term?.isGathering !== false && !this.complete);
   }
 
   announce(query: string, result: Result<unknown>): void {
@@ -128,6 +136,7 @@ export class Stream<Note, Report> implements Peers<Note, Report>, Sharing {
     for (const message of this.#notes.snapshot()) link.channel.send(message);
     link.channel.send(this.#state());
     void link.channel.confirm().then((confirmed) => (link.isCaughtUp = confirmed));
+    this.#stopGathering();
     this.#options.log.info({ follower: link.peer.name }, "streaming to a follower");
   }
 
@@ -170,10 +179,23 @@ export class Stream<Note, Report> implements Peers<Note, Report>, Sharing {
   /** Ends the links that the Lease no longer calls for. */
   #look(): void {
     const { leading, holderAddress } = this.#options.election;
+    this.#followTerm(leading);
     if (leading) this.#stopJoining();
     else for (const { channel } of this.#followers) channel.close("this replica no longer leads");
     if (this.#leader && (leading || holderAddress !== this.#leader.dialled))
       this.#leader.channel.close("the Lease has moved");
+  }
+
+  #followTerm(leading: boolean): void {
+    const now = this.#options.clock.now();
+    this.#term = leading ? (this.#term ?? { since: now, isGathering: true }) : undefined;
+    if (this.#term && now - this.#term.since >= GATHER_MS) this.#stopGathering();
+  }
+
+  #stopGathering(): void {
+    if (!this.#term?.isGathering) return;
+    this.#term.isGathering = false;
+    this.#options.collector.share(this);
   }
 
   async #follow(): Promise<void> {

@@ -1,19 +1,21 @@
+import { intervalOf } from "../collector/schedule.ts";
 import type { CredentialRequest } from "../credentials/resolver.ts";
 import { Emitter } from "../model/emitter.ts";
 import type { TriggerPlan } from "../model/plan.ts";
 import type { Reading } from "../model/reading.ts";
+import { SCALED_JOB } from "../model/scaled-job.ts";
 import type { TargetReference } from "../model/workload.ts";
-import { TriggerFeed, type FeedContext } from "./trigger-feed.ts";
+import { RoundFeed } from "./round-feed.ts";
+import { TriggerFeed, type FeedContext, type Pace } from "./trigger-feed.ts";
 import type { TriggerEvent } from "./trigger-state.ts";
-
-/** While a workload runs, it is queried at least this often, whatever the polling interval. */
-const RUNNING_INTERVAL_MS = 15_000;
 
 /** A list of triggers, with what their queries need from whoever owns it. */
 export interface TriggerList {
   triggers: readonly TriggerPlan[];
   pollingIntervalMs: number;
   fallback?: { failureThreshold: number } | undefined;
+  /** Present if a formula combines the triggers. */
+  modifiers?: object | undefined;
   /** The workload whose container has the `…FromEnv` variables. */
   target: TargetReference;
   envSourceContainerName: string | undefined;
@@ -38,39 +40,52 @@ export class Readings {
 
   set(owner: string, namespace: string, list: TriggerList, running: boolean): void {
     const old = this.#entries.get(owner);
-    const intervalOf = ({ useCachedMetrics }: TriggerPlan): number =>
-      Math.min(list.pollingIntervalMs, running && !useCachedMetrics ? RUNNING_INTERVAL_MS : Infinity);
-    if (old?.list === list) return old.feeds.forEach((feed) => feed.setInterval(intervalOf(feed.plan)));
+    const paceOf = ({ useCachedMetrics: cached }: TriggerPlan): Pace => ({
+      intervalMs: intervalOf(list.pollingIntervalMs, { running, cached }),
+      // Jobs may be at work at any time.
+      thorough: running || list.target.kind === SCALED_JOB.kind,
+    });
+    if (old?.list === list) return old.feeds.forEach((feed) => feed.setPace(paceOf(feed.plan)));
 
-    let opened = false;
-    const feeds = list.triggers
-      .filter(({ description }) => description.kind !== "resource")
-      .map((plan) => {
-        const predecessor = old?.feeds.find(
+    const plans = list.triggers.filter(({ description }) => description.kind !== "resource");
+    // Events wait here while several triggers change as one. Those of the opening are never announced.
+    let held: [TriggerPlan, TriggerEvent][] | undefined = [];
+    const together = (change: () => void): void => {
+      if (held) return change();
+      const events = (held = [] as [TriggerPlan, TriggerEvent][]);
+      change();
+      held = undefined;
+      for (const [plan, event] of events) this.#changes.emit(owner, plan, event);
+    };
+    // A trigger whose cached value the user has asked for is not queried at the pace of the others.
+    const rounds = [false, true].map((cached) =>
+      list.modifiers && plans.filter(({ useCachedMetrics }) => useCachedMetrics === cached).length > 1
+        ? new RoundFeed({ ...this.#context, id: owner, namespace, followsReads: !cached, together })
+        : undefined,
+    );
+    const feeds = plans.map((plan) => {
+      const options = {
+        owner,
+        plan,
+        namespace,
+        request: this.#requestOf(plan, namespace, list),
+        pace: paceOf(plan),
+        round: rounds[Number(plan.useCachedMetrics)],
+        failureThreshold: list.fallback?.failureThreshold,
+        predecessor: old?.feeds.find(
           (feed) => feed.plan.index === plan.index && feed.plan.type === plan.type,
-        )?.state;
-        const request = this.#requestOf(plan, namespace, list);
-        const onEvent = (event: TriggerEvent): void =>
-          void (opened && this.#changes.emit(owner, plan, event));
-        return new TriggerFeed(
-          {
-            owner,
-            plan,
-            namespace,
-            request,
-            intervalMs: intervalOf(plan),
-            failureThreshold: list.fallback?.failureThreshold,
-            predecessor,
-            onEvent,
-          },
-          this.#context,
-        );
-      });
+        ),
+        onEvent: (event: TriggerEvent): void =>
+          void (held ? held.push([plan, event]) : this.#changes.emit(owner, plan, event)),
+      };
+      return new TriggerFeed(options, this.#context);
+    });
     // The new feeds open before the old ones close, so a query that the edit left alone keeps its value.
     for (const feed of feeds) feed.open();
+    for (const round of rounds) round?.open();
     this.delete(owner);
     this.#entries.set(owner, { list, feeds });
-    opened = true;
+    held = undefined;
   }
 
   delete(owner: string): void {

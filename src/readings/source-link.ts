@@ -22,7 +22,7 @@ export interface LinkContext {
   collector: Collector;
   credentials: Pick<CredentialResolver, "resolve" | "sharingKey">;
   surroundings: Surroundings;
-  scalerOf(trigger: TriggerPlan): Pick<Scaler, "connect" | "variables">;
+  scalerOf(trigger: TriggerPlan): Pick<Scaler, "connect" | "variables" | "selectsAlike">;
 }
 
 export function connect(

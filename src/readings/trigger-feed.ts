@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import type { Interest, Subscription } from "../collector/query.ts";
+import type { Subscription } from "../collector/query.ts";
 import type { CredentialRequest } from "../credentials/resolver.ts";
 import type { ExternalMetric, TriggerPlan } from "../model/plan.ts";
 import type { Reading, TriggerOutcome } from "../model/reading.ts";
@@ -7,6 +7,8 @@ import { failureOf, type Result, type Sample } from "../model/result.ts";
 import type { Clock } from "../model/time.ts";
 import { SourceError } from "../scalers/index.ts";
 import type { Source } from "../scalers/types.ts";
+import { forTrigger } from "./empty-result.ts";
+import type { RoundFeed, TriggerInterest } from "./round-feed.ts";
 import { connect, NO_CREDENTIALS, SourceLink, type LinkContext } from "./source-link.ts";
 import { SourceQuery } from "./source-query.ts";
 import { NO_STATE, stateAfter, type TriggerEvent, type TriggerState } from "./trigger-state.ts";
@@ -22,29 +24,41 @@ export interface FeedContext extends LinkContext {
   clock: Clock;
 }
 
+/** What follows from whether its workload has replicas. */
+export interface Pace {
+  intervalMs: number;
+  /** Whether a 0 could take replicas away, so that an empty result must be checked. */
+  thorough: boolean;
+}
+
 export interface FeedOptions {
   /** The key of whatever has the trigger, alike on every replica. */
   owner: string;
   plan: TriggerPlan;
   namespace: string;
   request: CredentialRequest | undefined;
-  intervalMs: number;
+  pace: Pace;
+  /** Present under a formula. */
+  round?: RoundFeed | undefined;
   /** The failures in a row past which its owner acts on them. */
   failureThreshold?: number | undefined;
   /** The same trigger before an edit, whose record goes on. */
-  predecessor?: TriggerState | undefined;
+  predecessor?: Pick<TriggerFeed, "plan" | "state"> | undefined;
   onEvent: (event: TriggerEvent) => void;
 }
 
 /** Keeps one trigger queried, from its credentials through its description, and folds all that happens into its state. */
-export class TriggerFeed implements Interest<Sample> {
+export class TriggerFeed implements TriggerInterest {
   readonly id: string;
   readonly plan: TriggerPlan;
   readonly namespace: string;
   readonly link: SourceLink | undefined;
   state: TriggerState;
   intervalMs: number;
+  /** Since when it is thorough. Infinity while it is not. */
+  #thoroughSince: number;
   readonly #context: FeedContext;
+  readonly #round: RoundFeed | undefined;
   readonly #failureThreshold: number | undefined;
   readonly #onEvent: FeedOptions["onEvent"];
   #describing: Subscription<readonly ExternalMetric[]> | undefined;
@@ -52,18 +66,32 @@ export class TriggerFeed implements Interest<Sample> {
   #inUse: AbortController | undefined;
 
   constructor(options: FeedOptions, context: FeedContext) {
-    const { plan, request, predecessor: { key, log, countedAt } = NO_STATE } = options;
+    const { plan, request, predecessor, pace } = options;
+    const { key, log, countedAt, expectsData } = predecessor?.state ?? NO_STATE;
     this.id = `${options.owner} ${plan.index}`;
     this.plan = plan;
     this.namespace = options.namespace;
-    this.intervalMs = options.intervalMs;
+    this.intervalMs = pace.intervalMs;
+    this.#thoroughSince = pace.thorough ? context.clock.now() : Infinity;
+    this.#round = options.round;
     this.#context = context;
     this.#failureThreshold = options.failureThreshold;
     this.#onEvent = options.onEvent;
     this.link =
       request && new SourceLink(plan, request, context, (source, shared) => this.#use(source, shared));
     const metrics = plan.description.kind === "external" ? this.#named([plan.description.metric]) : undefined;
-    this.state = { ...NO_STATE, key, log, countedAt, metrics };
+    const isAlike = (before: TriggerPlan): boolean =>
+      context.scalerOf(plan).selectsAlike?.(before.config, plan.config) ?? true;
+    const stillExpectsData = expectsData && predecessor !== undefined && isAlike(predecessor.plan);
+    this.state = { ...NO_STATE, key, log, countedAt, metrics, expectsData: stillExpectsData };
+  }
+
+  get index(): number {
+    return this.plan.index;
+  }
+
+  get thorough(): boolean {
+    return this.#thoroughSince < Infinity;
   }
 
   get followsReads(): boolean {
@@ -101,9 +129,15 @@ export class TriggerFeed implements Interest<Sample> {
     if (this.followsReads) this.#querying?.refresh(since);
   }
 
-  setInterval(intervalMs: number): void {
+  setPace({ intervalMs, thorough }: Pace): void {
     this.intervalMs = intervalMs;
     this.#querying?.setInterval(intervalMs);
+    this.#thoroughSince = thorough ? Math.min(this.#thoroughSince, this.#context.clock.now()) : Infinity;
+    this.#checkEmpty();
+  }
+
+  inherit(result: Result<Sample> | undefined): void {
+    this.#take({ kind: "inherited", result });
   }
 
   onResult(result: Result<Sample>): void {
@@ -112,24 +146,33 @@ export class TriggerFeed implements Interest<Sample> {
       kind: "result",
       result,
       intervalMs: this.intervalMs,
-      lapsed: this.#outcome(this.#context.clock().now) === TOO_OLD,
+      failureThreshold: this.#failureThreshold,
+      wasStale: this.#outcome(this.#context.clock().now) === TOO_OLD,
     });
   }
 
   #take(event: TriggerEvent): void {
     this.state = stateAfter(this.state, event, this.#context.clock().now);
+    this.#checkEmpty();
     this.#onEvent(event);
   }
 
-  #outcome(now: number): TriggerOutcome {
+  /** A workload that has just woken holds its count on an empty result that nobody has checked, but not for long. */
+  #checkEmpty(): void {
     const { latest } = this.state;
+    if (this.thorough && latest?.ok && latest.value.absence?.kind === "unchecked")
+      this.#querying?.refresh(this.#thoroughSince + 1);
+  }
+
+  #outcome(now: number): TriggerOutcome {
+    const { latest, expectsData } = this.state;
     if (!latest) return NOT_YET;
     const { askedAt, latencyMs } = latest;
     if (!latest.ok)
       return { kind: "failed", cause: latest.error.kind, message: latest.error.message, askedAt, latencyMs };
-    return this.#querying?.isFresh(askedAt, now)
-      ? { kind: "value", sample: latest.value, askedAt, latencyMs }
-      : TOO_OLD;
+    if (!this.#querying?.isFresh(askedAt, now)) return TOO_OLD;
+    const sample = forTrigger(latest.value, this.thorough, expectsData);
+    return { kind: "value", sample, askedAt, latencyMs, scrape: latest.scrape };
   }
 
   #use(source: Source | SourceError, sharedKey?: string): void {
@@ -180,12 +223,10 @@ export class TriggerFeed implements Interest<Sample> {
 
   #query(source: Source, key: string, metrics: readonly ExternalMetric[]): void {
     const old = this.#querying;
-    this.#querying = this.#context.collector.subscribe(
-      new SourceQuery(source, key, metrics, this.link),
-      this,
-    );
+    const query = new SourceQuery(source, key, metrics, this.link, this.#context.surroundings.partialResult);
+    this.#querying = (this.#round ?? this.#context.collector).subscribe(query, this);
     old?.close();
-    this.#take({ kind: "inherited", result: this.#querying.result });
+    this.inherit(this.#querying.result);
   }
 
   #onPush(): void {

@@ -4,6 +4,7 @@ import type { ExternalMetric } from "../model/plan.ts";
 import { NO_LOG, type TriggerLog } from "../model/reading.ts";
 import type { Failure, Result, Sample } from "../model/result.ts";
 import { countsTowardsFallback } from "../policy/object/assess.ts";
+import { expectsDataAfter } from "./empty-result.ts";
 
 const VALUES_KEPT = 20;
 const TIMER_SLACK_MS = 250;
@@ -17,6 +18,8 @@ export interface TriggerState {
   pushedAt: number | undefined;
   /** When the last failure that was counted began. */
   countedAt: number;
+  /** Whether it has had data whose end nothing explains, so that a source that knows of none is blind. */
+  expectsData: boolean;
   log: TriggerLog;
 }
 
@@ -26,8 +29,14 @@ export type TriggerEvent =
   | { kind: "described"; metrics: readonly ExternalMetric[] }
   /** A result that the query had before this trigger shared it. */
   | { kind: "inherited"; result: Result<Sample> | undefined }
-  /** `lapsed` says that the value before it had grown too old. */
-  | { kind: "result"; result: Result<Sample>; lapsed: boolean; intervalMs: number }
+  /** `wasStale` says that the value before it had grown too old. */
+  | {
+      kind: "result";
+      result: Result<Sample>;
+      wasStale: boolean;
+      intervalMs: number;
+      failureThreshold?: number;
+    }
   | { kind: "pushed" }
   /** There is nothing to query: it has no usable credentials. */
   | { kind: "unusable"; error: Failure };
@@ -38,6 +47,7 @@ export const NO_STATE: TriggerState = {
   latest: undefined,
   pushedAt: undefined,
   countedAt: -Infinity,
+  expectsData: false,
   log: NO_LOG,
 };
 
@@ -57,7 +67,7 @@ export function stateAfter(state: TriggerState, event: TriggerEvent, now: number
         ? state
         : { ...state, metrics: event.metrics, latest: undefined };
     case "inherited":
-      return { ...state, latest: event.result ?? latest };
+      return event.result ? { ...state, ...taken(state, event.result) } : state;
     case "pushed":
       return { ...state, pushedAt: now };
     case "unusable": {
@@ -71,22 +81,31 @@ export function stateAfter(state: TriggerState, event: TriggerEvent, now: number
       };
     }
     case "result": {
-      const { result, lapsed } = event;
+      const { result, wasStale } = event;
       const counts =
         !result.ok &&
         countsTowardsFallback(result.error.kind) &&
-        isDue(state, result.askedAt, event.intervalMs);
+        isDue(state, result.askedAt, event.intervalMs) &&
+        // The failure that starts a fallback must be one that a leader has weighed.
+        !(result.unconfirmed && log.failures === event.failureThreshold);
       const failures = result.ok ? 0 : log.failures + Number(counts);
-      const lapse = lapsed && latest ? { from: latest.askedAt, to: now } : log.lapse;
+      const staleSpell = wasStale && latest ? { from: latest.askedAt, to: now } : log.staleSpell;
       return {
         ...state,
-        latest: result,
+        ...taken(state, result),
         pushedAt: result.askedAt >= (pushedAt ?? Infinity) ? undefined : pushedAt,
         countedAt: counts ? result.askedAt : state.countedAt,
-        log: logAfter({ ...log, lapse, failures }, result),
+        log: logAfter({ ...log, staleSpell, failures }, result),
       };
     }
   }
+}
+
+function taken(
+  { expectsData }: TriggerState,
+  latest: Result<Sample>,
+): Pick<TriggerState, "latest" | "expectsData"> {
+  return { latest, expectsData: latest.ok ? expectsDataAfter(expectsData, latest.value) : expectsData };
 }
 
 /** Failures count at the trigger's own pace, however often others who share its query have it run. */

@@ -1,14 +1,23 @@
+import { parsePromQl } from "../lang/promql/index.ts";
 import type { Problem } from "../model/problem.ts";
+import { quoted } from "../model/text.ts";
 import type { Reply } from "../net/exchange.ts";
+import { fieldsOf, parseJson } from "../net/json.ts";
 import { apiPathProblems } from "./api-path.ts";
+import { emptyRule, unknown, type EmptyRule, type Verdict } from "./empty.ts";
 import { parserOf, problemAt, type ConfigOf, type Fields } from "./fields.ts";
 import { HTTP_PARAMETERS } from "./http-auth.ts";
 import { authProblems, HTTP_FIELDS, HttpEndpoint, isValidHeader } from "./http.ts";
 import { targetProblems, UNUSED_TARGET } from "./optional-target.ts";
-import { prometheusErrorText, prometheusSource, strictnessOf } from "./prometheus-reply.ts";
+import { prometheusErrorText } from "./prometheus-reply.ts";
+import { InstantQuery } from "./prometheus-source.ts";
 import type { Scaler } from "./types.ts";
 
 const QUERY_PATH = "/loki/api/v1/query";
+/** How far back Loki must have had logs for an empty result to be a true zero. */
+const QUIET_MINUTES = 5;
+const STRING = /"(?:[^"\\]|\\[^])*"|`[^`]*`/.source;
+const STRING_COMMENT_OR_STREAMS = new RegExp(`${STRING}|#.*|\\{(?:${STRING}|[^"\`{}])*\\}`, "g");
 const TENANT_HEADER = "x-scope-orgid";
 
 // A bad query, a limit or a timeout. Other statuses can come from whatever else listens at the address.
@@ -25,7 +34,7 @@ const FIELDS = {
   },
   ignoreNullValues: {
     kind: "boolean",
-    description: "Count an empty or NaN result as 0. If absent, --empty-result decides.",
+    description: "Count an empty or NaN result as 0, or as an error. If absent, --empty-result decides.",
   },
   tenantName: { kind: "string", description: "Sent as the X-Scope-OrgID header." },
   ...HTTP_FIELDS,
@@ -53,6 +62,48 @@ function errorText(body: string, { status, headers }: Omit<Reply, "body">): stri
   return prometheusErrorText(body) ?? (isOfTheQuery && isText && body ? body : undefined);
 }
 
+/** The labels that a stream must have to match one of the query's selectors. */
+function requiredLabels(query: string): string[] {
+  const selectors = (query.match(STRING_COMMENT_OR_STREAMS) ?? []).filter((text) => text.startsWith("{"));
+  return selectors.flatMap((text) => {
+    const selector = parsePromQl(text);
+    const matchers = selector?.kind === "selector" ? selector.matchers : [];
+    return matchers.flatMap(({ label, operator, value }) => (operator === "=" && value ? label : []));
+  });
+}
+
+/** An idle application writes no lines, so empty is how LogQL says 0. It is blind if Loki gets no such logs at all. */
+class LokiSource extends InstantQuery {
+  readonly #url: URL;
+  readonly #endpointAt: (url: URL) => HttpEndpoint;
+
+  constructor(url: URL, endpointAt: (url: URL) => HttpEndpoint, rule: EmptyRule) {
+    super(endpointAt(url), rule);
+    this.#url = url;
+    this.#endpointAt = endpointAt;
+  }
+
+  protected async judgeEmpty(signal: AbortSignal): Promise<Verdict> {
+    const url = new URL(this.#url);
+    url.pathname = url.pathname.replace(/query$/, "labels");
+    url.search = `since=${QUIET_MINUTES}m`;
+    const { data } = fieldsOf(parseJson((await this.#endpointAt(url).send(signal)).body));
+    const known: unknown[] = Array.isArray(data) ? data : [];
+    const lately = `in the last ${QUIET_MINUTES} minutes`;
+    if (known.length === 0)
+      return unknown(`Loki has had no logs ${lately}`, "check tenantName and the log shipper");
+    const missing = requiredLabels(this.#url.searchParams.get("query") ?? "").find(
+      (label) => !known.includes(label),
+    );
+    return missing === undefined
+      ? { kind: "ended" }
+      : unknown(
+          `no logs have had the label ${quoted(missing)} ${lately}`,
+          "check its spelling and the log shipper",
+        );
+  }
+}
+
 export const loki: Scaler<ConfigOf<typeof FIELDS>> = {
   type: "loki",
   kedaName: "lokiScaler",
@@ -73,14 +124,11 @@ export const loki: Scaler<ConfigOf<typeof FIELDS>> = {
   }),
 
   connect(config, credentials, surroundings) {
-    const call = {
-      url: queryUrl(config.serverAddress, config.query),
-      headers: config.tenantName ? { [TENANT_HEADER]: config.tenantName } : undefined,
-      errorText,
-    };
-    return prometheusSource(
-      new HttpEndpoint(call, config, credentials, surroundings.network),
-      strictnessOf(config.ignoreNullValues, surroundings),
+    const headers = config.tenantName ? { [TENANT_HEADER]: config.tenantName } : undefined;
+    return new LokiSource(
+      queryUrl(config.serverAddress, config.query),
+      (url) => new HttpEndpoint({ url, headers, errorText }, config, credentials, surroundings.network),
+      emptyRule(config.ignoreNullValues, surroundings),
     );
   },
 };

@@ -1,23 +1,27 @@
-import type { Sample } from "../model/result.ts";
-import { digest } from "../net/digest.ts";
 import { SourceError } from "../net/errors.ts";
 import { fieldsOf, parseJson } from "../net/json.ts";
-import type { HttpEndpoint } from "./http.ts";
-import type { Source, Surroundings } from "./types.ts";
 
-export type Strictness = Pick<Surroundings, "emptyResult" | "partialResult">;
+/** Sends an instant query to one server, and gives the reply's body. */
+export type Ask = (promql: string, signal: AbortSignal) => Promise<string>;
+
+export interface Answer {
+  /** Undefined for no series. It may be NaN or infinite. */
+  value: number | undefined;
+  partial: boolean;
+}
+
+export interface Series {
+  labels: Readonly<Record<string, unknown>>;
+  /** When the query was evaluated, by the server's clock. */
+  seconds: number;
+  value: number;
+}
 
 const DECIMAL = /^[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?$/i;
 const NOT_FINITE = /^(nan|[+-]?inf(inity)?)$/i;
 
 function bad(message: string): never {
   throw new SourceError("badReply", message);
-}
-
-/** An explicit `ignoreNullValues` outranks the process's default. */
-export function strictnessOf(ignoreNullValues: boolean | undefined, defaults: Strictness): Strictness {
-  const lenient = ignoreNullValues ?? defaults.emptyResult === "zero";
-  return { emptyResult: lenient ? "zero" : "error", partialResult: defaults.partialResult };
 }
 
 /** The `error` of an error envelope, which may be shown to users. */
@@ -45,7 +49,7 @@ function onlyPair(data: unknown): unknown {
 
 function numberIn(pair: unknown): number {
   const text: unknown = Array.isArray(pair) ? pair[1] : undefined;
-  if (typeof text === "string" && NOT_FINITE.test(text)) return NaN;
+  if (typeof text === "string" && NOT_FINITE.test(text)) return /^\+?i/i.test(text) ? Infinity : NaN;
   if (typeof text === "string" && DECIMAL.test(text)) return Number(text);
   return bad("the reply's sample is not a number");
 }
@@ -73,38 +77,29 @@ export function parsePrometheusRange(body: string): { points: [number, number][]
       bad("the query gives no numbers; take one from it, as with histogram_count(…)");
     return values.map((pair: unknown[]): [number, number] => {
       const value = numberIn(pair);
-      return [Number(pair[0]), value];
+      return [Number(pair[0]), Number.isFinite(value) ? value : NaN];
     });
   });
   return { points, partial };
 }
 
 /** The one number in the body of a successful instant query. Throws a `SourceError`. */
-export function parsePrometheusReply(body: string, { emptyResult, partialResult }: Strictness): Sample {
+export function parsePrometheusReply(body: string): Answer {
   const { data, partial } = resultIn(body);
   const pair = onlyPair(data);
-  const value = pair === undefined ? NaN : numberIn(pair);
-  if (partial && partialResult === "error") {
-    throw new SourceError(
-      "partial",
-      "the result has warnings or is partial, which --partial-result=error refuses",
-    );
-  }
-  if (Number.isFinite(value)) return partial ? { values: [value], caveat: "partial" } : { values: [value] };
-  if (emptyResult === "zero") return { values: [0], caveat: "empty" };
-  const what = pair === undefined ? "empty" : "NaN or infinite";
-  throw new SourceError(
-    "empty",
-    `the result is ${what}; correct the query, or set ignoreNullValues to true to count it as 0`,
-  );
+  return { value: pair === undefined ? undefined : numberIn(pair), partial };
 }
 
-/** A source for any endpoint that answers as Prometheus does. */
-export function prometheusSource(endpoint: HttpEndpoint, strictness: Strictness): Source {
-  return {
-    key: digest(endpoint.key, strictness.emptyResult, strictness.partialResult),
-    origin: endpoint.origin,
-    timeoutMs: endpoint.timeoutMs,
-    read: async (signal) => parsePrometheusReply((await endpoint.send(signal)).body, strictness),
-  };
+/** Each series in the body of a successful instant query. Throws a `SourceError`. */
+export function parsePrometheusVector(body: string): { series: Series[]; partial: boolean } {
+  const { data, partial } = resultIn(body);
+  const { resultType, result } = fieldsOf(data);
+  const all: unknown = result ?? [];
+  if (resultType !== "vector" || !Array.isArray(all)) bad("the reply is not a vector");
+  const series = all.map((one): Series => {
+    const { metric, value: pair } = fieldsOf(one);
+    const value = numberIn(pair);
+    return { labels: fieldsOf(metric), seconds: Number((pair as unknown[])[0]), value };
+  });
+  return { series, partial };
 }

@@ -1,4 +1,6 @@
 import type { Problem } from "../model/problem.ts";
+import type { Sample } from "../model/result.ts";
+import type { Sighting } from "../model/scrape.ts";
 import { quoted } from "../model/text.ts";
 import { SourceError } from "../net/errors.ts";
 import { apiPathProblems } from "./api-path.ts";
@@ -9,11 +11,15 @@ import {
   cloudProblems,
   cloudVariables,
 } from "./cloud/index.ts";
+import { emptyRule, type Verdict } from "./empty.ts";
 import { parserOf, problemAt, type ConfigOf, type Fields } from "./fields.ts";
 import { HTTP_PARAMETERS, modesOf } from "./http-auth.ts";
 import { authProblems, HTTP_FIELDS, HttpEndpoint, isValidHeader, type HttpCall } from "./http.ts";
-import { prometheusErrorText, prometheusSource, strictnessOf } from "./prometheus-reply.ts";
-import type { Scaler } from "./types.ts";
+import { probeScrapes } from "./prometheus-probe.ts";
+import { prometheusErrorText } from "./prometheus-reply.ts";
+import { InstantQuery } from "./prometheus-source.ts";
+import { judgeEmptyResult, selectsAlike } from "./prometheus-witnesses.ts";
+import type { Credentials, Scaler, Surroundings } from "./types.ts";
 
 /** A longer request goes by POST. Common proxies stop at 8 KiB, and some allow only GET, so it is set high. */
 export const MAX_GET_LENGTH = 7000;
@@ -32,7 +38,7 @@ const FIELDS = {
   customHeaders: { kind: "map", description: "More headers for the request." },
   ignoreNullValues: {
     kind: "boolean",
-    description: "Count an empty or NaN result as 0; true if absent, unless --empty-result=error.",
+    description: "Count an empty or NaN result as 0, or as an error. If absent, --empty-result decides.",
   },
   ...HTTP_FIELDS,
   ...CLOUD_FIELDS,
@@ -87,6 +93,44 @@ export function queryCall(
   return { url, form };
 }
 
+function endpointOf(config: Config, credentials: Credentials, { network }: Surroundings): HttpEndpoint {
+  const call: HttpCall = {
+    ...queryCall(config),
+    headers: config.customHeaders,
+    otherwise: (route) => cloudAuthorizer(config, credentials, route, network),
+    errorText: prometheusErrorText,
+  };
+  return new HttpEndpoint(call, config, credentials, network);
+}
+
+/** Witnesses and probes go to the same server as the query, with its headers, parameters and credentials. */
+class PrometheusSource extends InstantQuery {
+  readonly #config: Config;
+  readonly #credentials: Credentials;
+  readonly #surroundings: Surroundings;
+
+  constructor(config: Config, credentials: Credentials, surroundings: Surroundings) {
+    super(endpointOf(config, credentials, surroundings), emptyRule(config.ignoreNullValues, surroundings));
+    this.#config = config;
+    this.#credentials = credentials;
+    this.#surroundings = surroundings;
+  }
+
+  probe(signal: AbortSignal): Promise<Sighting | undefined> {
+    return probeScrapes(this.#config.query, this.#ask.bind(this), signal);
+  }
+
+  protected judgeEmpty(signal: AbortSignal, previous: Sample | undefined): Promise<Verdict> {
+    const hadSeries = !previous?.absence || previous.absence.hasSeries === true;
+    return judgeEmptyResult(this.#config.query, this.#ask.bind(this), signal, hadSeries);
+  }
+
+  async #ask(query: string, signal: AbortSignal): Promise<string> {
+    return (await endpointOf({ ...this.#config, query }, this.#credentials, this.#surroundings).send(signal))
+      .body;
+  }
+}
+
 export const prometheus: Scaler<Config> = {
   type: "prometheus",
   kedaName: "prometheusScaler",
@@ -108,21 +152,15 @@ export const prometheus: Scaler<Config> = {
 
   variables: (config) => (config.authModes?.length ? [] : cloudVariables(config)),
 
+  selectsAlike: (before, after) => selectsAlike(before.query, after.query),
+
   connect(config, credentials, surroundings) {
-    const { network } = surroundings;
     if (credentials.podIdentity && modesOf(config, credentials).length > 0) {
       throw new SourceError(
         "credentials",
         "authModes cannot be combined with a podIdentity; remove one of them",
       );
     }
-    const call: HttpCall = {
-      ...queryCall(config),
-      headers: config.customHeaders,
-      otherwise: (route) => cloudAuthorizer(config, credentials, route, network),
-      errorText: prometheusErrorText,
-    };
-    const endpoint = new HttpEndpoint(call, config, credentials, network);
-    return prometheusSource(endpoint, strictnessOf(config.ignoreNullValues, surroundings));
+    return new PrometheusSource(config, credentials, surroundings);
   },
 };

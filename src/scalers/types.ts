@@ -3,6 +3,7 @@ import type { Credentials } from "../model/credentials.ts";
 import type { Description, ExternalMetric } from "../model/plan.ts";
 import type { Problem } from "../model/problem.ts";
 import type { Sample } from "../model/result.ts";
+import type { Sighting } from "../model/scrape.ts";
 import type { Network } from "../net/network.ts";
 import type { Fields } from "./fields.ts";
 
@@ -28,6 +29,13 @@ export interface Parsed<Config> {
   problems: readonly Problem[];
 }
 
+export interface ReadContext {
+  /** The sample before, from whichever replica got it. Undefined after a failure. */
+  previous: Sample | undefined;
+  /** Whether a 0 could lower a count, so that an empty result is worth a further request. */
+  thorough: boolean;
+}
+
 /** A trigger bound to its credentials. It holds no resource of its own, so it needs no closing. */
 export interface Source {
   /** Equal keys promise equal samples, so triggers share the query. Credentials enter it only as a digest. */
@@ -36,7 +44,9 @@ export interface Source {
   readonly origin: string;
   readonly timeoutMs: number;
   /** One attempt, with no retry. The signal aborts at the deadline. Rejects with a `SourceError`. */
-  read(signal: AbortSignal, metrics: readonly ExternalMetric[]): Promise<Sample>;
+  read(signal: AbortSignal, metrics: readonly ExternalMetric[], context?: ReadContext): Promise<Sample>;
+  /** Present if the source gets its data in scrapes. Undefined if it cannot tell when. */
+  probe?(signal: AbortSignal): Promise<Sighting | undefined>;
   /** Present for a `remote` description. */
   describe?(signal: AbortSignal): Promise<readonly ExternalMetric[]>;
   /** Calls back at each pushed activation, and reconnects by itself, until the signal aborts. */
@@ -49,8 +59,9 @@ export interface Source {
 export interface Surroundings {
   network: Network;
   kube: Pick<KubeApi, "request">;
-  emptyResult: "zero" | "error";
-  partialResult: "use" | "error";
+  emptyResult: "hold" | "zero" | "error";
+  /** Applied in `readings/`. A scaler only marks its sample. */
+  partialResult: "hold" | "use" | "error";
 }
 
 export interface Scaler<Config = unknown> {
@@ -66,6 +77,8 @@ export interface Scaler<Config = unknown> {
   describe(config: Config): Description;
   /** The variables of the target's container that the trigger needs. */
   variables?(config: Config): readonly string[];
+  /** Whether an edited trigger should have data if it had some before the edit. Pure; true if absent. */
+  selectsAlike?(before: Config, after: Config): boolean;
   /** Absent for a `resource` description. Does no I/O; throws a `SourceError` if the credentials will not do. */
   connect?(config: Config, credentials: Credentials, surroundings: Surroundings): Source;
 }

@@ -96,7 +96,9 @@ export function connectPrometheus(
       ...surroundings,
     },
   );
-  return { ...source, read: () => source.read(AbortSignal.timeout(30_000), []) };
+  const { key, origin, timeoutMs } = source;
+  const read = () => source.read(AbortSignal.timeout(30_000), []);
+  return { key, origin, timeoutMs, read, probe: () => source.probe!(AbortSignal.timeout(30_000)) };
 }
 
 /** The error of something that must fail. */

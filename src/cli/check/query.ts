@@ -33,7 +33,7 @@ const NO_CLUSTER: Surroundings["kube"] = {
 /** They hold no connection until a query runs. */
 export function surroundingsOf(kube = NO_CLUSTER): Surroundings {
   const network = new Network({ allowedSources: [], caDirectories: [] });
-  return { network, kube, emptyResult: "zero", partialResult: "use" };
+  return { network, kube, emptyResult: "hold", partialResult: "hold" };
 }
 
 /** The trigger as the caller's server is to be asked it: with the caller's credentials, and none of its own. */
@@ -72,7 +72,7 @@ async function query(
   try {
     const answer = await ask(trigger, surroundings);
     if (!answer) return { results: [] };
-    const { values, caveat } = answer.sample;
+    const { values, caveat, lowerBound } = answer.sample;
     const results = answer.metrics.map(({ name: metric, target }, index) => ({
       ...manifest.locate(path),
       object: titleOf(manifest),
@@ -81,7 +81,8 @@ async function query(
       value: values[index] ?? NaN,
       target,
     }));
-    return { results, problem: caveat && notice("doubtful-result", path, CAVEATS[caveat]) };
+    const doubt = lowerBound ? `it would lower no count, as ${lowerBound}` : caveat && CAVEATS[caveat];
+    return { results, problem: doubt ? notice("doubtful-result", path, doubt) : undefined };
   } catch (failure) {
     const skipped = failure instanceof SourceError && failure.kind === "credentials";
     const cause = messageOf(failure);

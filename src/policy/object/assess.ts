@@ -191,7 +191,7 @@ export function lowerBoundOf({ outcome }: Reading): string | undefined {
 /** Changes when the status could. It leaves out values, and the text of errors that may differ each time. */
 export function summarize({ activity, composite, triggers, plan: { fallback } }: ObjectAssessment): string {
   const parts = triggers.map(({ plan, metrics, outcome, active, log, fallingBack }) => {
-    const described = `${plan.description.kind === "remote" ? JSON.stringify(metrics) : ""}${log.lapse?.to ?? ""}`;
+    const described = `${plan.description.kind === "remote" ? JSON.stringify(metrics) : ""}${log.staleSpell?.to ?? ""}`;
     if (outcome.kind !== "failed")
       return `${described}${active}${outcome.kind === "value" ? `${outcome.sample.caveat}${Boolean(outcome.sample.lowerBound)}` : "?"}`;
     const counted = fallback ? Math.min(log.failures, fallback.failureThreshold + 1) : 0;

@@ -105,8 +105,8 @@ export function cooldownMsOf(cooldown: Cooldown, { cooldownMs }: Plan, wallMs: n
 function doubtSince({ activity, composite, triggers }: Assessment, seenAt: number, now: number): number {
   let since = Infinity;
   for (const trigger of triggers) {
-    const { lapse } = trigger.log;
-    if (lapse && lapse.to > seenAt) since = Math.min(since, lapse.from);
+    const { staleSpell } = trigger.log;
+    if (staleSpell && staleSpell.to > seenAt) since = Math.min(since, staleSpell.from);
     const isDoubtful =
       trigger.outcome.kind === "failed" || lowerBoundOf(trigger) || composite?.kind === "failed";
     if (activity === "unknown" && isDoubtful) since = Math.min(since, now);

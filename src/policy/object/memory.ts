@@ -159,7 +159,9 @@ function withReadings(
 ): ObjectMemory {
   const { now } = moment;
   const { upMs, downMs } = windowsOf(assessment.plan.behavior);
-  const wasStale = assessment.triggers.some(({ log }) => log.lapse && log.lapse.to > memory.cooldown.seenAt);
+  const wasStale = assessment.triggers.some(
+    ({ log }) => log.staleSpell && log.staleSpell.to > memory.cooldown.seenAt,
+  );
   const asked = (target && askedNow({ assessment, target, hpa })) ?? UNKNOWN;
   const { term } = memory;
   return {

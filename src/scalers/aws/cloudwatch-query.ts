@@ -25,7 +25,7 @@ export const QUERY_FIELDS = {
   metricStatPeriod: {
     kind: "integer",
     default: "300",
-    description: "Seconds to a point: 1, 5, 10, 30 or whole minutes.",
+    description: "Seconds to a point: 1, 5, 10, 20, 30 or whole minutes.",
   },
   metricCollectionTime: {
     kind: "integer",
@@ -56,8 +56,8 @@ function metricProblems(query: Query): Problem[] {
 
 function timeProblems(query: Query): Problem[] {
   const { metricStatPeriod: period, metricCollectionTime: span } = query;
-  if (![1, 5, 10, 30].includes(period) && (period < 60 || period % 60 !== 0)) {
-    return [problemAt("error", "metricStatPeriod", "must be 1, 5, 10, 30 or a multiple of 60")];
+  if (![1, 5, 10, 20, 30].includes(period) && (period < 60 || period % 60 !== 0)) {
+    return [problemAt("error", "metricStatPeriod", "must be 1, 5, 10, 20, 30 or a multiple of 60")];
   }
   if (span < 0 || span % period !== 0) {
     return [problemAt("error", "metricCollectionTime", `must be a multiple of metricStatPeriod (${period})`)];

@@ -44,8 +44,9 @@ export function combine(operation: Operation, counts: readonly number[]): number
   return operation === "avg" ? sum / counts.length : sum;
 }
 
+/** The broker has answered and lists no such queue, so there is no work, and nothing to hold a count for. */
 export function takesNoMatchAsZero(ignoreNullValues: boolean | undefined, usual: Surroundings): boolean {
-  return ignoreNullValues ?? usual.emptyResult === "zero";
+  return ignoreNullValues ?? usual.emptyResult !== "error";
 }
 
 export function noMatch(asZero: boolean): Sample {

@@ -15,7 +15,12 @@ interface EndpointSlice {
   addressType: string;
   ports?: { port?: number }[] | null;
   endpoints?:
-    { addresses: string[]; conditions?: { ready?: boolean }; targetRef?: { uid?: string } }[] | null;
+    | {
+        addresses: string[];
+        conditions?: { ready?: boolean; terminating?: boolean };
+        targetRef?: { uid?: string };
+      }[]
+    | null;
 }
 
 const sum = (values: number[]): number => values.reduce((total, value) => total + value);
@@ -39,12 +44,18 @@ function portOf({ ports }: EndpointSlice, url: URL): string {
   return listed.length === 1 ? (listed[0] ?? "") : "";
 }
 
-/** `url` once for each ready endpoint of its Service. */
-export async function endpointUrls(
+export interface Endpoints {
+  /** The trigger's address, once for each ready endpoint. */
+  urls: URL[];
+  /** Those that are left out, though they are not on their way out. */
+  unready: number;
+}
+
+export async function endpointsOf(
   url: URL,
   kube: Surroundings["kube"],
   signal: AbortSignal,
-): Promise<URL[]> {
+): Promise<Endpoints> {
   const { name = "", namespace = "" } = serviceOf(url) ?? {};
   const listing = {
     groupVersionPath: "/apis/discovery.k8s.io/v1",
@@ -55,14 +66,19 @@ export async function endpointUrls(
   };
   // A pod of a dual-stack Service is in two slices, and must count once.
   const urls = new Map<string, URL>();
+  const unready = new Set<string>();
   for await (const slice of listItems<EndpointSlice>(kube, listing, signal)) {
     for (const {
       addresses: [address],
       conditions,
       targetRef,
     } of slice.endpoints ?? []) {
-      if (!address || conditions?.ready === false) continue;
+      if (!address) continue;
       const identity = targetRef?.uid ?? address;
+      if (conditions?.ready === false) {
+        if (!conditions.terminating) unready.add(identity);
+        continue;
+      }
       if (urls.has(identity) && slice.addressType !== "IPv4") continue;
       const hostname = isIPv6(address) ? `[${address}]` : address;
       urls.set(identity, Object.assign(new URL(url), { hostname, port: portOf(slice, url) }));
@@ -77,15 +93,15 @@ export async function endpointUrls(
   if (urls.size === 0)
     throw new SourceError("empty", `the Service ${namespace}/${name} has no ready endpoint`);
   // Pods on the host's network can share an address.
-  return [...new Map([...urls.values()].map((each) => [each.host, each])).values()];
+  const distinct = new Map([...urls.values()].map((each) => [each.host, each]));
+  return { urls: [...distinct.values()], unready: unready.size };
 }
 
 /** Endpoints that fail, or have not answered when `patience` aborts, are left out unless all do. */
 export async function aggregate(
-  urls: readonly URL[],
+  { urls, unready }: Endpoints,
   read: (url: URL) => Promise<number>,
   type: Config["aggregationType"],
-  partialResult: Surroundings["partialResult"],
   patience: AbortSignal,
 ): Promise<Sample> {
   const limit = pLimit(ENDPOINT_CONCURRENCY);
@@ -109,11 +125,17 @@ export async function aggregate(
   const summary = `${failures.length} of ${urls.length} endpoints failed`;
   if (failure && values.length === 0)
     throw new SourceError(failure.kind, `${summary}: ${failure.message}`, failure.status);
-  if (failure && partialResult === "error") {
-    throw new SourceError("partial", `${summary}, which --partial-result=error refuses: ${failure.message}`);
-  }
   const value = AGGREGATIONS[type](values);
   if (!Number.isFinite(value))
     throw new SourceError("badReply", "the endpoints' values are too large to add");
-  return failure ? { values: [value], caveat: "partial" } : { values: [value] };
+  if (failure)
+    return {
+      values: [value],
+      caveat: "partial",
+      lowerBound: `${summary} (${failure.message}); mend those pods`,
+    };
+  // A pod is often unready because it has the most work. The others' average and minimum stand without it.
+  if (unready === 0 || type === "average" || type === "min") return { values: [value] };
+  const lowerBound = `the ${type} leaves out ${unready} of ${unready + urls.length} pods that are not ready; mend those that stay so`;
+  return { values: [value], lowerBound };
 }

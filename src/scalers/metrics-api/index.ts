@@ -9,7 +9,7 @@ import { API_KEY_FIELDS } from "../http-fields.ts";
 import { authProblems, HttpEndpoint } from "../http.ts";
 import { targetProblems, UNUSED_TARGET } from "../optional-target.ts";
 import type { Credentials, Scaler, Source, Surroundings } from "../types.ts";
-import { aggregate, ENDPOINT_CONCURRENCY, endpointUrls, serviceOf } from "./endpoints.ts";
+import { aggregate, ENDPOINT_CONCURRENCY, endpointsOf, serviceOf } from "./endpoints.ts";
 import { FIELDS, type Config } from "./fields.ts";
 import { BadLocation } from "./format.ts";
 import { valueReader } from "./value.ts";
@@ -62,9 +62,9 @@ function connect(config: Config, credentials: Credentials, surroundings: Surroun
     const timer = setTimeout(giveUp, whole.timeoutMs * SHARE_OF_DEADLINE);
     signal.addEventListener("abort", giveUp);
     try {
-      const urls = await endpointUrls(new URL(config.url), surroundings.kube, signal);
+      const endpoints = await endpointsOf(new URL(config.url), surroundings.kube, signal);
       const read = (url: URL): Promise<number> => readFrom(endpointAt(url), impatience.signal);
-      return await aggregate(urls, read, aggregationType, surroundings.partialResult, impatience.signal);
+      return await aggregate(endpoints, read, aggregationType, impatience.signal);
     } finally {
       clearTimeout(timer);
       signal.removeEventListener("abort", giveUp);

@@ -16,7 +16,7 @@ test("JSON within the limits parses as usual, whatever its strings hold", () => 
 });
 
 test.each<[string, (body: string) => unknown]>([
-  ["Prometheus", (body) => parsePrometheusReply(body, { emptyResult: "zero", partialResult: "use" })],
+  ["Prometheus", parsePrometheusReply],
   ["a token endpoint", (body) => readToken({ status: 200, headers: {}, body }, "https://id.test")],
   ["another provider", (body) => valuesIn({ status: 200, headers: {}, body }, undefined)],
 ])("a reply of %s that would be costly to parse is refused unparsed", (_, read) => {

@@ -66,7 +66,7 @@ function stage(kind: "external" | "remote" = "external") {
     const onEvent = () => void history.push(state());
     const request = { namespace } as CredentialRequest;
     const feed = new TriggerFeed(
-      { owner: "web", plan, namespace, request, intervalMs: 60_000, onEvent },
+      { owner: "web", plan, namespace, request, pace: { intervalMs: 60_000, thorough: true }, onEvent },
       context,
     );
     feed.open();

@@ -5,7 +5,14 @@ import { queryForm } from "../../../src/scalers/aws/cloudwatch-query.ts";
 import { awsCloudwatch } from "../../../src/scalers/aws/cloudwatch.ts";
 import { awsSqsQueue } from "../../../src/scalers/aws/sqs.ts";
 import { oneProcess, outcomeOf, sampleOf } from "../../support/stores.ts";
-import { parseTrigger, problemsOf, serve, type Setting } from "../../support/triggers.ts";
+import {
+  connectTrigger,
+  parseTrigger,
+  problemsOf,
+  readOnce,
+  serve,
+  type Setting,
+} from "../../support/triggers.ts";
 
 const parameters = { awsAccessKeyID: "ID", awsSecretAccessKey: "secret", awsSessionToken: "session-token" };
 const QUEUE = {
@@ -130,6 +137,42 @@ describe("aws-cloudwatch", () => {
     expect(await sampleOf(source)).toEqual({ values: [2], caveat: "empty" });
   });
 
+  test.each([
+    ["PartialData", results(series("PartialData", 7)), "partial"],
+    [
+      "a further page",
+      results(series("PartialData", 7)).replace("</GetMetricDataResult>", "<NextToken>a</NextToken>$&"),
+      undefined,
+    ],
+    [
+      "a message",
+      results(series("Complete", 7)).replace("</GetMetricDataResult>", "<Messages><member/></Messages>$&"),
+      "partial",
+    ],
+    [
+      "a message of its series",
+      results(series("Complete", 7).replace("<Values>", "<Messages><member/></Messages>$&")),
+      "partial",
+    ],
+  ])("a point with %s", async (_name, body, caveat) => {
+    const { source } = await answering("aws-cloudwatch", body);
+    expect(await sampleOf(source)).toEqual({ values: [7], caveat, lowerBound: caveat && expect.any(String) });
+  });
+
+  test.each([
+    [400, expect.stringContaining("may be late")],
+    [2000, undefined],
+  ])("no point in the window, when the newest is %d s older than its end", async (ageS, lowerBound) => {
+    const awsEndpoint = await serve(async (request, response) => {
+      const form = new URLSearchParams(await text(request));
+      const spanS = (Date.parse(form.get("EndTime")!) - Date.parse(form.get("StartTime")!)) / 1000;
+      response.end(results(spanS >= ageS ? series("Complete", 50) : series("Complete")));
+    });
+    const setting = { parameters, surroundings: { emptyResult: "hold" as const } };
+    const sample = await readOnce(connectTrigger(awsCloudwatch, { ...METRIC, awsEndpoint }, setting));
+    expect([sample.values, sample.lowerBound]).toEqual([[2], lowerBound]);
+  });
+
   test("the window ends on a whole period before the offset", () => {
     const timing = {
       metricStatPeriod: "60",
@@ -153,6 +196,7 @@ describe("aws-cloudwatch", () => {
   test.each([
     [{ dimensionValue: "a" }, /as many items/],
     [{ metricStatPeriod: "0" }, /multiple of 60/],
+    [{ metricStatPeriod: "20" }, /^$/],
     [{ metricCollectionTime: "400" }, /multiple of metricStatPeriod/],
     [{ metricEndTimeOffset: "9000000000000000" }, /455 days/],
     [{ metricUnit: "Kilobytes/Minute" }, /Kilobytes\/Second/],

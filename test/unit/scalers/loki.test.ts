@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { loki } from "../../../src/scalers/loki.ts";
-import { failureOf, listen } from "../../support/http-source.ts";
+import { failureOf, listen, vector } from "../../support/http-source.ts";
 import { connectTrigger, problemsOf, readOnce, serve } from "../../support/triggers.ts";
 
 const METADATA = { query: 'sum(rate({app="a&b"} |= "x+y" [1m]))', threshold: "5" };
@@ -41,6 +41,23 @@ test("an empty result follows ignoreNullValues", async () => {
   expect(await readOnce(connectTrigger(loki, metadata))).toEqual({ values: [0], caveat: "empty" });
   const strict = connectTrigger(loki, { ...metadata, ignoreNullValues: "false" });
   await expect(readOnce(strict)).rejects.toMatchObject({ kind: "empty" });
+});
+
+test.each([
+  ["has logs with the query's labels", ["app", "pod"], undefined],
+  ["has no logs", undefined, /has had no logs/],
+  ["has none with the query's label", ["pod"], /the label "app"/],
+])("an empty result of a Loki that %s", async (_, labels, cause) => {
+  const { url: serverAddress, requests } = await listen(({ url }) =>
+    url.pathname === "/loki/api/v1/labels" ? { status: "success", data: labels } : vector(),
+  );
+  const query = 'sum(rate({app="shop", tier!="db"} |= "{level=\\"x\\"}" | json | code="500" [1m]))';
+  const metadata = { ...METADATA, query, serverAddress, tenantName: "shop" };
+  const { values, lowerBound } = await readOnce(
+    connectTrigger(loki, metadata, { surroundings: { emptyResult: "hold" } }),
+  );
+  expect([values, lowerBound]).toEqual([[0], cause && expect.stringMatching(cause)]);
+  expect(requests.map(({ headers }) => headers["x-scope-orgid"])).toEqual(["shop", "shop"]);
 });
 
 test("a query that gives log lines is an error, not 0", async () => {

@@ -122,7 +122,11 @@ describe("endpoint aggregation", () => {
   }
 
   test.each(Object.entries({ average: 4, sum: 8, max: 6, min: 2 }))("%s", async (aggregationType, value) => {
-    const slices = [await slice(2), await slice(6), await slice(99, { conditions: { ready: false } })];
+    const slices = [
+      await slice(2),
+      await slice(6),
+      await slice(99, { conditions: { ready: false, terminating: true } }),
+    ];
     expect(await read(slices, { aggregationType })).toEqual({ values: [value] });
   });
 
@@ -135,16 +139,20 @@ describe("endpoint aggregation", () => {
 
   test("endpoints that fail or hang are left out, and the result says so", async () => {
     const slices = [await slice("hangs"), await slice("fails"), await slice(6)];
-    expect(await read(slices, { timeout: "3s" })).toEqual({ values: [6], caveat: "partial" });
+    expect(await read(slices, { timeout: "3s" })).toEqual({
+      values: [6],
+      caveat: "partial",
+      lowerBound: expect.stringContaining("2 of 3 endpoints failed"),
+    });
   });
 
-  test("a strict installation takes no partial result", async () => {
-    const reading = read(
-      [await slice("fails"), await slice(6)],
-      {},
-      { surroundings: { partialResult: "error" } },
-    );
-    await expect(reading).rejects.toMatchObject({ kind: "partial" });
+  test("a pod that is not ready makes a lower bound of a sum, but not of an average", async () => {
+    const slices = [await slice(6), await slice(99, { conditions: { ready: false } })];
+    expect(await read(slices, { aggregationType: "sum" })).toEqual({
+      values: [6],
+      lowerBound: expect.stringContaining("1 of 2 pods"),
+    });
+    expect(await read(slices)).toEqual({ values: [6] });
   });
 
   test("no value at all is an error", async () => {

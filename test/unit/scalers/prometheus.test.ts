@@ -1,3 +1,4 @@
+import type { ServerResponse } from "node:http";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import type { Parameters } from "../../../src/credentials/parameters.ts";
@@ -5,15 +6,15 @@ import { SourceError } from "../../../src/net/errors.ts";
 import { parsePrometheusReply } from "../../../src/scalers/prometheus-reply.ts";
 import { connectPrometheus, failureOf, listen, parsePrometheus, vector } from "../../support/http-source.ts";
 
-const lenient = { emptyResult: "zero", partialResult: "use" } as const;
-const strict = { emptyResult: "error", partialResult: "error" } as const;
+const strict = { emptyResult: "error" } as const;
 const result = (resultType: string, result: unknown) => ({ status: "success", data: { resultType, result } });
 const HINT = "PromQL info: metric might not be a counter";
 const empty = { values: [0], caveat: "empty" };
 
-function outcome(reply: unknown, strictness: typeof lenient | typeof strict) {
+function outcome(reply: unknown) {
   try {
-    return parsePrometheusReply(JSON.stringify(reply), strictness);
+    const { value, partial } = parsePrometheusReply(JSON.stringify(reply));
+    return partial ? ["partial", value] : value;
   } catch (error) {
     if (error instanceof SourceError) return error.kind;
     throw error;
@@ -21,29 +22,81 @@ function outcome(reply: unknown, strictness: typeof lenient | typeof strict) {
 }
 
 test.each([
-  ["one series", vector("1.5e+06"), { values: [1.5e6] }, { values: [1.5e6] }],
-  ["a scalar", result("scalar", [1, "-2"]), { values: [-2] }, { values: [-2] }],
-  ["infos", { ...vector("1"), infos: ["hint"], warnings: [] }, { values: [1] }, { values: [1] }],
-  ["a hint among the warnings", { ...vector("1"), warnings: [HINT] }, { values: [1] }, { values: [1] }],
-  [
-    "a hint and a warning",
-    { ...vector("3"), warnings: [HINT, "down"] },
-    { values: [3], caveat: "partial" },
-    "partial",
-  ],
-  ["no series", vector(), empty, "empty"],
-  ["NaN", vector("NaN"), empty, "empty"],
-  ["infinity", vector("+Inf"), empty, "empty"],
-  ["warnings", { ...vector("3"), warnings: ["down"] }, { values: [3], caveat: "partial" }, "partial"],
-  ["isPartial", { ...vector("3"), isPartial: true }, { values: [3], caveat: "partial" }, "partial"],
-  ["two series", vector("1", "2"), "badReply", "badReply"],
-  ["a matrix", result("matrix", []), "badReply", "badReply"],
-  ["a histogram", result("vector", [{ histogram: [1, {}] }]), "badReply", "badReply"],
-  ["a blank sample", vector(""), "badReply", "badReply"],
-  ["a null sample", vector(null), "badReply", "badReply"],
-  ["no envelope", {}, "badReply", "badReply"],
-])("a reply with %s", (_name, reply, usually, strictly) => {
-  expect([outcome(reply, lenient), outcome(reply, strict)]).toEqual([usually, strictly]);
+  ["one series", vector("1.5e+06"), 1.5e6],
+  ["a scalar", result("scalar", [1, "-2"]), -2],
+  ["infos", { ...vector("1"), infos: ["hint"], warnings: [] }, 1],
+  ["a hint among the warnings", { ...vector("1"), warnings: [HINT] }, 1],
+  ["a hint and a warning", { ...vector("3"), warnings: [HINT, "down"] }, ["partial", 3]],
+  ["no series", vector(), undefined],
+  ["NaN", vector("NaN"), NaN],
+  ["infinity", vector("+Inf"), Infinity],
+  ["isPartial", { ...vector("3"), isPartial: true }, ["partial", 3]],
+  ["two series", vector("1", "2"), "badReply"],
+  ["a matrix", result("matrix", []), "badReply"],
+  ["a histogram", result("vector", [{ histogram: [1, {}] }]), "badReply"],
+  ["a blank sample", vector(""), "badReply"],
+  ["a null sample", vector(null), "badReply"],
+  ["no envelope", {}, "badReply"],
+])("a reply with %s", (_name, reply, expected) => {
+  expect(outcome(reply)).toEqual(expected);
+});
+
+test("a warning makes a lower bound, of an empty result too", async () => {
+  for (const reply of [vector("3"), vector()]) {
+    const { url: serverAddress } = await listen(() => ({ ...reply, warnings: ["a store is down"] }));
+    expect(await connectPrometheus({ serverAddress }).read()).toMatchObject({
+      caveat: "partial",
+      lowerBound: expect.stringContaining("warning"),
+    });
+  }
+});
+
+test("+Inf wakes a workload and lowers no count, even where empty counts as 0", async () => {
+  const { url: serverAddress } = await listen(() => vector("+Inf"));
+  expect(await connectPrometheus({ serverAddress, ignoreNullValues: "true" }).read()).toMatchObject({
+    active: true,
+    lowerBound: expect.stringContaining("+Inf"),
+  });
+  await expect(connectPrometheus({ serverAddress, ignoreNullValues: "false" }).read()).rejects.toThrow(
+    "infinite",
+  );
+});
+
+test.each([
+  ["are refused", "up", (response: ServerResponse) => response.writeHead(403).end(), /answered 403/],
+  ["hang", "up", () => undefined, /check of its cause failed/],
+  ["come with a warning", "up", () => ({ ...vector(), warnings: ["down"] }), /had warnings/],
+  ["cannot be worked out", "up default 1", () => vector(), /cannot read the query/],
+])("an empty result whose witnesses %s is a lower bound, and no failure", async (_, query, answer, cause) => {
+  const { url: serverAddress } = await listen(({ url }, response) =>
+    url.searchParams.get("query") === query ? vector() : answer(response),
+  );
+  const source = connectPrometheus({ serverAddress, query, timeout: "2s" }, {}, { emptyResult: "hold" });
+  expect(await source.read()).toMatchObject({ ...empty, lowerBound: expect.stringMatching(cause) });
+});
+
+test("witnesses and probes carry the trigger's headers, parameters and credentials", async () => {
+  const { url: serverAddress, requests } = await listen(() => vector());
+  const metadata = {
+    serverAddress,
+    namespace: "shop",
+    customHeaders: "X-Scope-OrgID=a",
+    authModes: "bearer",
+  };
+  const source = connectPrometheus(metadata, { parameters: { bearerToken: "t" } }, { emptyResult: "hold" });
+  await source.read();
+  await source.probe();
+  const sent = requests.map(({ url, headers }) => [
+    url.searchParams.get("namespace"),
+    headers["x-scope-orgid"],
+    headers.authorization,
+  ]);
+  expect(sent).toEqual(Array(4).fill(["shop", "a", "Bearer t"]));
+});
+
+test.each(["up default 1", "up offset 1w", "vector(1)"])("the query %s draws no probe", async (query) => {
+  const { url: serverAddress, requests } = await listen();
+  expect([await connectPrometheus({ serverAddress, query }).probe(), requests]).toEqual([undefined, []]);
 });
 
 test("nonsense is never a value, and a number always is", () => {
@@ -52,11 +105,11 @@ test("nonsense is never a value, and a number always is", () => {
     fc.jsonValue().map((data) => ({ status: "success", data })),
   );
   fc.assert(
-    fc.property(nonsense, (reply) => outcome(reply, lenient) === "badReply"),
+    fc.property(nonsense, (reply) => outcome(reply) === "badReply"),
     { seed: 1 },
   );
   const roundTrip = fc.property(fc.double({ min: 0, noNaN: true, noDefaultInfinity: true }), (value) => {
-    expect(outcome(vector(`${value}`), strict)).toEqual({ values: [value] });
+    expect(outcome(vector(`${value}`))).toEqual(value);
   });
   fc.assert(roundTrip, { seed: 1 });
 });
@@ -117,7 +170,7 @@ test("triggers share a key only when they would get the same sample", () => {
     [{ timeout: "3s" }],
     [{ unsafeSsl: "true" }],
     [{ ignoreNullValues: "false" }],
-    [{}, {}, { partialResult: "error" }],
+    [{}, {}, { emptyResult: "hold" }],
     [{}, { parameters: { ca: "a" } }],
     [{}, { allowedSources: ["a"] }],
     [{ authModes: "bearer" }, { parameters: { token: "a" } }],
