@@ -27,6 +27,8 @@ import { HELM_TEMPLATE, templateAt } from "./unrendered.ts";
 
 /** In one document, both as written and once expanded. */
 export const MAX_ALIASES = 1000;
+/** Outside its objects, such as broken documents and keys that are given twice. */
+export const MAX_FILE_FAULTS = 100;
 
 type Step = { key: unknown; value: unknown };
 
@@ -115,12 +117,13 @@ function inspect(document: Document): Fault[] {
       for (const { key } of items) {
         if (isMap(key)) return stop(key, "has a map where a key should be; put the value in quotes");
         if (!isScalar(key)) continue;
-        if (seen.has(key.value)) {
+        if (seen.has(key.value) && (faults.length < MAX_FILE_FAULTS || key.value === "kind")) {
           // Two objects with no --- between them are read as one, so the first would pass unchecked.
           const code = key.value === "kind" ? "invalid-yaml" : "duplicate-key";
           const remedy = key.value === "kind" ? "put a line of --- between two objects" : "remove one";
           const message = `${quoted(String(key.value))} is given twice, and only the last counts; ${remedy}`;
           faults.push({ node: key, code, message });
+          if (code === "invalid-yaml" && faults.length > MAX_FILE_FAULTS) return visit.BREAK;
         }
         seen.add(key.value);
       }
@@ -155,7 +158,10 @@ export function* readManifests(file: string, saved: string, problems: LocatedPro
     empty = false;
     problems.push(inputProblem("invalid-yaml", { file }, message));
   };
+  const before = problems.length;
   for (const document of documentsIn(text, lines, giveUp)) {
+    if (problems.length - before > MAX_FILE_FAULTS && problems.at(-1)?.severity === "error")
+      return giveUp(`has over ${MAX_FILE_FAULTS} faults, so the rest was not read; mend these first`);
     empty &&=
       document.errors.length === 0 &&
       (isScalar(document.contents) ? document.contents.value : document.contents) === null;

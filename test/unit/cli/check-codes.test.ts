@@ -1,9 +1,10 @@
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
+import { LineCounter } from "yaml";
 import { githubCommands, sarifOf } from "../../../src/cli/check/ci-formats.ts";
 import { check, runCheck } from "../../../src/cli/check/index.ts";
 import { formatReport } from "../../../src/cli/check/report.ts";
-import { MAX_DOCUMENT_TOKENS } from "../../../src/cli/check/syntax.ts";
+import { documentsIn, MAX_DOCUMENT_TOKENS } from "../../../src/cli/check/syntax.ts";
 import { authentication, BAD, checkText, folderWith, GOOD, stdin, withSpec } from "./checking.ts";
 
 const WARNED = `${GOOD}        colour: red\n`;
@@ -86,6 +87,23 @@ test("a manifest's text cannot start another command of GitHub's", async () => {
   );
   expect(warning).toMatch(/^::warning .*title=unknown-key::.*100%25/);
   expect([summary, rest]).toEqual(["Checked 1 object: 0 errors, 1 warning, 1 note.", []]);
+});
+
+test.each([`[${",".repeat(5000)}]`, "]".repeat(5000), `a: "${"\\q".repeat(5000)}"`])(
+  "%#: of a document's many faults only the first is kept, and the next document is still read",
+  (text) => {
+    const documents = [...documentsIn(`${text}\n---\na: [\n`, new LineCounter(), () => {})];
+    expect(Math.max(...documents.map(({ errors }) => errors.length))).toBeLessThanOrEqual(2);
+    expect(documents.at(-1)!.errors).not.toEqual([]);
+  },
+);
+
+test("a file of countless broken documents is given up", async () => {
+  const { problems } = await checkText("x\n---\n".repeat(5000));
+  expect([problems.length, problems.at(-1)!.message]).toEqual([
+    102,
+    expect.stringMatching(/rest was not read/),
+  ]);
 });
 
 test("a document of too many tokens is refused", { timeout: 60_000 }, async () => {
