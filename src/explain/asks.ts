@@ -45,7 +45,7 @@ const isEmpty = ({ outcome }: Reasons["assessment"]["triggers"][number]): boolea
   outcome.kind === "value" && outcome.sample.caveat === "empty" && !outcome.sample.lowerBound;
 
 /** Such as "backlog is 57.5". */
-export function standingOf({ name, value, trigger }: Ask, wallMs: number): string {
+export function valueClause({ name, value, trigger }: Ask, wallMs: number): string {
   if (value === undefined) return `${name} is failing`;
   if (trigger?.plan.type === "cron")
     return `${name} is ${trigger.active ? "open" : "shut"}${until(nextEdgeOf(trigger.plan, wallMs))}`;
@@ -57,12 +57,12 @@ export function standingOf({ name, value, trigger }: Ask, wallMs: number): strin
 export function askInWords(ask: Ask, { target }: Reasons, wallMs: number): string {
   const { name, replicas, value, type, trigger } = ask;
   if (value === undefined) return `${name} is failing, and its fallback asks for ${replicas}`;
-  const standing = standingOf(ask, wallMs);
-  if (trigger?.plan.type === "cron" && type === "AverageValue") return `${standing} and asks for ${replicas}`;
+  const clause = valueClause(ask, wallMs);
+  if (trigger?.plan.type === "cron" && type === "AverageValue") return `${clause} and asks for ${replicas}`;
   const ready = target.readyReplicas;
   const byReady = type === "Value" && ready !== target.replicas && replicas !== target.replicas && value > 0;
   const pods = byReady ? `, since a Value metric counts only ready pods and it has ${ready || "none"}` : "";
-  return `${standing}${standing.endsWith(EMPTY) ? " and" : ", which"} asks for ${replicas}${pods}`;
+  return `${clause}${clause.endsWith(EMPTY) ? " and" : ", which"} asks for ${replicas}${pods}`;
 }
 
 /** What else a reader must know of triggers other than `spokenOf`: an empty result, and the cron window that opens next. */

@@ -7,7 +7,7 @@ import { watchedKindOf } from "../targets/workloads.ts";
 import type { Explanation, FormulaAnswer, TriggerAnswer } from "./answers.ts";
 import { nextEdgeOf } from "./asks.ts";
 import { changesOf, readHpa } from "./changes.ts";
-import type { ExplainerParts } from "./explainer.ts";
+import type { ExplainerParts } from "./parts.ts";
 import { findObject } from "./find.ts";
 import { needsMending } from "./findings.ts";
 import { runningHeadline, stoppedHeadline } from "./headline.ts";

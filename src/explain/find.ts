@@ -1,7 +1,7 @@
 import { keyOf } from "../model/object.ts";
 import type { ScaledObject } from "../model/scaled-object.ts";
 import { splitApiVersion } from "../model/workload.ts";
-import type { ExplainerParts } from "./explainer.ts";
+import type { ExplainerParts } from "./parts.ts";
 
 /** kubectl's short names for the kinds that matter here. */
 const SHORT_NAMES = new Map([

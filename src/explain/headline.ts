@@ -11,7 +11,7 @@ import type { Answer } from "../policy/object/serve.ts";
 import { pauseMessage } from "../policy/object/status.ts";
 import { describeFailures, describeLowerBounds } from "../policy/object/words.ts";
 import type { Constraint, Proposal } from "./answers.ts";
-import { askInWords, proposalOf, sideNotes, standingOf } from "./asks.ts";
+import { askInWords, proposalOf, sideNotes, valueClause } from "./asks.ts";
 import { hpaHolds } from "./hpa-holds.ts";
 import { scheduledMinimum, upperBound } from "./windows.ts";
 import { counted, duration } from "./words.ts";
@@ -90,7 +90,7 @@ function whyOf(
   if (write) {
     const woken = write.cause === "wake" && !intent.forceActivation;
     const active = woken ? asks.find(({ trigger, value }) => trigger?.active && value) : undefined;
-    const cause = active ? `${standingOf(active, wallMs)} and active` : WRITE_CAUSES[write.cause];
+    const cause = active ? `${valueClause(active, wallMs)} and active` : WRITE_CAUSES[write.cause];
     return { why: `${cause}, so it is due to go to ${write.replicas}`, spokenOf: active };
   }
   if (target.replicas === 0 && assessment.activity === "idle")

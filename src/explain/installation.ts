@@ -1,7 +1,7 @@
 import { messageOf } from "../telemetry/logger.ts";
 import { VERSION } from "../telemetry/version.ts";
 import type { Installation } from "./answers.ts";
-import type { ExplainerParts } from "./explainer.ts";
+import type { ExplainerParts } from "./parts.ts";
 import type { Finding } from "./findings.ts";
 import { divisionFindings, findOperator, kedaRuns } from "./keda.ts";
 import { readOwnership } from "./ownership.ts";

@@ -8,7 +8,7 @@ import type { Stopped } from "../policy/object/state.ts";
 import { selects } from "../policy/schedule/selector.ts";
 import { demandOf, isFlapping, type Demand } from "../policy/object/outlook.ts";
 import type { Overview, OverviewRow } from "./answers.ts";
-import type { ExplainerParts } from "./explainer.ts";
+import type { ExplainerParts } from "./parts.ts";
 import { ranked, statesOfTroubles, type RowState } from "./row-states.ts";
 import { scaledJobRows } from "./scaled-job-rows.ts";
 import { inSlices } from "./slices.ts";

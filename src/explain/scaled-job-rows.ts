@@ -3,7 +3,7 @@ import { SCALED_JOB, type ScaledJob } from "../model/scaled-job.ts";
 import { countJobs } from "../policy/jobs/count.ts";
 import { countUnfinished } from "../targets/jobs.ts";
 import type { OverviewRow } from "./answers.ts";
-import type { ExplainerParts } from "./explainer.ts";
+import type { ExplainerParts } from "./parts.ts";
 import { ranked, statesOfTroubles } from "./row-states.ts";
 import { jobTroubles, standstill } from "./scaled-job.ts";
 

@@ -6,7 +6,7 @@ import { censusOf, countJobs } from "../policy/jobs/count.ts";
 import { upkeepOf } from "../policy/jobs/upkeep.ts";
 import { listJobs } from "../targets/jobs.ts";
 import type { Constraint, Explanation, Pause } from "./answers.ts";
-import type { ExplainerParts } from "./explainer.ts";
+import type { ExplainerParts } from "./parts.ts";
 import { triggerAnswer } from "./explanation.ts";
 import { needsMending, type Finding } from "./findings.ts";
 import { jobsAnswer, whyThatMany } from "./job-count.ts";

@@ -8,7 +8,7 @@ import type { Reasons } from "../policy/object/reasons.ts";
 import type { Stopped } from "../policy/object/state.ts";
 import type { Pause } from "./answers.ts";
 import { changesOf, readHpa } from "./changes.ts";
-import type { ExplainerParts } from "./explainer.ts";
+import type { ExplainerParts } from "./parts.ts";
 import type { Finding } from "./findings.ts";
 import { pauseOf } from "./pauses.ts";
 import { visitAll } from "./slices.ts";

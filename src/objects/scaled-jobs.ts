@@ -36,13 +36,13 @@ export interface RawScaledJob extends KubeObject {
  * KEDA writes an object back with empty fields and defaults added and `0.5` respelt as `500m`, and the next
  * apply undoes that. Neither is a new template.
  */
-function essence(value: unknown, isQuantity = false): unknown {
+function normalized(value: unknown, isQuantity = false): unknown {
   if (typeof value === "string")
     return (isQuantity ? parseQuantity(value) : undefined) ?? (value || undefined);
   if (typeof value !== "object" || value === null) return value ?? undefined;
-  if (Array.isArray(value)) return value.length > 0 ? value.map((item) => essence(item)) : undefined;
+  if (Array.isArray(value)) return value.length > 0 ? value.map((item) => normalized(item)) : undefined;
   const fields = Object.entries(value)
-    .map(([key, field]): [string, unknown] => [key, essence(field, isQuantity || QUANTITIES.has(key))])
+    .map(([key, field]): [string, unknown] => [key, normalized(field, isQuantity || QUANTITIES.has(key))])
     .filter(([key, field]) => field !== undefined && field !== FILLED_IN.get(key))
     .sort(([a], [b]) => (a < b ? -1 : 1));
   return fields.length > 0 ? Object.fromEntries(fields) : undefined;
@@ -50,7 +50,7 @@ function essence(value: unknown, isQuantity = false): unknown {
 
 /** Running Jobs carry it, so a release that changed how it is made would end them. */
 export function templateDigest(jobSpec: unknown): string {
-  const text = JSON.stringify(essence(jobSpec) ?? {});
+  const text = JSON.stringify(normalized(jobSpec) ?? {});
   return createHash("sha256").update(text).digest("hex").slice(0, 16);
 }
 

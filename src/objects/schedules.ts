@@ -16,13 +16,13 @@ export interface RawScalingSchedule extends KubeObject {
   status?: ScalingScheduleStatus;
 }
 
-/** The schedules of one namespace. */
-interface Roster {
+/** The schedules of one namespace, sorted into valid and invalid. */
+interface Sorted {
   valid: SchedulePlan[];
   invalid: Set<string>;
 }
 
-const EMPTY: Roster = { valid: [], invalid: new Set() };
+const EMPTY: Sorted = { valid: [], invalid: new Set() };
 
 function toSchedule(raw: RawScalingSchedule, previous: ScalingSchedule | undefined): ScalingSchedule {
   const { metadata, spec, status = {} } = raw;
@@ -44,7 +44,7 @@ function toSchedule(raw: RawScalingSchedule, previous: ScalingSchedule | undefin
 /** Every ScalingSchedule of the cluster. */
 export class Schedules extends Store<RawScalingSchedule, ScalingSchedule> {
   readonly inNamespace = this.index(({ namespace }) => namespace);
-  readonly #rosters = new Map<string, Roster>();
+  readonly #sorted = new Map<string, Sorted>();
   readonly #edits = new Emitter<[namespace: string]>();
   /** Announces the namespace whose schedules have changed in more than their status. */
   readonly onEdit = this.#edits.on;
@@ -54,7 +54,7 @@ export class Schedules extends Store<RawScalingSchedule, ScalingSchedule> {
     this.onChange((_, current, previous) => {
       if (current?.uid === previous?.uid && current?.generation === previous?.generation) return;
       const { namespace } = (current ?? previous) as ScalingSchedule;
-      this.#rosters.delete(namespace);
+      this.#sorted.delete(namespace);
       this.#edits.emit(namespace);
     });
   }
@@ -62,37 +62,37 @@ export class Schedules extends Store<RawScalingSchedule, ScalingSchedule> {
   /** The schedule as it counts: one for which its namespace has no room is invalid. */
   judged(key: ObjectKey): ScalingSchedule | undefined {
     const schedule = this.get(key);
-    if (!schedule?.plan || !this.#rosterOf(schedule.namespace).invalid.has(schedule.name)) return schedule;
+    if (!schedule?.plan || !this.#sortedOf(schedule.namespace).invalid.has(schedule.name)) return schedule;
     return { ...schedule, plan: undefined, problem: describeProblem(TOO_MANY_WINDOWS) };
   }
 
   /** How many windows the namespace's other schedules leave to this one. */
   roomFor(namespace: string, name: string): number {
-    const others = this.#rosterOf(namespace).valid.filter((plan) => plan.name !== name);
+    const others = this.#sortedOf(namespace).valid.filter((plan) => plan.name !== name);
     return others.reduce((room, { windows }) => room - windows.length, MAX_NAMESPACE_WINDOWS);
   }
 
   factsFor({ namespace, labels }: Pick<ScaledObject, "namespace" | "labels">): ScheduleFacts {
-    const { valid, invalid } = this.#rosterOf(namespace);
+    const { valid, invalid } = this.#sortedOf(namespace);
     const selecting = valid.filter(({ selector }) => selects(selector, labels));
     return { selecting, invalid };
   }
 
-  #rosterOf(namespace: string): Roster {
+  #sortedOf(namespace: string): Sorted {
     const all = this.inNamespace(namespace);
-    let roster = all.length === 0 ? EMPTY : this.#rosters.get(namespace);
-    if (roster) return roster;
-    this.#rosters.set(namespace, (roster = { valid: [], invalid: new Set() }));
+    let sorted = all.length === 0 ? EMPTY : this.#sorted.get(namespace);
+    if (sorted) return sorted;
+    this.#sorted.set(namespace, (sorted = { valid: [], invalid: new Set() }));
     const oldestFirst = all.sort(
       (a, b) => a.createdAtWallMs - b.createdAtWallMs || (a.name < b.name ? -1 : 1),
     );
     let room = MAX_NAMESPACE_WINDOWS;
     for (const { name, plan } of oldestFirst) {
       if (plan && plan.windows.length <= room) {
-        roster.valid.push(plan);
+        sorted.valid.push(plan);
         room -= plan.windows.length;
-      } else roster.invalid.add(name);
+      } else sorted.invalid.add(name);
     }
-    return roster;
+    return sorted;
   }
 }

@@ -22,7 +22,9 @@ async function exampleScaler(name: string) {
 test("the example scaler wakes a workload between polls, and sizes it", async ({ ns }) => {
   const { fill, trigger } = await exampleScaler("converter");
   const triggers = [trigger];
-  await ns.app("converter", { spec: { minReplicaCount: 0, pollingInterval: 3600, triggers } });
+  await ns.app("converter", {
+    spec: { minReplicaCount: 0, pollingInterval: 3600, cooldownPeriod: 0, triggers },
+  });
   await ns.scalesTo("converter", 0);
 
   fill(6);

@@ -74,7 +74,7 @@ export function foreignHpa(object: ScaledObject, { hpas }: Facts): Hpa | undefin
   return hpas.targeting(object.namespace, object.target).find((hpa) => contests(hpa, object));
 }
 
-/** Why a pause may not set the count: another HPA had the target first. An object that has had it has its original count. */
+/** Why a pause may not set the count: another HPA had the target first. A stored original count shows that this object did. */
 export function hpaAgainstPause(object: ScaledObject, facts: Facts): string | undefined {
   const { intent, status } = object;
   if (intent.pause.kind !== "atCount" || status.originalReplicaCount !== undefined) return undefined;

@@ -16,7 +16,7 @@ export interface Claim {
   hpaName: string;
 }
 
-export interface HpaClaim {
+export interface RivalHpa {
   name: string;
   /** The name of the ScaledObject that owns it. */
   owner: string | undefined;
@@ -50,7 +50,7 @@ export function nameTaken(hpaName: string, owner: string): Rivalry {
 }
 
 /** Whether someone else's HPA scales the target, and is not marked as sharing it. */
-export function contests({ owner, content }: HpaClaim, { name, target }: Claim): boolean {
+export function contests({ owner, content }: RivalHpa, { name, target }: Claim): boolean {
   if (owner === name || content.annotations[OWNERSHIP_ANNOTATION] === "false") return false;
   return isSameWorkload(target, content.spec.scaleTargetRef);
 }
@@ -58,7 +58,7 @@ export function contests({ owner, content }: HpaClaim, { name, target }: Claim):
 /** An HPA that comes later does not stop an object that `hasHpa` of its own, so it draws only a warning. */
 export function rivalryWithHpa(
   own: Claim & { annotations?: Readonly<Record<string, string>> | undefined },
-  hpa: HpaClaim,
+  hpa: RivalHpa,
   hasHpa: boolean,
 ): Rivalry | undefined {
   const { target, hpaName } = own;

@@ -6,7 +6,7 @@ import type { Job, JobPlan, JobPod } from "../../model/scaled-job.ts";
 import { isActive } from "../object/assess.ts";
 
 /** What one active trigger asks for. `jobs` is value ÷ target, up to the room above the minimum. */
-export interface Ask {
+export interface JobAsk {
   trigger: TriggerPlan;
   value: number;
   target: number;
@@ -22,7 +22,7 @@ export interface Census {
 
 /** The number to create, with each step that led to it. */
 export interface JobCount extends Census {
-  asks: Ask[];
+  asks: JobAsk[];
   /** The triggers combined and rounded up: their value, and the Jobs that it needs. */
   items: number;
   demand: number;
@@ -68,7 +68,7 @@ export function censusOf(
   return { unfinished: unfinished.length, pending: pending.length };
 }
 
-function asksOf(triggers: readonly TriggerReading[], room: number): Ask[] {
+function asksOf(triggers: readonly TriggerReading[], room: number): JobAsk[] {
   return triggers.flatMap(({ plan: trigger, active, outcome, metrics }) => {
     if (!active || outcome.kind !== "value") return [];
     const [value, target] = [Math.max(0, outcome.sample.values[0] ?? 0), metrics?.[0]?.target ?? 0];
@@ -77,7 +77,7 @@ function asksOf(triggers: readonly TriggerReading[], room: number): Ask[] {
 }
 
 /** Triggers are compared by the Jobs that they need, since their values have different units. */
-function combined(asks: readonly Ask[], how: JobPlan["combine"]): Pick<Ask, "value" | "jobs"> {
+function combined(asks: readonly JobAsk[], how: JobPlan["combine"]): Pick<JobAsk, "value" | "jobs"> {
   if (how === "sum" || how === "avg") {
     const total = (field: "value" | "jobs"): number =>
       asks.reduce((sum, ask) => sum + ask[field], 0) / (how === "avg" ? asks.length || 1 : 1);

@@ -81,9 +81,9 @@ export function activation({ test, cluster }: Staged) {
     expect(await cluster.api("GET", ns.deploymentPath("web"))).toMatchObject({ metadata: { generation: 1 } });
   });
 
-  test.concurrent("an object that was never active waits for initialCooldownPeriod alone", async ({ ns }) => {
+  test.concurrent("an object that was never active waits for initialCooldownPeriod too", async ({ ns }) => {
     const created = performance.now();
-    await ns.app("new", { spec: { minReplicaCount: 0, cooldownPeriod: 3600, initialCooldownPeriod: 12 } });
+    await ns.app("new", { spec: { minReplicaCount: 0, cooldownPeriod: 1, initialCooldownPeriod: 12 } });
     await ns.scalesTo("new", 0);
     expect(performance.now() - created).toBeGreaterThan(12_000);
   });
