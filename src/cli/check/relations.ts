@@ -3,7 +3,7 @@ import { Multimap } from "../../kube/multimap.ts";
 import { notice, type Problem } from "../../model/problem.ts";
 import type { SchedulePlan } from "../../model/schedule.ts";
 import { workloadKey } from "../../model/workload.ts";
-import { rivalryWithHpa, rivalryWithObject, type Claim, type HpaClaim } from "../../policy/claims/rivals.ts";
+import { rivalryWithHpa, rivalryWithObject, type Claim, type RivalHpa } from "../../policy/claims/rivals.ts";
 import { selects } from "../../policy/schedule/selector.ts";
 import { readsPods, requestProblems } from "../../spec/requests.ts";
 import type { ScaledObjectManifest } from "../../spec/review.ts";
@@ -37,7 +37,7 @@ const hpaKey = (namespace: string, name: string): string => `${namespace} hpa ${
 
 /** What shows only when objects are seen together: rivals, pinned counts and the bounds that schedules give. */
 export class Relations {
-  readonly #hpas = new Multimap<HpaClaim>();
+  readonly #hpas = new Multimap<RivalHpa>();
   readonly #workloads = new Map<string, Manifest[]>();
   readonly #claims = new Map<string, Claim>();
   readonly #schedules = new Multimap<SchedulePlan>();
