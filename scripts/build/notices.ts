@@ -11,15 +11,19 @@ upbeat's other dependencies are installed in node_modules, each with its own lic
 const RULE = `\n\n${"=".repeat(80)}\n`;
 
 const PACKAGE_FOLDER = /^.*node_modules\/(@[^/]+\/)?[^/]+/;
-const LEGAL_FILE = /^(licen[cs]e|copying|notice)([.-]|$)/i;
+export const LEGAL_FILE = /^(licen[cs]e|copying|notice)([.-]|$)/i;
 
-/** The licence texts of every package that has code in the bundle. */
-export function noticesOf({ outputs }: Metafile): string {
+/** The folder of every package that has code in the bundle. */
+export function bundledPackages({ outputs }: Metafile): string[] {
   const folders = Object.values(outputs)
     .flatMap(({ inputs }) => Object.entries(inputs))
     .filter(([, { bytesInOutput }]) => bytesInOutput > 0)
     .flatMap(([path]) => PACKAGE_FOLDER.exec(path)?.[0] ?? []);
-  const notices = new Set([...new Set(folders)].map(noticeOf));
+  return [...new Set(folders)];
+}
+
+export function noticesOf(metafile: Metafile): string {
+  const notices = new Set(bundledPackages(metafile).map(noticeOf));
   return `${[INTRODUCTION, ...[...notices].sort()].join(RULE)}\n`;
 }
 

@@ -1,4 +1,5 @@
-import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { execFileSync } from "node:child_process";
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { isBuiltin } from "node:module";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -6,13 +7,16 @@ import { build } from "esbuild";
 import { afterAll, expect, test } from "vitest";
 import manifest from "../../../package.json" with { type: "json" };
 import { bundle, UNUSED } from "../../../scripts/build/bundle.ts";
+import { copyLibraries, loadedModules } from "../../../scripts/build/image.ts";
 import { NOTICES_FILE, noticesOf } from "../../../scripts/build/notices.ts";
 
 const folder = mkdtempSync(join(tmpdir(), "upbeat-build-"));
 afterAll(() => rmSync(folder, { recursive: true }));
 
-const { inputs, outputs } = await bundle(join(folder, "dist"));
-const notices = readFileSync(join(folder, "dist", NOTICES_FILE), "utf8");
+const app = join(folder, "app");
+const metafile = await bundle(join(app, "dist"));
+const { inputs, outputs } = metafile;
+const notices = readFileSync(join(app, "dist", NOTICES_FILE), "utf8");
 const { packages: locked } = JSON.parse(readFileSync("package-lock.json", "utf8")) as {
   packages: Record<string, { version: string; dev?: boolean }>;
 };
@@ -70,6 +74,22 @@ test("each bundled package has its licence text in the notices", () => {
   });
   expect(lacking).toEqual([]);
 });
+
+test(
+  "the image's libraries all load, name every bundled package, and are small",
+  { timeout: 240_000 },
+  () => {
+    copyLibraries(metafile, app);
+    const modules = loadedModules(metafile);
+    expect(modules).toEqual(expect.arrayContaining(["@azure/identity", "pg"]));
+    const code = `for (const name of ${JSON.stringify(modules)}) await import(name);`;
+    execFileSync(process.execPath, ["--input-type=module", "-e", code], { cwd: app });
+    expect(bundled.filter((path) => !existsSync(join(app, path, "package.json")))).toEqual([]);
+    expect(existsSync(join(app, "node_modules/fastify/fastify.js"))).toBe(false);
+    const mebibytes = parseInt(execFileSync("du", ["-sm", app], { encoding: "utf8" }));
+    expect(mebibytes).toBeLessThanOrEqual(70);
+  },
+);
 
 test("a bundled package without a licence text stops the build", async () => {
   const bare = join(folder, "node_modules/bare");
