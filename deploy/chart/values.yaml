@@ -27,6 +27,9 @@ crds:
 # The external-metrics APIService. Without it upbeat only observes. Set false beside another provider.
 apiService:
   install: true
+# A Job that runs `upbeat cleanup` after an uninstall. Set false if you apply the output of `helm template`.
+cleanup:
+  install: true
 
 # For every object of the chart, and the pods. An object's own win, and selectors do not change.
 commonLabels: {}

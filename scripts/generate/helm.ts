@@ -12,7 +12,8 @@ export async function helm(args: readonly string[], env: NodeJS.ProcessEnv = {})
   return (await promisify(execFile)(program, args, { env: { ...process.env, ...env } })).stdout;
 }
 
+/** What an install makes, so without the hook of an uninstall. */
 export function renderChart(values: object, namespace = "upbeat"): Promise<string> {
   const flags = [`--namespace=${namespace}`, "--kube-version=1.34.0", `--set-json=${JSON.stringify(values)}`];
-  return helm(["template", "upbeat", CHART, ...flags]);
+  return helm(["template", "upbeat", CHART, "--no-hooks", ...flags]);
 }

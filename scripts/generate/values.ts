@@ -22,6 +22,7 @@ export const chartValues = z.strictObject({
   resources: z.strictObject({ requests: passedOn, limits: passedOn }).partial(),
   crds: install,
   apiService: install,
+  cleanup: install,
   commonLabels: strings,
   commonAnnotations: strings,
   serviceAccount: z.strictObject({

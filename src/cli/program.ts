@@ -51,6 +51,14 @@ export function createProgram(): Command {
       process.exitCode = await (await import("./status/index.ts")).runStatus(flags);
     });
 
+  clusterCommand(program, "cleanup", ["cleanup", "cleanup -n autoscaling"])
+    .description(
+      "After an uninstall, remove what upbeat left: finalizers, Secrets, its Lease and APIServices.",
+    )
+    .action(async (flags: ClusterFlags) => {
+      process.exitCode = await (await import("./cleanup/index.ts")).runCleanup(flags);
+    });
+
   defineReplay(
     withExamples(program.command("replay"), [
       "replay orders.yaml --prometheus http://localhost:9090 --from 7d",

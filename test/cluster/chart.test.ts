@@ -1,6 +1,9 @@
 // One release's life under the real Helm: a trial, the switch, an upgrade and an uninstall.
+import { execFile } from "node:child_process";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { promisify } from "node:util";
+import { expect, inject, test } from "vitest";
+import { deployment as deploymentNamed } from "../../dev/cluster/manifests.ts";
 import { eventually } from "../../dev/machine/wait.ts";
 import { DEPLOY } from "../../scripts/generate/files.ts";
 import { CHART, helm } from "../../scripts/generate/helm.ts";
@@ -80,7 +83,8 @@ test("takes a platform's values in an upgrade", async () => {
 });
 
 test("spares the CRDs in an uninstall, and installs again over them", async () => {
-  await release("uninstall");
+  // The hook needs a kubelet.
+  await release("uninstall", "--no-hooks");
   expect(await statusOf(EXTERNAL_METRICS)).toBe(404);
   expect(await statusOf(deployment)).toBe(404);
   const { stdout } = await cluster.kubectl([
@@ -91,4 +95,44 @@ test("spares the CRDs in an uninstall, and installs again over them", async () =
   expect(stdout).toBe("");
   expect(await statusOf(KEPT)).toBe(200);
   expect(await release("install", CHART)).toContain("STATUS: deployed");
+});
+
+test("upbeat cleanup, with the hook's rights, takes only what is upbeat's and leaves KEDA its finalizers", async () => {
+  const hook = await release(
+    "template",
+    CHART,
+    "--kube-version=1.34.0",
+    "--show-only=templates/cleanup.yaml",
+  );
+  await cluster.apply(hook);
+  const KUBECONFIG = cluster.writeKubeconfig("hook", await cluster.token("autoscaling", "upbeat-cleanup"));
+  const cleanup = async () =>
+    (
+      await promisify(execFile)(process.execPath, [inject("bin"), "cleanup", "-n=autoscaling"], {
+        env: { KUBECONFIG },
+      })
+    ).stdout;
+  await eventually(() => expect(cleanup()).rejects.toThrow("still installed in autoscaling"));
+  await release("uninstall", "--no-hooks");
+
+  const secrets = "/api/v1/namespaces/autoscaling/secrets";
+  const labels = { "app.kubernetes.io/name": "upbeat" };
+  await cluster.api("POST", secrets, { metadata: { name: "upbeat-stream", labels } });
+  await cluster.api("POST", secrets, { metadata: { name: "upbeat-tls" } });
+  await cluster.applyWith(["-k", join(DEPLOY, "apiservice")]);
+  await cluster.api("PATCH", KEPT, { metadata: { finalizers: ["example.com/own", "finalizer.keda.sh"] } });
+  await cluster.apply(deploymentNamed("keda-operator", 0));
+  await cluster.kubectl(["set", "env", "deployment/keda-operator", "WATCH_NAMESPACE=default"]);
+  expect((await cleanup()).trim().split("\n")).toEqual([
+    "secrets autoscaling/upbeat-stream: deleted",
+    "scaledobjects default/kept: finalizer left to KEDA, which is installed",
+  ]);
+  expect([await statusOf(EXTERNAL_METRICS), await statusOf(`${secrets}/upbeat-tls`)]).toEqual([200, 200]);
+
+  await cluster.api("DELETE", "/apis/apps/v1/namespaces/default/deployments/keda-operator");
+  await cluster.api("PATCH", EXTERNAL_METRICS, { spec: { service: { namespace: "autoscaling" } } });
+  await cleanup();
+  expect(await statusOf(EXTERNAL_METRICS)).toBe(404);
+  expect((await cluster.api<KubeObject>("GET", KEPT)).metadata.finalizers).toEqual(["example.com/own"]);
+  expect(await cleanup()).toMatch("nothing behind");
 });

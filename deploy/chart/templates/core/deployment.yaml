@@ -47,27 +47,7 @@ spec:
       hostAliases:
         {{- toYaml . | nindent 8 }}
       {{- end }}
-      {{- with .Values.priorityClassName }}
-      priorityClassName: {{ . | quote }}
-      {{- end }}
-      {{- with .Values.image.pullSecrets }}
-      imagePullSecrets:
-        {{- range . }}
-        - name: {{ . | quote }}
-        {{- end }}
-      {{- end }}
-      securityContext:
-        {{- toYaml .Values.podSecurityContext | nindent 8 }}
-      nodeSelector:
-        {{- merge (dict "kubernetes.io/os" "linux") .Values.nodeSelector | toYaml | nindent 8 }}
-      {{- with .Values.tolerations }}
-      tolerations:
-        {{- toYaml . | nindent 8 }}
-      {{- end }}
-      {{- with .Values.affinity }}
-      affinity:
-        {{- toYaml . | nindent 8 }}
-      {{- end }}
+      {{- include "upbeat.placement" . | trim | nindent 6 }}
       {{- $ours := dict "labelSelector" (dict "matchLabels" (include "upbeat.labels" . | fromYaml)) "matchLabelKeys" (list "pod-template-hash") }}
       {{- $spread := .Values.topologySpreadConstraints }}
       {{- if not (kindIs "slice" $spread) }}
@@ -142,14 +122,7 @@ spec:
             timeoutSeconds: 4
             failureThreshold: 5
             terminationGracePeriodSeconds: 1
-          resources:
-            {{- toYaml .Values.resources | nindent 12 }}
-          securityContext:
-            allowPrivilegeEscalation: false
-            readOnlyRootFilesystem: true
-            capabilities:
-              drop: [ALL]
-          terminationMessagePolicy: FallbackToLogsOnError
+          {{- include "upbeat.confinement" . | trim | nindent 10 }}
           {{- if or $extraCAs .Values.extraVolumeMounts }}
           volumeMounts:
             {{- if $extraCAs }}
