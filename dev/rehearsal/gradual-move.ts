@@ -87,14 +87,13 @@ export async function gradualMove(testEnv: TestEnv): Promise<void> {
   assert.deepEqual(intrusions, [], "upbeat wrote in KEDA's namespace");
   report("divided: both scale, and neither the rotator nor a helm upgrade touches the APIService");
 
-  await testEnv.follow("stamp");
-  const stamped = Date.now();
-  await testEnv.follow("return");
+  await testEnv.followBack("let-go", "stamp", "return");
+  const returned = Date.now();
   await growJobs(KEDA_USER);
   await workloads.waitUntilServed();
   await workloads.assertUnchanged();
   assert.equal(await provider(testEnv), "keda");
-  assert.deepEqual(await scalingWrites(cluster, stamped), [], "upbeat wrote after it was told to observe");
+  assert.deepEqual(await scalingWrites(cluster, returned), [], "upbeat wrote after it was told to observe");
   report("going back, upbeat running: it wrote nothing more");
   report("no replica count changed, no HPA was recreated, and no Job was ended or made twice");
 }

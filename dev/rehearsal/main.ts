@@ -9,9 +9,16 @@ import { gradualMove } from "./gradual-move.ts";
 import { helmRules } from "./helm-rules.ts";
 import { enterServiceNetwork } from "./network.ts";
 import { TestEnv } from "./test-env.ts";
+import { waysBack } from "./ways-back.ts";
 import { wholeMove } from "./whole-move.ts";
 
-const PARTS = { switch: wholeMove, gradual: gradualMove, uninstall: helmRules, compare: compareHpas };
+const PARTS = {
+  switch: wholeMove,
+  gradual: gradualMove,
+  back: waysBack,
+  uninstall: helmRules,
+  compare: compareHpas,
+};
 type Part = keyof typeof PARTS;
 
 function folderWith(...files: string[]): (folder: string) => string {
@@ -46,10 +53,12 @@ const options = new Command("npm run rehearse --")
 
 // Nothing can be downloaded once the network is gone.
 await installTools();
-const helm = await installTools([options.helm === "3" ? "kubernetes-helm=3" : "kubernetes-helm"]);
+const helm4 = await installTools(["kubernetes-helm"]);
+const helm = options.helm === "3" ? await installTools(["kubernetes-helm=3"]) : helm4;
 const config = {
   hostsFile: enterServiceNetwork(),
   helm,
+  helm4,
   kedaChart: options.kedaChart,
   builds: { keda: options.kedaBin, upbeat: await chooseBundle(options.bin) },
   manifests: options.manifests ?? [join(PACKAGE_ROOT, "examples")],

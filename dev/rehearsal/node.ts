@@ -29,10 +29,14 @@ export class LocalNode {
     this.#services.close();
   }
 
-  /** Kills a namespace's pods, which then never start again. */
+  /** Kills a namespace's pods, which then do not start until `repair`. */
   async breakDown(namespace: string): Promise<void> {
     this.#down.add(namespace);
     await Promise.all(this.podsIn(namespace).map((pod) => pod.stop("SIGKILL")));
+  }
+
+  repair(namespace: string): void {
+    this.#down.delete(namespace);
   }
 
   podsIn(namespace: string): Pod[] {

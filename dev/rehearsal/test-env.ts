@@ -12,6 +12,8 @@ export interface TestEnvConfig {
   kedaChart: string;
   /** The folder of the helm program. */
   helm: string;
+  /** The same of Helm 4, which the way back needs. */
+  helm4: string;
   hostsFile: string;
   /** Files and folders of ScaledObjects to compare. */
   manifests: string[];
@@ -58,14 +60,21 @@ export class TestEnv {
     await this.#running;
   }
 
-  run(commands: string): Promise<string> {
-    return shell(this.cluster, commands, { PATH: `${this.cluster.file("bin")}:${this.config.helm}` });
+  run(commands: string, helm = this.config.helm): Promise<string> {
+    return shell(this.cluster, commands, { PATH: `${this.cluster.file("bin")}:${helm}` });
   }
 
   /** Runs a step of docs/migrate.md. */
   follow(step: string): Promise<string> {
     progress(`guide: ${step}`);
     return this.run(commandsOf(step));
+  }
+
+  async followBack(...steps: string[]): Promise<void> {
+    for (const step of steps) {
+      progress(`guide: ${step}`);
+      await this.run(commandsOf(step), this.config.helm4);
+    }
   }
 
   namespace(name: string): Promise<ScriptedNamespace> {

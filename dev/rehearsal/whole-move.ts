@@ -72,12 +72,12 @@ export async function wholeMove(testEnv: TestEnv): Promise<void> {
   await testEnv.node.breakDown("upbeat");
   const [homewardCooldown, unstampedCooldown] = [homeward.quieten(), unstamped.quieten()];
   const gap = await readGap(shop, async () => {
-    await testEnv.follow("stamp");
+    await testEnv.followBack("let-go", "stamp");
     await cluster.api("PATCH", `${extras.objectPath(unstamped.name)}/status`, { status: { lastActiveTime } });
-    await testEnv.follow("return");
+    await testEnv.followBack("start-operator", "return");
   });
   report(`going back, upbeat dead: reads failed for ${gap}`);
-  await testEnv.follow("leave");
+  await testEnv.followBack("leave");
   await scalesFromZero(extras, "under-keda");
   await jobs.grow(KEDA_USER);
   const [stamped, control] = [await homewardCooldown, await unstampedCooldown];
