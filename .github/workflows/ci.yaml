@@ -32,7 +32,8 @@ jobs:
         with:
           node-version: ${{ matrix.node }}
           cache: npm
-      - run: .ci/run
+      # These runners have cgroup v2, on which test:node cannot run.
+      - run: .ci/run test test:long
 
   image:
     runs-on: ubuntu-latest
