@@ -1,5 +1,6 @@
 import { hasCode } from "../../kube/errors.ts";
-import { KEDA_FINALIZER, pathOf } from "../../kube/resources.ts";
+import { pathOf } from "../../kube/resources.ts";
+import { KEDA_FINALIZER } from "../../model/object.ts";
 import { plain } from "../../model/text.ts";
 import { messageOf } from "../../telemetry/logger.ts";
 import { withCluster, type ClusterFlags } from "../cluster-flags.ts";

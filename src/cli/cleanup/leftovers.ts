@@ -5,7 +5,6 @@ import {
   API_SERVICES,
   CLUSTER_TRIGGER_AUTHENTICATIONS,
   DEPLOYMENTS,
-  KEDA_FINALIZER,
   LEASES,
   pathOf,
   SCALED_JOBS,
@@ -14,7 +13,7 @@ import {
   TRIGGER_AUTHENTICATIONS,
 } from "../../kube/resources.ts";
 import type { KubeApi } from "../../kube/types.ts";
-import type { KubeObject, Resource } from "../../model/object.ts";
+import { KEDA_FINALIZER, type KubeObject, type Resource } from "../../model/object.ts";
 import { STREAM_SECRET } from "../../peers/key.ts";
 import { SECRET_NAME } from "../../tls/secret.ts";
 
