@@ -1,6 +1,6 @@
 import { afterEach, describe, expect, test, vi } from "vitest";
 import { pass, startClock, stopClock } from "../kube/clock.ts";
-import type { Call, Fault } from "../kube/memory-api.ts";
+import type { Call, Fault, Json } from "../kube/memory-api.ts";
 import { HPAS, POOL, trigger, World } from "./world.ts";
 
 afterEach(stopClock);
@@ -420,3 +420,28 @@ test("a leader that loses its Lease between its reads and its write leaves the c
   await pass(20_000);
   expect([world.replica.election.leading, world.replicas]).toEqual([false, 0]);
 });
+
+test.each([
+  ["web", 2],
+  ["api", 9],
+])(
+  "the Paused message of format version 2 tells whose count is stored (target %s)",
+  async (name, restored) => {
+    const spec = { advanced: { restoreToOriginalReplicaCount: true } };
+    const world = await World.start({ spec, annotations: { "autoscaling.keda.sh/paused-replicas": "4" } });
+    await pass(3000);
+    world.replica.kill();
+    world.api.create("deployments", { metadata: { namespace: "shop", name: "api" }, spec: { replicas: 9 } });
+    world.api.edit("scaledobjects", "web", ({ metadata, spec, status }) => {
+      delete metadata.annotations["upbeat.sh/original-target"];
+      status.conditions.find(({ type }: Json) => type === "Paused").message =
+        "Held at 4 replicas, with no HPA (apps/deployment/web)";
+      spec.scaleTargetRef.name = name;
+    });
+    world.restart();
+    await pass(5000);
+    world.api.delete("scaledobjects", "web");
+    await pass(5000);
+    expect([world.object, world.api.get("deployments", name).spec.replicas]).toEqual([undefined, restored]);
+  },
+);
