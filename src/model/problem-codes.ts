@@ -37,6 +37,10 @@ export const PROBLEM_CODES = {
   "unknown-key": warning("A trigger has a key that it does not read."),
   "ignored-setting": warning("A setting is ignored, and the count may differ from what it asks."),
   "doubtful-trigger": warning("A trigger's settings run, but seldom as their author meant."),
+  "doubtful-address": warning("A server's address ends in a path that upbeat adds itself."),
+  "hidden-work": warning(
+    "A trigger cannot see the work that consumers hold, and the workload can reach zero.",
+  ),
   "doubtful-formula": warning("A formula leaves a trigger out, or reads one that does not exist."),
   "doubtful-annotation": warning("An annotation is misspelt, in the wrong place, or has an unclear value."),
   "unknown-job-field": warning("`jobTargetRef` has a field that only a newer Kubernetes could know."),
@@ -53,7 +57,9 @@ export const PROBLEM_CODES = {
   "needs-edit": warning(
     "With `--cluster`, an object that the last release or KEDA runs will not scale as it does there.",
   ),
-  "invalid-query": warning("A query is one that its source would refuse."),
+  "invalid-query": warning(
+    "A query is one that its source would refuse, or a `valueLocation` is in another syntax.",
+  ),
   "counter-without-rate": warning("A query uses a counter's total, which only grows."),
   "rate-without-range": warning("A query gives no range, such as `[2m]`, to a function that needs one."),
   "several-series": warning(

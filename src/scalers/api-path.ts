@@ -14,5 +14,5 @@ export function apiPathProblems(serverAddress: string, queryUrl: (serverAddress:
   // The loki trigger completes an address that holds the start of its path.
   if (!added.includes("/api/v1/")) return [];
   const message = `ends in ${ending}, so queries would go to …${ending}${added}; remove that ending`;
-  return [problemAt("warning", "serverAddress", message)];
+  return [problemAt("doubtful-address", "serverAddress", message)];
 }

@@ -3,7 +3,9 @@ import { slipFinder } from "../lang/spelling.ts";
 import type { ProblemCode } from "../model/problem-codes.ts";
 import { notice, type Problem } from "../model/problem.ts";
 import { quoted } from "../model/text.ts";
-import type { ParseContext, Parsed } from "./types.ts";
+import type { Field, Fields, ParseContext, Parsed, Values } from "./types.ts";
+
+export type { Field, Fields };
 
 /** The most characters in one metadata value, such as a query. */
 export const MAX_VALUE_LENGTH = 65_536;
@@ -15,37 +17,6 @@ export const MAX_PAIRS = 100;
 export const MAX_UNKNOWN_KEYS_NAMED = 8;
 /** A longer one would overflow a timer. */
 export const MAX_DURATION_MS = 2 ** 31 - 1;
-
-interface Values {
-  string: string;
-  /** An http or https address. */
-  url: string;
-  boolean: boolean;
-  number: number;
-  integer: number;
-  /** An HPA's target: at least 0.001 once rounded. An optional one of 0 counts as absent. */
-  target: number;
-  /** In milliseconds. */
-  duration: number;
-  list: readonly string[];
-  map: Readonly<Record<string, string>>;
-}
-
-export interface Field {
-  readonly kind: keyof Values;
-  /** One line, for the reference. */
-  readonly description: string;
-  readonly required?: boolean;
-  /** Written as in a manifest. */
-  readonly default?: string;
-  /** The only values allowed for a `string`. */
-  readonly oneOf?: readonly string[];
-  /** Other spellings of the key. */
-  readonly aliases?: readonly string[];
-}
-
-/** A trigger's metadata keys. Declare them `as const satisfies Fields`. */
-export type Fields = Readonly<Record<string, Field>>;
 
 type ValueOf<F extends Field> = F extends { oneOf: readonly (infer Choice)[] } ? Choice : Values[F["kind"]];
 

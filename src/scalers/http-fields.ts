@@ -61,7 +61,11 @@ export function authProblems(
   }
   if (sendsApiKey || !authModes.includes("apiKey")) return [];
   return [
-    problemAt("warning", "authModes", "has apiKey, which this trigger does not send; use the custom mode"),
+    problemAt(
+      "ignored-setting",
+      "authModes",
+      "has apiKey, which this trigger does not send; use the custom mode",
+    ),
   ];
 }
 

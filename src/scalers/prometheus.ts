@@ -56,7 +56,7 @@ function requestProblems({ customHeaders = {}, queryParameters = {} }: Config): 
   if ("time" in queryParameters) {
     problems.push(
       problemAt(
-        "warning",
+        "ignored-setting",
         "queryParameters",
         "has time, which is not sent; to look back, use offset in the query",
       ),

@@ -56,7 +56,7 @@ function resourceScaler(resource: ResourceConfig["resource"]): Scaler<ResourceCo
         const message = metricType
           ? "is ignored beside the trigger's metricType, and KEDA refuses it since 2.18; remove it"
           : "works here, but KEDA refuses it since 2.18; move it up beside the trigger's type as metricType";
-        problems.push(problemAt("warning", "type", message));
+        problems.push(problemAt("outdated-field", "type", message));
       }
       const target = readTarget(metricType ?? oldType, value);
       if ("severity" in target) return { problems: [...problems, target] };

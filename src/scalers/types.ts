@@ -5,11 +5,42 @@ import type { Problem } from "../model/problem.ts";
 import type { Sample } from "../model/result.ts";
 import type { Sighting } from "../model/scrape.ts";
 import type { Network } from "../net/network.ts";
-import type { Fields } from "./fields.ts";
 
 export type { Credentials };
 
 export type MetricType = "AverageValue" | "Value" | "Utilization";
+
+/** What each kind of metadata value is read into. */
+export interface Values {
+  string: string;
+  /** An http or https address. */
+  url: string;
+  boolean: boolean;
+  number: number;
+  integer: number;
+  /** An HPA's target: at least 0.001 once rounded. An optional one of 0 counts as absent. */
+  target: number;
+  /** In milliseconds. */
+  duration: number;
+  list: readonly string[];
+  map: Readonly<Record<string, string>>;
+}
+
+export interface Field {
+  readonly kind: keyof Values;
+  /** One line, for the reference. */
+  readonly description: string;
+  readonly required?: boolean;
+  /** Written as in a manifest. */
+  readonly default?: string;
+  /** The only values allowed for a `string`. */
+  readonly oneOf?: readonly string[];
+  /** Other spellings of the key. */
+  readonly aliases?: readonly string[];
+}
+
+/** A trigger's metadata keys. Declare them `as const satisfies Fields`. */
+export type Fields = Readonly<Record<string, Field>>;
 
 export interface ParseContext {
   namespace: string;

@@ -2,7 +2,7 @@ import { Option, type Command } from "commander";
 import { repeated } from "../replay/command.ts";
 import type { CheckOptions } from "./index.ts";
 
-export const CHECK_FORMATS = ["text", "json", "sarif", "github"] as const;
+export const CHECK_FORMATS = ["text", "json", "sarif", "github"] satisfies CheckOptions["output"][];
 
 export function defineCheck(command: Command): void {
   command

@@ -7,7 +7,6 @@ import { serverOf } from "../replay/queries.ts";
 import { printJson } from "../terminal.ts";
 import { githubCommands, sarifOf } from "./ci-formats.ts";
 import { listManifests } from "./cluster.ts";
-import type { CHECK_FORMATS } from "./command.ts";
 import { readManifests } from "./documents.ts";
 import { examine, type ExamineOptions } from "./examine.ts";
 import { explainUnreadable, filesAt, readText, STANDARD_INPUT, STDIN_LABEL } from "./inputs.ts";
@@ -17,7 +16,7 @@ import { formatReport, type Report } from "./report.ts";
 
 export interface CheckOptions
   extends Omit<ClusterFlags, "output">, Omit<ExamineOptions, "server" | "namespace"> {
-  output?: (typeof CHECK_FORMATS)[number];
+  output?: "text" | "json" | "sarif" | "github";
   prometheus?: string;
   header?: string[];
   token?: string;

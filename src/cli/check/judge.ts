@@ -1,46 +1,24 @@
-import type { Plan } from "../../model/plan.ts";
 import { error, type Problem } from "../../model/problem.ts";
-import type { JobPlan } from "../../model/scaled-job.ts";
-import type { SchedulePlan } from "../../model/schedule.ts";
 import { scaledJobSpec } from "../../model/schemas/scaled-job.ts";
 import { scaledObjectSpec } from "../../model/schemas/scaled-object.ts";
-import {
-  triggerAuthenticationSpec,
-  type TriggerAuthenticationSpec,
-} from "../../model/schemas/trigger-authentication.ts";
+import { triggerAuthenticationSpec } from "../../model/schemas/trigger-authentication.ts";
 import { nearest } from "../../scalers/fields.ts";
 import { authenticationProblems, secretStoreProblems } from "../../spec/authentication.ts";
 import { changesFor, type Stored } from "../../spec/changes/index.ts";
-import { reviewScaledObject, type ScaledObjectManifest } from "../../spec/review.ts";
+import { reviewScaledObject } from "../../spec/review.ts";
 import { reviewScaledJob } from "../../spec/scaled-job.ts";
+import type { Judged } from "./judged.ts";
 import { textAt, valueAt, type Manifest } from "./manifest.ts";
 import { judgeSchedule } from "./schedules.ts";
 import { manifestSchema, readShape } from "./shape.ts";
+
+export type { Judged };
 
 const API_VERSION = "keda.sh/v1alpha1";
 const KINDS = ["ScaledObject", "ScaledJob", "TriggerAuthentication", "ClusterTriggerAuthentication"];
 const scaledObject = manifestSchema(scaledObjectSpec);
 const scaledJob = manifestSchema(scaledJobSpec);
 const authentication = manifestSchema(triggerAuthenticationSpec);
-
-/** One of KEDA's objects, and what is known to be wrong with it. */
-export interface Judged {
-  manifest: Manifest;
-  problems: Problem[];
-  /** Of a ScaledObject that has the right shape. */
-  object?: ScaledObjectManifest;
-  plan?: Plan | undefined;
-  /** Of a valid ScaledJob. */
-  job?: JobPlan | undefined;
-  /** Of an authentication object. */
-  authentication?: TriggerAuthenticationSpec;
-  /** Of a valid ScalingSchedule. */
-  schedule?: { namespace: string; plan: SchedulePlan } | undefined;
-}
-
-export function triggersOf({ plan, job }: Judged): Plan["triggers"] {
-  return (plan ?? job)?.triggers ?? [];
-}
 
 function changesIfStored({ stored }: Manifest, object: Stored): Problem[] {
   return stored ? changesFor(object) : [];

@@ -6,7 +6,7 @@ import { Network } from "../../net/network.ts";
 import { scalerOf, SourceError, type Surroundings } from "../../scalers/index.ts";
 import type { PrometheusQuery } from "../../scalers/prometheus.ts";
 import { messageOf } from "../../telemetry/logger.ts";
-import { triggersOf, type Judged } from "./judge.ts";
+import { triggersOf, type Judged } from "./judged.ts";
 import { titleOf, type Place } from "./manifest.ts";
 
 export const MAX_CONCURRENT_QUERIES = 16;

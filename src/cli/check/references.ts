@@ -6,7 +6,7 @@ import type { Surroundings } from "../../scalers/index.ts";
 import { missingAuthentication, secretStoreProblems } from "../../spec/authentication.ts";
 import { recipientProblems } from "../../spec/changes/recipients.ts";
 import { misspellingOf } from "../../lang/spelling.ts";
-import { triggersOf, type Judged } from "./judge.ts";
+import { triggersOf, type Judged } from "./judged.ts";
 import { mappingAt, textAt, type Manifest } from "./manifest.ts";
 import { misspeltParameters, unmetNeeds } from "../../spec/parameters.ts";
 

@@ -9,7 +9,7 @@ import { readsPods, requestProblems } from "../../spec/requests.ts";
 import type { ScaledObjectManifest } from "../../spec/review.ts";
 import { claimOf } from "../../spec/scaled-object.ts";
 import { unreachableCounts, unreachableJobCounts } from "../../spec/unreachable-counts.ts";
-import type { Judged } from "./judge.ts";
+import type { Judged } from "./judged.ts";
 import { textAt, valueAt, type Manifest } from "./manifest.ts";
 import { labelsOf } from "./schedules.ts";
 

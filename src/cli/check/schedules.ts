@@ -3,9 +3,10 @@ import { SCALING_SCHEDULE, type SchedulePlan } from "../../model/schedule.ts";
 import { scalingScheduleSpec } from "../../model/schemas/scaling-schedule.ts";
 import { nextOpenings } from "../../lang/cron/calendar.ts";
 import { nearest } from "../../scalers/fields.ts";
+import { changesForSchedule } from "../../spec/changes/index.ts";
 import { MAX_NAMESPACE_WINDOWS, planSchedule, TOO_MANY_WINDOWS } from "../../spec/scaling-schedule.ts";
 import { scheduleAdvice, type Selectable } from "../../spec/schedule-advice.ts";
-import type { Judged } from "./judge.ts";
+import type { Judged } from "./judged.ts";
 import { textAt, titleOf, valueAt, type Manifest, type Place } from "./manifest.ts";
 import { manifestSchema, readShape } from "./shape.ts";
 
@@ -42,7 +43,8 @@ export function judgeSchedule(manifest: Manifest, namespace: string): Judged | u
   const { metadata, spec } = readShape(schema, value, problems) ?? {};
   if (!metadata || !spec) return { manifest, problems };
   const { plan, problems: found } = planSchedule(metadata.name ?? metadata.generateName ?? "", spec);
-  return { manifest, problems: [...problems, ...found], schedule: plan && { namespace, plan } };
+  const changes = manifest.stored && plan ? changesForSchedule(plan) : [];
+  return { manifest, problems: [...problems, ...found, ...changes], schedule: plan && { namespace, plan } };
 }
 
 export function labelsOf({ value }: Manifest): Record<string, string> {

@@ -53,7 +53,7 @@ function accessProblems(config: Config, context: ParseContext): Problem[] {
   }
   if (config.queueLengthStrategy === "visibleonly" && context.reachesZero) {
     const message = "visibleonly hides work in progress, so busy workers can be scaled to zero; use all";
-    problems.push(problemAt("warning", "queueLengthStrategy", message));
+    problems.push(problemAt("hidden-work", "queueLengthStrategy", message));
   }
   return problems;
 }

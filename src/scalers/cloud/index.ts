@@ -16,7 +16,7 @@ export function cloudProblems({ identityOwner = "pod" }: Pick<CloudConfig, "iden
   if (identityOwner === "pod" || identityOwner === "operator") return [];
   return [
     problemAt(
-      "warning",
+      "doubtful-trigger",
       "identityOwner",
       "is neither pod nor operator, and counts as operator; write one of the two",
     ),

@@ -126,7 +126,11 @@ export function problemsOf(config: Config, context: ParseContext, isStrict: bool
   }
   if (config.partitionLimitation && !hasTopic) {
     problems.push(
-      problemAt("warning", "partitionLimitation", "is ignored without a topic; add one, or remove it"),
+      problemAt(
+        "ignored-setting",
+        "partitionLimitation",
+        "is ignored without a topic; add one, or remove it",
+      ),
     );
   }
 

@@ -27,7 +27,7 @@ function locationProblems({ format, valueLocation }: Config): Problem[] {
   if (format === "prometheus" || !/^\$\.|\w\[\d+\]/.test(valueLocation)) return [];
   const message =
     "looks like JSONPath, but $ and [0] are taken as parts of keys; write a path such as queues.0.depth";
-  return [problemAt("warning", "valueLocation", message)];
+  return [problemAt("invalid-query", "valueLocation", message)];
 }
 
 function serviceProblems({ aggregateFromKubeServiceEndpoints, url }: Config): Problem[] {

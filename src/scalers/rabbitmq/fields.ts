@@ -83,7 +83,9 @@ function hostProblems(config: Config, context: ParseContext): Problem[] {
   if ((scheme ?? protocol) !== "amqp") return [];
   const advice =
     "is AMQP, which does not count unacknowledged messages, so a busy consumer can be scaled to zero before upbeat learns to wait longer; use the management API's http URL";
-  const warnings = context.reachesZero ? [problemAt("warning", scheme ? "host" : "protocol", advice)] : [];
+  const warnings = context.reachesZero
+    ? [problemAt("hidden-work", scheme ? "host" : "protocol", advice)]
+    : [];
   return [...amqpProblems(config), ...warnings];
 }
 

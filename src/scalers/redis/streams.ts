@@ -44,7 +44,9 @@ function streamProblems(config: Config, context: ParseContext): Problem[] {
   const key = targetKey(config);
   const problems = targetProblems(key, config[key], context);
   if (key === "streamLength" && config.lagCount) {
-    problems.push(problemAt("warning", "lagCount", "is ignored without consumerGroup; add the group"));
+    problems.push(
+      problemAt("ignored-setting", "lagCount", "is ignored without consumerGroup; add the group"),
+    );
   }
   return problems;
 }

@@ -2,11 +2,21 @@
 // An object that is newly refused needs none here, since its error names the edit.
 
 import { INTENT_ANNOTATIONS, isOn } from "../intent.ts";
+import { targetOf } from "../scaled-object.ts";
 import { isTrue } from "../triggers.ts";
-import { annotations, reachesZero, scaledJobs, triggers, type Change, type Metadata } from "./change.ts";
+import {
+  annotations,
+  reachesZero,
+  scaledJobs,
+  scaledObjects,
+  triggers,
+  type Change,
+  type Metadata,
+} from "./change.ts";
 
 const { paused, scaleInPaused, scaleOutPaused, forceActivation } = INTENT_ANNOTATIONS;
 const WAS_FALSE = /^(0|f|F|false|False|FALSE)$/;
+const WATCHED_KINDS = ["Deployment", "StatefulSet", "Rollout"];
 const SQL = "postgresql|mysql";
 const STREAMS = "redis(-cluster|-sentinel)?-streams";
 const SQL_TEXT = /'[^']*'|"[^"]*"|`[^`]*`/g;
@@ -76,7 +86,7 @@ export const RELEASE_CHANGES: readonly Change[] = [
   {
     code: "changed",
     message:
-      "A partial result, such as one with a warning or with pods that do not answer, only raises the count; no edit is needed",
+      "A partial result, such as one with a warning, late data or pods that do not answer, only raises the count; no edit is needed",
     find: triggers(
       "prometheus|loki|aws-cloudwatch|metrics-api",
       (metadata, _, { type }) => type !== "metrics-api" || isTrue(metadata.aggregateFromKubeServiceEndpoints),
@@ -147,6 +157,18 @@ export const RELEASE_CHANGES: readonly Change[] = [
     message:
       "With a ca parameter, sslmode require and verify-ca trust that CA alone, and without one verify-ca checks the name too; see that ca is the server's",
     find: triggers("postgresql", ({ sslmode = "require" }) => /^(require|verify-ca)$/.test(sslmode)),
+  },
+  {
+    code: "changed",
+    message:
+      "Where upbeat cannot watch the target's kind, it now holds a count by failing the HPA's read; unless you have, grant its ServiceAccount list and watch on this kind",
+    find: scaledObjects(["scaleTargetRef"], (spec) => !WATCHED_KINDS.includes(targetOf(spec).kind)),
+  },
+  {
+    code: "changed",
+    message:
+      "A count that you raise by hand stands for one scale-down window, and a workload that was never active gets a whole cooldown; no edit is needed",
+    find: scaledObjects([], (_, object) => reachesZero(object)),
   },
   {
     code: "changed",

@@ -56,11 +56,7 @@ export function admission({ test, cluster }: Staged) {
         ["apply", "-n", ns.name, "-f", "-"],
         ns.scaledObject("web", { triggers }),
       );
-      for (const warning of [
-        /metadata\.metricType/,
-        /activateThreshold.*activationThreshold/,
-        /triggers\[1\]\.metadata\.type/,
-      ]) {
+      for (const warning of [/metadata\.metricType/, /activateThreshold.*activationThreshold/]) {
         expect(stderr).toMatch(warning);
       }
       await ns.scalesTo("web", 2);

@@ -30,11 +30,12 @@ const object = (kind, spec, annotations = {}, name = "web") => ({
 const scaled = (spec = {}, annotations = {}, name = "web") =>
   object(
     "ScaledObject",
-    { scaleTargetRef: { name }, triggers: [trigger("cron")], ...spec },
+    { scaleTargetRef: { name }, minReplicaCount: 1, triggers: [trigger("cron")], ...spec },
     { "upbeat.sh/early-scale-up": "true", ...annotations },
     name,
   );
 const on = (type, metadata?, more?) => scaled({ triggers: [trigger(type, metadata, more)] });
+const sleepy = (one) => scaled({ minReplicaCount: 0, triggers: [one] });
 const job = (spec = {}) =>
   object("ScaledJob", {
     jobTargetRef: jobSpec("work:1"),
@@ -42,6 +43,13 @@ const job = (spec = {}) =>
     triggers: [trigger("cron")],
     ...spec,
   });
+const schedule = (bounds) => ({
+  ...object("ScalingSchedule", {
+    selector: {},
+    windows: [{ start: CRON.start, end: CRON.end, timezone: "UTC", ...bounds }],
+  }),
+  apiVersion: "upbeat.sh/v1alpha1",
+});
 const flagged = (name, text) => scaled({}, { [`autoscaling.keda.sh/${name}`]: text });
 const sql = (query) => on("postgresql", { query });
 const SHARED = { authenticationRef: { kind: "ClusterTriggerAuthentication", name: "login" } };
@@ -76,12 +84,23 @@ const CASES: [string, object, object][] = [
   ["runs read-only", on("postgresql"), on("cron")],
   ["lagCount also counts", on("redis-streams", { lagCount: "5" }), on("redis-streams")],
   ["Unread entries now wake", on("redis-streams"), on("redis-streams", { lagCount: "5" })],
-  ["The cooldown grows", on("rabbitmq", { host: "amqp://mq.test/" }), on("rabbitmq")],
+  [
+    "The cooldown grows",
+    sleepy(trigger("rabbitmq", { host: "amqp://mq.test/" })),
+    sleepy(trigger("rabbitmq")),
+  ],
   ["Expired records", on("kafka"), on("cron")],
   ["without a commit now hold", on("kafka", { scaleToZeroOnInvalidOffset: "true" }), on("kafka")],
   ["none is delivered", on("rabbitmq", { mode: "DeliverGetRate", value: "1" }), on("rabbitmq")],
   ["A URL is refused", on("rabbitmq", { host: "", hostFromEnv: "MQ" }), on("rabbitmq")],
   ["trust that CA alone", on("postgresql"), on("postgresql", { sslmode: "verify-full" })],
+  [
+    "cannot watch the target",
+    scaled({ scaleTargetRef: { apiVersion: "example.com/v1", kind: "Pool", name: "a" } }),
+    scaled(),
+  ],
+  ["never active", scaled({ minReplicaCount: 0 }), scaled()],
+  ["After the window", schedule({ minReplicas: 3 }), schedule({ maxReplicas: 3 })],
   ["Running Jobs now finish", job({ rollout: {} }), job()],
   ["Short Jobs", job({ minReplicaCount: 1 }), job()],
   ["eager now", job({ scalingStrategy: { strategy: "eager" } }), job()],

@@ -28,7 +28,7 @@ test.each([
 ])("warns of the old metadata.type, which yields to a metricType of %s", (metricType, type) => {
   const { config, problems } = parse(cpu, metricType, { type: "Utilization", value: "60" });
   expect(config.target.type).toBe(type);
-  expect(problems).toMatchObject([{ severity: "warning", path: ["metadata", "type"] }]);
+  expect(problems).toMatchObject([{ severity: "note", path: ["metadata", "type"] }]);
 });
 
 test.each([
