@@ -108,7 +108,7 @@ test("upbeat cleanup, with the hook's rights, takes only what is upbeat's and le
   const KUBECONFIG = cluster.writeKubeconfig("hook", await cluster.token("autoscaling", "upbeat-cleanup"));
   const cleanup = async () =>
     (
-      await promisify(execFile)(process.execPath, [inject("bin"), "cleanup", "-n=autoscaling"], {
+      await promisify(execFile)(process.execPath, [inject("bin"), "cleanup", "--namespace=autoscaling"], {
         env: { KUBECONFIG },
       })
     ).stdout;
