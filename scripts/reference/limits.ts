@@ -24,6 +24,8 @@ import { MAX_BYTES_IN_FLIGHT } from "../../src/net/reply-memory.ts";
 import { MAX_TOKENS } from "../../src/net/tokens.ts";
 import { MAX_CRON_LENGTH } from "../../src/lang/cron/expression.ts";
 import * as formula from "../../src/lang/formula/limits.ts";
+import { MAX_PARSED_DEPTH, MAX_PARSED_LENGTH } from "../../src/lang/promql/parser.ts";
+import { MAX_WITNESSED_SELECTORS } from "../../src/scalers/prometheus-witnesses.ts";
 import { MAX_ENTITIES } from "../../src/scalers/azure/service-bus-api.ts";
 import { MAX_ERROR_TEXT } from "../../src/net/excerpt.ts";
 import { MAX_MESSAGE_BYTES, MAX_PUSHES_PER_SECOND } from "../../src/scalers/external/channels.ts";
@@ -176,6 +178,11 @@ export const LIMITS: readonly (readonly string[])[] = [
     "Cached reviews",
     `${count(reviews.MAX_CACHED_REVIEWS)}, ${size(reviews.MAX_CACHED_REVIEW_BYTES)}`,
     OLDEST,
+  ],
+  [
+    "PromQL whose empty result is checked",
+    `${count(MAX_PARSED_LENGTH, "characters")}, ${count(MAX_PARSED_DEPTH, "levels")}, ${count(MAX_WITNESSED_SELECTORS, "selectors")}`,
+    "An empty result is a lower bound",
   ],
   ["Reviews under way", count(reviews.MAX_PENDING_REVIEWS), "A new caller is refused"],
   [

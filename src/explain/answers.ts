@@ -15,6 +15,8 @@ export interface TriggerAnswer {
   activationThreshold: number | undefined;
   ageSeconds: number | undefined;
   latencySeconds: number | undefined;
+  /** If its polls follow scrapes: the age of the newest that it holds, and how long upbeat took to get that one. */
+  scrape?: { ageSeconds: number; tookSeconds: number; intervalSeconds: number } | undefined;
   /** Why it has no value, or what is doubtful about the one that it has. */
   remark: string | undefined;
   failures: number;

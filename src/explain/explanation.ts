@@ -105,12 +105,20 @@ export function triggerAnswer(trigger: TriggerReading, { now, wallMs }: Moment):
       plan.description.kind === "external" ? plan.description.activationThreshold : undefined,
     ageSeconds: asked && seconds(now - asked.askedAt),
     latencySeconds: asked && seconds(asked.latencyMs),
+    scrape: scrapeAnswer(outcome, now),
     remark: outcome.kind === "value" ? describeCaveat(outcome.sample) : outcome.message,
     failures,
     lastError: lastError && { message: lastError.message, ageSeconds: seconds(now - lastError.at) },
     history: history.map((value) => (Number.isNaN(value) ? null : value)),
     nextEdge: nextEdgeOf(plan, wallMs),
   };
+}
+
+function scrapeAnswer(outcome: TriggerReading["outcome"], now: number): TriggerAnswer["scrape"] {
+  if (outcome.kind !== "value" || !outcome.scrape) return undefined;
+  const { ageMs, tookMs, periodMs } = outcome.scrape;
+  const ageSeconds = seconds(now - outcome.askedAt + ageMs);
+  return { ageSeconds, tookSeconds: seconds(tookMs), intervalSeconds: seconds(periodMs) };
 }
 
 function stateOf({ outcome, active, fallingBack }: TriggerReading): TriggerAnswer["state"] {

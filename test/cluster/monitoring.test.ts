@@ -62,7 +62,10 @@ function metricsIn(query: string): string[] {
 
 test("a trial is not taken for a failed switch", async () => {
   await ns.app("shop", { replicas: 0, load: 40, spec: { minReplicaCount: 0 } });
-  await ns.app("quiet", { load: {} });
+  await ns.app("quiet", {
+    load: {},
+    spec: { triggers: [ns.trigger("quiet", { ignoreNullValues: "true" })] },
+  });
   await fires("UpbeatStillObserving", "UpbeatSingleReplica");
   expect(await firing()).not.toContain("UpbeatObservingAfterSwitch");
 });
@@ -79,12 +82,14 @@ test("failing sources raise alerts", async () => {
   const fallback = { failureThreshold: 1, replicas: 2 };
   await ns.app("broken", { load: { status: 503 } });
   await ns.app("cushioned", { load: { status: 503 }, spec: { fallback } });
+  await ns.app("blind", { replicas: 3, load: {} });
   await ns.create(ns.scaledObject("targetless"));
   await fires(
     "UpbeatQueriesFailing",
     "UpbeatReadsFailing",
     "UpbeatObjectsFailing",
     "UpbeatObjectsInFallback",
+    "UpbeatCountsHeld",
   );
 });
 

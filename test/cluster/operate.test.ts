@@ -132,7 +132,8 @@ test.concurrent(
     const held = behaving({ scaleDown: { selectPolicy: "Disabled" } });
     const triggers = [ns.trigger("unready", {}, { metricType: "Value" })];
     await ns.app("unready", { replicas: 3, load: 50, spec: { triggers, ...held } });
-    await ns.app("empty", { replicas: 3, load: NaN, spec: held });
+    const lenient = [ns.trigger("empty", { ignoreNullValues: "true" })];
+    await ns.app("empty", { replicas: 3, load: NaN, spec: { triggers: lenient, ...held } });
     await explained(
       ns,
       "unready",

@@ -58,7 +58,7 @@ export function formatExplanation(explanation: Explanation): string {
 
 function triggerSection(trigger: TriggerAnswer, underFormula: boolean): string {
   const { label, state, query, metrics, activationThreshold, ageSeconds, latencySeconds = 0 } = trigger;
-  const { remark, failures, lastError, history, nextEdge } = trigger;
+  const { remark, failures, lastError, history, nextEdge, scrape } = trigger;
   const activation = activationThreshold === undefined ? "" : `, active above ${figure(activationThreshold)}`;
   const values = metrics.map(({ name, value, threshold }): Row => {
     const limits = underFormula ? "" : ` (threshold ${figure(threshold)}${activation})`;
@@ -76,6 +76,11 @@ function triggerSection(trigger: TriggerAnswer, underFormula: boolean): string {
     [
       nextEdge?.opens ? "opens" : "shuts",
       nextEdge && `at ${nextEdge.time}, in ${duration(nextEdge.inSeconds)}`,
+    ],
+    [
+      "scraped",
+      scrape &&
+        `${duration(scrape.ageSeconds)} ago, as every ${duration(scrape.intervalSeconds)}; upbeat had it ${duration(scrape.tookSeconds)} later`,
     ],
     ["asked", ageSeconds !== undefined && `${duration(ageSeconds)} ago, took ${duration(latencySeconds)}`],
     ["recent", history.length > 0 && `${sparkline(history)}${range}`],

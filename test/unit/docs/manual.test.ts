@@ -1,6 +1,7 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
+import { PAGES_WITH_FIGURES, withFigures } from "../../../scripts/generate/figures.ts";
 import { REFERENCE_PATH, referencePage } from "../../../scripts/reference/page.ts";
 
 const read = (path: string) => readFileSync(path, "utf8");
@@ -19,6 +20,14 @@ const anchorsOf = (path: string) =>
 test("the reference is in step with the code; npm run generate rewrites it", async () => {
   expect(read(REFERENCE_PATH)).toBe(await referencePage());
 });
+
+test.each(PAGES_WITH_FIGURES)(
+  "the figures of %s are the saved ones; npm run generate rewrites them",
+  (page) => {
+    expect(read(page)).toContain("<!-- figures:");
+    expect(read(page)).toBe(withFigures(read(page)));
+  },
+);
 
 test("the README lists every page", () => {
   expect(pages.filter((page) => !read("README.md").includes(`(${page})`))).toEqual([]);

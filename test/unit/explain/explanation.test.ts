@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
-import { explain } from "../../../src/explain/explanation.ts";
+import { formatExplanation } from "../../../src/cli/explain/report.ts";
+import { explain, triggerAnswer } from "../../../src/explain/explanation.ts";
 import { toScaledObject } from "../../../src/objects/scaled-object.ts";
 import { assess } from "../../../src/policy/object/assess.ts";
 import { systemClock } from "../../../src/telemetry/clock.ts";
@@ -69,6 +70,18 @@ async function explained(scene: Scene) {
   const assessed = () => ({ ...assess(object.plan!, readings as never, false, 0), plan: object.plan });
   return JSON.parse(JSON.stringify(await explain(withFleet(parts, assessed), "shop", "web")));
 }
+
+test("a trigger that follows scrapes says when its data was scraped, and how long upbeat took", async () => {
+  const reading = readingOf(
+    { index: 0, type: "prometheus", config: {}, description: { kind: "external", activationThreshold: 0 } },
+    10,
+  );
+  Object.assign(reading.outcome, { scrape: { ageMs: 15_500, tookMs: 520, periodMs: 30_000 } });
+  const triggers = [triggerAnswer(reading as never, { now: 2500, wallMs: 0 })];
+  expect(formatExplanation({ ...(await explained({ replicas: 1 })), triggers })).toMatch(
+    /scraped +18 s ago, as every 30 s; upbeat had it 520 ms later/,
+  );
+});
 
 const scaleInPaused = "scaling in is paused by autoscaling.keda.sh/paused-scale-in";
 
