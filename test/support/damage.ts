@@ -2,6 +2,7 @@ import { once } from "node:events";
 import { connect, createServer, type Socket } from "node:net";
 import { TLSSocket, type SecureContext } from "node:tls";
 import fc from "fast-check";
+import { onTestFinished } from "vitest";
 import { listen } from "../../dev/machine/ports.ts";
 
 /** How long a connection lasts after its damage, so that a client that waits for more need not time out. */
@@ -73,13 +74,9 @@ export class DamagingProxy {
 
   static async start(tls: ProxyTls | undefined, plan?: Plan) {
     const proxy = new DamagingProxy(tls, plan);
+    onTestFinished(() => void proxy.#server.close());
     proxy.port = await listen(proxy.#server);
     return proxy;
-  }
-
-  /** Takes no more connections. Those that are open go on. */
-  close() {
-    this.#server.close();
   }
 
   async #accept(raw: Socket) {

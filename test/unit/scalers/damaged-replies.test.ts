@@ -7,6 +7,7 @@ import pLimit from "p-limit";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { listen } from "../../../dev/machine/ports.ts";
 import { Network } from "../../../src/net/network.ts";
+import { Channels } from "../../../src/scalers/external/channels.ts";
 import { findScaler } from "../../../src/scalers/index.ts";
 import { issue } from "../../support/certificates.ts";
 import { DAMAGE, DamagingProxy, type Plan, type ProxyTls } from "../../support/damage.ts";
@@ -195,7 +196,6 @@ async function session(client: Client, secure: boolean, plan?: Plan) {
   );
   await network.close();
   await pause(50);
-  proxy.close();
   return { outcome, replies: proxy.replies };
 }
 
@@ -220,6 +220,12 @@ test.each(CASES)(
       const spy = vi.spyOn(console, method).mockReturnValue();
       onTestFinished(() => spy.mockRestore());
     }
+    // An unused gRPC channel would go on dialling its port for two minutes, and another test may get that port.
+    const acquired = vi.spyOn(Channels.prototype, "acquire");
+    onTestFinished(() => {
+      for (const { value } of acquired.mock.results) value.client.close();
+      acquired.mockRestore();
+    });
     const { outcome, replies } = await session(client, secure);
     expect(outcome).toBe(VALUE);
     const strays = [...client.strays, ...replies];
