@@ -40,7 +40,7 @@ function ask(query: string, more: Record<string, string> = {}): Promise<Sample> 
     prometheus.connect?.(
       config,
       { parameters: {}, environment: {} },
-      { network, kube, emptyResult: "zero", partialResult: "use" },
+      { network, kube, emptyResult: "hold", partialResult: "hold" },
     );
   assert.ok(source);
   return source.read(AbortSignal.timeout(source.timeoutMs), []);
@@ -56,8 +56,9 @@ const CHECKS: Record<string, () => Promise<void>> = {
   "a path prefix": () => gives(ask("sum(jobs)", { serverAddress: `${origin}/prometheus/` }), 42),
   queryParameters: () => gives(ask("sum(jobs)", { queryParameters: "extra_label=queue=sms" }), 2),
   "a long query, by POST": () => gives(ask(`sum(jobs{queue!="${"x".repeat(MAX_GET_LENGTH)}"})`), 42),
-  "an empty result": async () =>
-    assert.deepEqual(await ask("absent_metric"), { values: [0], caveat: "empty" }),
+  "a true zero": async () => assert.equal((await ask("sum(jobs) > 100")).absence?.kind, "ended"),
+  "a blind result": async () =>
+    assert.match((await ask("sum(jbos)")).lowerBound ?? "", /no series has the name/),
   "NaN, when strict": () => assert.rejects(ask("0 / 0", { ignoreNullValues: "false" }), { kind: "empty" }),
   "several series": () => assert.rejects(ask("jobs"), /2 series/),
   "a range": () => assert.rejects(ask("jobs[5m]"), /range of values/),

@@ -35,14 +35,14 @@ export interface Subscribed<T> extends PollNeed {
 }
 
 type State<T> =
-  | { phase: "resting"; until: number }
+  | { kind: "resting"; until: number }
   /** A follower waits for a result of the leader's that began at `since` or later. */
-  | { phase: "awaitingLeader"; since: number }
+  | { kind: "awaitingLeader"; since: number }
   /** It may still wait for a slot. */
-  | { phase: "running"; run: Cancellable; isForLeader: boolean }
+  | { kind: "running"; run: Cancellable; isForLeader: boolean }
   /** The leader holds back a failure until a follower has tried, since the fault may be the leader's alone. */
-  | { phase: "awaitingOpinion"; failure: Result<T> }
-  | { phase: "stopped" };
+  | { kind: "awaitingOpinion"; failure: Result<T> }
+  | { kind: "stopped" };
 
 /** One distinct query, or round. It rests until it is due, and then runs, or asks the leader. */
 export class Poller<T> {
@@ -54,7 +54,7 @@ export class Poller<T> {
   result: Result<T> | undefined;
   /** Whether another replica got that result. */
   isSecondHand = false;
-  #state: State<T> = { phase: "resting", until: Infinity };
+  #state: State<T> = { kind: "resting", until: Infinity };
   #timer: Timer | undefined;
   #last: LastRun | undefined;
   #scrapes: ScrapeWatch | undefined;
@@ -92,19 +92,19 @@ export class Poller<T> {
   }
 
   stop(): void {
-    this.#become({ phase: "stopped" });
+    this.#become({ kind: "stopped" });
     this.#forgetScrapes();
   }
 
   refresh(since: number): void {
     this.#wantedSince = Math.max(this.#wantedSince, Math.min(since, this.context.clock.now()));
     const state = this.#state;
-    if (state.phase === "resting" || (state.phase === "awaitingLeader" && state.since < since)) this.#plan();
+    if (state.kind === "resting" || (state.kind === "awaitingLeader" && state.since < since)) this.#plan();
   }
 
   /** Only ever brings the timer forward, so a read costs the same however many subscribe. */
   reconsider(need: PollNeed): void {
-    if (this.#state.phase !== "resting") return;
+    if (this.#state.kind !== "resting") return;
     if (!this.#last) return this.#plan();
     const { at } = this.#due(this.#last, [need]);
     if (at < this.#state.until) this.#restUntil(at);
@@ -114,31 +114,31 @@ export class Poller<T> {
   regroup(): void {
     const state = this.#state;
     if (!this.#collects) this.#forgetScrapes();
-    if (state.phase === "awaitingOpinion") this.#askOpinion(state.failure);
-    else if (state.phase === "awaitingLeader" || state.phase === "resting") this.#plan();
+    if (state.kind === "awaitingOpinion") this.#askOpinion(state.failure);
+    else if (state.kind === "awaitingLeader" || state.kind === "resting") this.#plan();
   }
 
   /** Runs it on this follower, since the leader wants a second opinion. */
   runForLeader(): void {
-    if (this.#state.phase === "resting" || this.#state.phase === "awaitingLeader") this.#run();
-    if (this.#state.phase === "running") this.#state.isForLeader = true;
+    if (this.#state.kind === "resting" || this.#state.kind === "awaitingLeader") this.#run();
+    if (this.#state.kind === "running") this.#state.isForLeader = true;
   }
 
   /** Gives whether another replica's result was of use. */
   accept(result: Result<T>): boolean {
-    const { phase } = this.#state;
-    const isUnwanted = this.#collects && phase !== "awaitingOpinion" && hasFailed(this.work, result);
-    if (phase === "stopped" || isUnwanted || result.askedAt <= (this.#last?.startedAt ?? -Infinity))
+    const { kind } = this.#state;
+    const isUnwanted = this.#collects && kind !== "awaitingOpinion" && hasFailed(this.work, result);
+    if (kind === "stopped" || isUnwanted || result.askedAt <= (this.#last?.startedAt ?? -Infinity))
       return false;
-    if (phase !== "running") this.#become({ phase: "resting", until: Infinity });
+    if (kind !== "running") this.#become({ kind: "resting", until: Infinity });
     this.#take(result, true);
     return true;
   }
 
   /** The replica that was asked gives no result. */
   goAhead(): void {
-    if (this.#state.phase === "awaitingOpinion") this.#conclude(this.#state.failure, this.#sharing.leads);
-    else if (this.#state.phase === "awaitingLeader") this.#run();
+    if (this.#state.kind === "awaitingOpinion") this.#conclude(this.#state.failure, this.#sharing.leads);
+    else if (this.#state.kind === "awaitingLeader") this.#run();
   }
 
   #plan(): void {
@@ -150,7 +150,7 @@ export class Poller<T> {
     // Any result will do that is not the last one again, and not from before a known change.
     const newer = last && (last.changesAt === due?.at ? now : Math.min(now, last.endedAt + GRID_MS));
     const since = Math.max(this.#wantedSince, newer ?? -Infinity);
-    this.#become({ phase: "awaitingLeader", since });
+    this.#become({ kind: "awaitingLeader", since });
     this.#askPeer(since);
   }
 
@@ -160,13 +160,13 @@ export class Poller<T> {
   }
 
   #restUntil(until: number): void {
-    this.#become({ phase: "resting", until });
+    this.#become({ kind: "resting", until });
     const delayMs = Math.ceil(Math.floor(until / GRID_MS) * GRID_MS - this.context.clock.now()) + 1;
     this.#timer = this.context.clock.after(Math.max(1, delayMs), () => this.#plan());
   }
 
   #askOpinion(failure: Result<T>): void {
-    this.#become({ phase: "awaitingOpinion", failure });
+    this.#become({ kind: "awaitingOpinion", failure });
     if (this.#sharing.leads) this.#askPeer(failure.askedAt);
     else this.goAhead();
   }
@@ -185,7 +185,7 @@ export class Poller<T> {
       thorough: subscribers.some(({ interest }) => interest.thorough),
       onEnd: (result) => this.#finish(result, due),
     });
-    this.#become({ phase: "running", run, isForLeader: false });
+    this.#become({ kind: "running", run, isForLeader: false });
     const isTimed = subscribers.every(({ intervalMs }) => intervalMs >= SHORTEST_TIMED_INTERVAL_MS);
     if (!isTimed) this.#forgetScrapes();
     else if (due && !this.#last?.failed) (this.#scrapes ??= this.#watchScrapes())?.onPoll(due);
@@ -193,10 +193,10 @@ export class Poller<T> {
 
   #finish(result: Result<T>, due: Due | undefined): void {
     const failed = hasFailed(this.work, result);
-    const isForLeader = this.#state.phase === "running" && this.#state.isForLeader;
+    const isForLeader = this.#state.kind === "running" && this.#state.isForLeader;
     this.#isQuick = result.latencyMs <= QUICK_MS;
     this.#failures = failed ? this.#failures + 1 : 0;
-    this.#state = { phase: "resting", until: Infinity };
+    this.#state = { kind: "resting", until: Infinity };
     if (result.askedAt < (this.#last?.startedAt ?? -Infinity)) return this.#plan();
     if (failed && this.#sharing.leads && this.#needsOpinion()) return this.#askOpinion(result);
     const scrape = failed ? undefined : this.#scrapes?.scrapeIn(result, this.result);
@@ -211,7 +211,7 @@ export class Poller<T> {
 
   #conclude(own: Result<T>, isConfirmed: boolean, due?: Due): void {
     const result = isConfirmed || !hasFailed(this.work, own) ? own : { ...own, unconfirmed: true };
-    this.#become({ phase: "resting", until: Infinity });
+    this.#become({ kind: "resting", until: Infinity });
     this.#sharing.announce(this.id, result);
     this.#take(result, false, due);
   }
@@ -234,7 +234,7 @@ export class Poller<T> {
         this.context.report(error);
       }
     }
-    if (this.#state.phase === "resting") this.#plan();
+    if (this.#state.kind === "resting") this.#plan();
   }
 
   /** A round follows the scrapes of its first query that has any. */
@@ -248,7 +248,7 @@ export class Poller<T> {
       clock,
       phases,
       probe: (onEnd) => runner.probe(probed() as Query<unknown>, this.#namespaces(), onEnd),
-      onNews: () => this.#state.phase === "resting" && this.#plan(),
+      onNews: () => this.#state.kind === "resting" && this.#plan(),
     });
   }
 
@@ -266,6 +266,6 @@ export class Poller<T> {
     const state = this.#state;
     this.#state = next;
     this.context.clock.cancel(this.#timer);
-    if (state.phase === "running") state.run.cancel();
+    if (state.kind === "running") state.run.cancel();
   }
 }

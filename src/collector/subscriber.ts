@@ -2,6 +2,7 @@ import type { Result } from "../model/result.ts";
 import type { Poller, Subscribed } from "./poller.ts";
 import type { Interest, Subscription } from "./query.ts";
 import { SCATTER_MS } from "./rhythm.ts";
+import { Round } from "./round.ts";
 import { earliestReadAfter } from "./schedule.ts";
 
 /** Reads closer together than this belong to one visit, such as an HPA's sync and its retry. */
@@ -40,7 +41,10 @@ export class Subscriber<T> implements Subscription<T>, Subscribed<T> {
 
   isFresh(askedAt: number, now: number): boolean {
     const graceMs = this.#poller.isSecondHand ? TAKEOVER_MS : 0;
-    return now - askedAt < 2 * this.intervalMs + this.#poller.work.timeoutMs + graceMs;
+    const { work } = this.#poller;
+    // A value waits for the rest of its round, so beside a query that hangs it is one timeout old on arrival.
+    const timeoutsMs = work.timeoutMs * (work instanceof Round ? 2 : 1);
+    return now - askedAt < 2 * this.intervalMs + timeoutsMs + graceMs;
   }
 
   refresh(since = this.#poller.context.clock.now()): void {

@@ -63,7 +63,9 @@ export class Readings {
         ? new RoundFeed({ ...this.#context, id: owner, namespace, followsReads: !cached, together })
         : undefined,
     );
-    const feeds = plans.map((plan) => {
+    // No closure may name `old`, or each generation of an object would keep the one before it in memory.
+    const feeds: TriggerFeed[] = [];
+    for (const plan of plans) {
       const options = {
         owner,
         plan,
@@ -78,8 +80,8 @@ export class Readings {
         onEvent: (event: TriggerEvent): void =>
           void (held ? held.push([plan, event]) : this.#changes.emit(owner, plan, event)),
       };
-      return new TriggerFeed(options, this.#context);
-    });
+      feeds.push(new TriggerFeed(options, this.#context));
+    }
     // The new feeds open before the old ones close, so a query that the edit left alone keeps its value.
     for (const feed of feeds) feed.open();
     for (const round of rounds) round?.open();

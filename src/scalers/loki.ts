@@ -1,4 +1,4 @@
-import { parsePromQl } from "../lang/promql/index.ts";
+import { tokensOf } from "../lang/promql/lint/tokens.ts";
 import type { Problem } from "../model/problem.ts";
 import { quoted } from "../model/text.ts";
 import type { Reply } from "../net/exchange.ts";
@@ -16,8 +16,6 @@ import type { Scaler } from "./types.ts";
 const QUERY_PATH = "/loki/api/v1/query";
 /** How far back Loki must have had logs for an empty result to be a true zero. */
 const QUIET_MINUTES = 5;
-const STRING = /"(?:[^"\\]|\\[^])*"|`[^`]*`/.source;
-const STRING_COMMENT_OR_STREAMS = new RegExp(`${STRING}|#.*|\\{(?:${STRING}|[^"\`{}])*\\}`, "g");
 const TENANT_HEADER = "x-scope-orgid";
 
 // A bad query, a limit or a timeout. Other statuses can come from whatever else listens at the address.
@@ -64,11 +62,14 @@ function errorText(body: string, { status, headers }: Omit<Reply, "body">): stri
 
 /** The labels that a stream must have to match one of the query's selectors. */
 function requiredLabels(query: string): string[] {
-  const selectors = (query.match(STRING_COMMENT_OR_STREAMS) ?? []).filter((text) => text.startsWith("{"));
-  return selectors.flatMap((text) => {
-    const selector = parsePromQl(text);
-    const matchers = selector?.kind === "selector" ? selector.matchers : [];
-    return matchers.flatMap(({ label, operator, value }) => (operator === "=" && value ? label : []));
+  const tokens = tokensOf(query);
+  let inBraces = false;
+  return tokens.flatMap(({ kind, text }, at) => {
+    if (text === "{" || text === "}") inBraces = text === "{";
+    // A value of two characters is only its quotes.
+    const isRequired =
+      kind === "name" && tokens[at + 1]?.text === "=" && (tokens[at + 2]?.text.length ?? 0) > 2;
+    return inBraces && isRequired ? text : [];
   });
 }
 
@@ -92,9 +93,8 @@ class LokiSource extends InstantQuery {
     const lately = `in the last ${QUIET_MINUTES} minutes`;
     if (known.length === 0)
       return unknown(`Loki has had no logs ${lately}`, "check tenantName and the log shipper");
-    const missing = requiredLabels(this.#url.searchParams.get("query") ?? "").find(
-      (label) => !known.includes(label),
-    );
+    const required = requiredLabels(this.#url.searchParams.get("query") ?? "");
+    const missing = required.find((label) => !known.includes(label));
     return missing === undefined
       ? { kind: "ended" }
       : unknown(

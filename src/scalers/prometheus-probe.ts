@@ -1,6 +1,6 @@
 import { parsePromQl, selectorsOf, selectorText } from "../lang/promql/index.ts";
 import { MAX_PHASES, type Sighting } from "../model/scrape.ts";
-import { parsePrometheusVector, type Ask } from "./prometheus-reply.ts";
+import { parsePrometheusVector, type SendQuery } from "./prometheus-reply.ts";
 
 /** Looks back over two scrapes of a minute, in steps that tell an interval of 5 s or more. */
 const [LOOK_BACK, STEP] = ["130s", "4s"];
@@ -29,7 +29,7 @@ export function scrapeQuery(query: string): string | undefined {
 /** A `Query`'s `probe`, for any PromQL. */
 export async function probeScrapes(
   query: string,
-  ask: Ask,
+  ask: SendQuery,
   signal: AbortSignal,
 ): Promise<Sighting | undefined> {
   const promql = scrapeQuery(query);

@@ -2,9 +2,9 @@ import { SourceError } from "../net/errors.ts";
 import { fieldsOf, parseJson } from "../net/json.ts";
 
 /** Sends an instant query to one server, and gives the reply's body. */
-export type Ask = (promql: string, signal: AbortSignal) => Promise<string>;
+export type SendQuery = (promql: string, signal: AbortSignal) => Promise<string>;
 
-export interface Answer {
+export interface InstantResult {
   /** Undefined for no series. It may be NaN or infinite. */
   value: number | undefined;
   partial: boolean;
@@ -84,7 +84,7 @@ export function parsePrometheusRange(body: string): { points: [number, number][]
 }
 
 /** The one number in the body of a successful instant query. Throws a `SourceError`. */
-export function parsePrometheusReply(body: string): Answer {
+export function parsePrometheusReply(body: string): InstantResult {
   const { data, partial } = resultIn(body);
   const pair = onlyPair(data);
   return { value: pair === undefined ? undefined : numberIn(pair), partial };

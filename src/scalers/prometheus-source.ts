@@ -3,7 +3,7 @@ import { digest } from "../net/digest.ts";
 import { SourceError } from "../net/errors.ts";
 import { witnessed, type EmptyRule, type Verdict } from "./empty.ts";
 import type { HttpEndpoint } from "./http.ts";
-import { parsePrometheusReply, type Answer } from "./prometheus-reply.ts";
+import { parsePrometheusReply, type InstantResult } from "./prometheus-reply.ts";
 import type { ReadContext, Source } from "./types.ts";
 
 const PARTIAL =
@@ -52,7 +52,7 @@ export abstract class InstantQuery implements Source {
 }
 
 /** Undefined if it takes witnesses to say what the answer means. */
-function plainSample({ value }: Answer, rule: EmptyRule): Sample | undefined {
+function plainSample({ value }: InstantResult, rule: EmptyRule): Sample | undefined {
   if (value !== undefined && Number.isFinite(value)) return { values: [value] };
   if (rule === "error") {
     const what = value === undefined ? "empty" : "NaN or infinite";

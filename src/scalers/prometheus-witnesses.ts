@@ -1,8 +1,8 @@
-import { childrenOf, parsePromQl, selectorsOf, selectorText } from "../lang/promql/index.ts";
+import { childrenOf, parsePromQl, selectorText } from "../lang/promql/index.ts";
 import type { Expression, Selector } from "../lang/promql/index.ts";
 import { quoted } from "../model/text.ts";
 import { blind, unknown, type Verdict } from "./empty.ts";
-import { parsePrometheusVector, type Ask } from "./prometheus-reply.ts";
+import { parsePrometheusVector, type SendQuery } from "./prometheus-reply.ts";
 
 export const MAX_WITNESSED_SELECTORS = 16;
 const HOUR_MS = 3_600_000;
@@ -27,7 +27,7 @@ type Sign = keyof ReturnType<typeof signsOf>;
 /** Whether an empty result of the query is a true zero. `hadSeries` says that the cheapest question may settle it. */
 export async function judgeEmptyResult(
   query: string,
-  ask: Ask,
+  ask: SendQuery,
   signal: AbortSignal,
   hadSeries: boolean,
 ): Promise<Verdict> {
@@ -116,24 +116,4 @@ function verdictOn(expression: Expression, judge: (need: Need) => Verdict, sampl
     .map((operand) => verdictOn(operand, judge, NEED_TWO_SAMPLES.test(name) ? 2 : 1))
     .sort((a, b) => order.indexOf(a.kind) - order.indexOf(b.kind));
   return first;
-}
-
-/**
- * Whether an edited query should have data if the one before had: it names no new metric, and no new label.
- * So `queue="mail"` turned into `queue="mial"` is a slip, while an added `code="500"` may match nothing for days.
- */
-export function selectsAlike(before: string, after: string): boolean {
-  const [old, edited] = [before, after].map((query) => {
-    const tree = parsePromQl(query);
-    return tree ? selectorsOf(tree) : [];
-  }) as [Selector[], Selector[]];
-  const labels = new Map<string | undefined, Set<string>>();
-  for (const { name, matchers } of old)
-    labels.set(
-      name,
-      matchers.reduce((all, { label }) => all.add(label), labels.get(name) ?? new Set<string>()),
-    );
-  return edited.every(
-    ({ name, matchers }) => labels.has(name) && matchers.every(({ label }) => labels.get(name)?.has(label)),
-  );
 }

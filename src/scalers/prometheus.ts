@@ -15,14 +15,14 @@ import { emptyRule, type Verdict } from "./empty.ts";
 import { parserOf, problemAt, type ConfigOf, type Fields } from "./fields.ts";
 import { HTTP_PARAMETERS, modesOf } from "./http-auth.ts";
 import { authProblems, HTTP_FIELDS, HttpEndpoint, isValidHeader, type HttpCall } from "./http.ts";
-import { probeScrapes } from "./prometheus-probe.ts";
 import { prometheusErrorText } from "./prometheus-reply.ts";
 import { InstantQuery } from "./prometheus-source.ts";
-import { judgeEmptyResult, selectsAlike } from "./prometheus-witnesses.ts";
 import type { Credentials, Scaler, Surroundings } from "./types.ts";
 
 /** A longer request goes by POST. Common proxies stop at 8 KiB, and some allow only GET, so it is set high. */
 export const MAX_GET_LENGTH = 7000;
+
+const METRIC_OR_LABEL = /(?<![\w:])[\w:]+(?=\s*(?:\{|[=!][=~]?\s*["'`]))/g;
 
 const FIELDS = {
   serverAddress: { kind: "url", required: true, description: "The server, with any path prefix." },
@@ -103,7 +103,19 @@ function endpointOf(config: Config, credentials: Credentials, { network }: Surro
   return new HttpEndpoint(call, config, credentials, network);
 }
 
-/** Witnesses and probes go to the same server as the query, with its headers, parameters and credentials. */
+/**
+ * An edit that names no new metric or label should leave a query its data. So `queue="mail"` turned into
+ * `queue="mial"` is a slip, while an added `code="500"` may match nothing for days.
+ */
+function selectsAlike(before: Config, after: Config): boolean {
+  const known = new Set(before.query.match(METRIC_OR_LABEL));
+  return (after.query.match(METRIC_OR_LABEL) ?? []).every((name) => known.has(name));
+}
+
+/**
+ * Witnesses and probes go to the same server as the query, with its headers, parameters and credentials.
+ * They load PromQL's grammar on first use, which a follower never needs.
+ */
 class PrometheusSource extends InstantQuery {
   readonly #config: Config;
   readonly #credentials: Credentials;
@@ -116,11 +128,13 @@ class PrometheusSource extends InstantQuery {
     this.#surroundings = surroundings;
   }
 
-  probe(signal: AbortSignal): Promise<Sighting | undefined> {
+  async probe(signal: AbortSignal): Promise<Sighting | undefined> {
+    const { probeScrapes } = await import("./prometheus-probe.ts");
     return probeScrapes(this.#config.query, this.#ask.bind(this), signal);
   }
 
-  protected judgeEmpty(signal: AbortSignal, previous: Sample | undefined): Promise<Verdict> {
+  protected async judgeEmpty(signal: AbortSignal, previous: Sample | undefined): Promise<Verdict> {
+    const { judgeEmptyResult } = await import("./prometheus-witnesses.ts");
     const hadSeries = !previous?.absence || previous.absence.hasSeries === true;
     return judgeEmptyResult(this.#config.query, this.#ask.bind(this), signal, hadSeries);
   }
@@ -152,7 +166,7 @@ export const prometheus: Scaler<Config> = {
 
   variables: (config) => (config.authModes?.length ? [] : cloudVariables(config)),
 
-  selectsAlike: (before, after) => selectsAlike(before.query, after.query),
+  selectsAlike,
 
   connect(config, credentials, surroundings) {
     if (credentials.podIdentity && modesOf(config, credentials).length > 0) {

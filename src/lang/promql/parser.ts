@@ -2,7 +2,7 @@ import { parser } from "@prometheus-io/lezer-promql";
 import { durationMs, numberOf, stringOf } from "./literals.ts";
 import type { Expression, Matcher, Selector } from "./tree.ts";
 
-/** A longer query is still sent, but not looked into: parsing takes about a millisecond for each 1,000 characters. */
+/** A longer query is still sent, but not looked into: parsing takes up to 4 ms for each 1,000 characters. */
 export const MAX_PARSED_LENGTH = 16_384;
 export const MAX_PARSED_DEPTH = 200;
 

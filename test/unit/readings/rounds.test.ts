@@ -85,6 +85,19 @@ test("a trigger that fails has its own failures, and leaves the other its value"
   ]);
 });
 
+test("a trigger that hangs leaves the other a value at all times, for a formula with a standby", async () => {
+  const { object } = stage();
+  const { all } = object("web", [CONSUMED, { name: "hung", latencyMs: 3_600_000 }], {
+    ...FORMULA,
+    pollingIntervalMs: 1000,
+  });
+  await pass(10_000);
+  for (let second = 0; second < 30; second++) {
+    await pass(1000);
+    expect(all().map(({ outcome }) => outcome.kind)).toEqual(["value", "failed"]);
+  }
+});
+
 test("a trigger with useCachedMetrics keeps its own interval", async () => {
   const { object, asked, seen } = stage();
   object("web", [PRODUCED, CONSUMED, { name: "costly", cached: true }], {
