@@ -22,6 +22,7 @@ const LAYERS = {
   peers: ["collector", "kube"],
   api: ["kube"],
   forward: ["collector", "net", "kube", "targets", "policy"],
+  adapter: ["collector", "net", "kube", "targets", "scalers", "lang"],
   admission: ["kube", "spec", "objects", "targets", "policy"],
   tls: ["kube"],
   controller: ["kube", "objects", "targets", "policy", "fleet"],
@@ -31,7 +32,7 @@ const LAYERS = {
 LAYERS.app = Object.keys(LAYERS);
 const PURE = ["model", "lang", "policy", "spec", "replay"];
 // These are given the time, or a clock.
-const CLOCKLESS = [...PURE, "readings", "fleet", "targets", "admission", "controller", "explain"];
+const CLOCKLESS = [...PURE, "readings", "fleet", "targets", "admission", "controller", "explain", "adapter"];
 
 function importDirection([folder, allowed]) {
   const pure = PURE.includes(folder);

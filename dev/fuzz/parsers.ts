@@ -3,6 +3,8 @@ import { judge } from "../../src/cli/check/judge.ts";
 import { grammarFault } from "../../src/lang/promql/lint/grammar.ts";
 import { tokensOf } from "../../src/lang/promql/lint/tokens.ts";
 import { Environment } from "../../src/credentials/environment.ts";
+import { namesIn, vectorIn } from "../../src/adapter/reply.ts";
+import { ruleProblems } from "../../src/cli/check/adapter-rules.ts";
 import { valuesIn } from "../../src/forward/reply.ts";
 import { parseQuantity } from "../../src/model/quantity.ts";
 import { SourceError } from "../../src/net/errors.ts";
@@ -263,6 +265,17 @@ export const PARSERS: Record<string, Parser> = {
     REPLY,
     (body) => valuesIn(replyOf(body), "token"),
     '{"kind":"ExternalMetricValueList","items":[{"metricName":"a","metricLabels":{"b":"c"},"timestamp":"2026-01-01T00:00:00Z","value":"1500m"}]}',
+  ),
+  "rule's reply": parser(
+    REPLY,
+    (body, dice) => dice.pick([vectorIn, namesIn])(body),
+    '{"status":"success","data":{"resultType":"vector","result":[{"metric":{"pod":"a"},"value":[1,"1.5e3"]}]},"warnings":["b"]}',
+    '{"status":"success","data":["up","busy"]}',
+  ),
+  rules: parser(
+    4096,
+    (text) => ruleProblems({ kind: "ConfigMap", data: { "config.yaml": text } }),
+    `rules:\n- seriesQuery: '{__name__=~"a.*"}'\n  name: {matches: "^(.*)_total$", as: "\${1}_rate"}\n  resources: {template: <<.Resource>>}\n  metricsQuery: sum(<<.Series>>{<<.LabelMatchers>>,b="<<index .LabelValuesByName "c">>"})\n`,
   ),
   "error text": parser(
     REPLY,

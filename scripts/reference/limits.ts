@@ -1,5 +1,11 @@
+import { MAX_KEPT_METRICS } from "../../src/adapter/followed-hpas.ts";
+import { MAX_SERIES_TRIED } from "../../src/adapter/lookup.ts";
+import * as onDemand from "../../src/adapter/on-demand.ts";
+import { MAX_EXTERNAL_SERIES } from "../../src/adapter/round.ts";
+import { MAX_RULES, MAX_RULES_BYTES } from "../../src/adapter/rules/rule-set.ts";
+import { MAX_RULE_TEXT } from "../../src/adapter/rules/shape.ts";
 import * as reviews from "../../src/api/review-cache.ts";
-import * as routes from "../../src/api/routes.ts";
+import { MAX_SELECTOR_LENGTH } from "../../src/api/parameters.ts";
 import * as server from "../../src/api/server.ts";
 import * as webhooks from "../../src/api/webhook-routes.ts";
 import { MAX_ALIASES } from "../../src/cli/check/documents.ts";
@@ -169,7 +175,7 @@ export const LIMITS: readonly (readonly string[])[] = [
     count(MAX_EVENTS_READ),
     "It says that changes may be missing",
   ],
-  ["A read's label selector", text(routes.MAX_SELECTOR_LENGTH), REQUEST],
+  ["A read's label selector", text(MAX_SELECTOR_LENGTH), REQUEST],
   ["A request's headers", size(server.MAX_HEADER_BYTES), REQUEST],
   ["Time to send a request", `${server.MAX_REQUEST_MS / 1000} s`, REQUEST],
   ["A webhook's body", size(webhooks.MAX_WEBHOOK_BODY_BYTES), "The webhook fails open"],
@@ -188,6 +194,20 @@ export const LIMITS: readonly (readonly string[])[] = [
   [
     "Forwarded metrics",
     `${count(forwarder.MAX_FORWARDED_KEYS)}, ${size(forwarder.MAX_FORWARDED_BYTES)}`,
+    "The read fails",
+  ],
+  [
+    "The adapter's rules",
+    `${size(MAX_RULES_BYTES)}, ${count(MAX_RULES, "rules")} of each kind`,
+    "The file is refused",
+  ],
+  ["A query or pattern in a rule", text(MAX_RULE_TEXT), "The rule is refused"],
+  ["Series that one rule gives the same name", count(MAX_SERIES_TRIED), "The first by name are not tried"],
+  ["Series of one external metric of a rule", count(MAX_EXTERNAL_SERIES), "The read fails"],
+  ["Metrics of plain HPAs that are kept fresh", count(MAX_KEPT_METRICS), "Each read waits for a query"],
+  [
+    "Reads of rules that no HPA names",
+    `${onDemand.CONCURRENT_ON_DEMAND} at once, ${count(onDemand.MAX_WAITING_ON_DEMAND)} waiting`,
     "The read fails",
   ],
   ["Forwarded metrics that no HPA names", count(forwarder.MAX_UNNAMED_FORWARDED_KEYS), "The read fails"],

@@ -1,7 +1,6 @@
 import { ANONYMOUS_USER, type Caller } from "./caller.ts";
-import { EXTERNAL_METRICS } from "./groups.ts";
 import { ReviewCache, type Lifetime } from "./review-cache.ts";
-import type { Access, Reviews } from "./reviews.ts";
+import type { Access, ResourceAccess, Reviews } from "./reviews.ts";
 import { Refusal } from "./status.ts";
 
 const ALLOWED: Lifetime = { renewAfterMs: 60_000, standsMs: 120_000, outageMs: 900_000 };
@@ -9,9 +8,6 @@ const ALLOWED: Lifetime = { renewAfterMs: 60_000, standsMs: 120_000, outageMs: 9
 const DENIED: Lifetime = { renewAfterMs: 5000, standsMs: 120_000, outageMs: 120_000 };
 // It only sends a read on to the narrow review, so its age does no harm.
 const NOT_EVERYWHERE: Lifetime = { renewAfterMs: 60_000, standsMs: Infinity, outageMs: Infinity };
-
-const { group, version } = EXTERNAL_METRICS;
-const EVERY_METRIC: Access = { verb: "list", group, version, resource: "*" };
 
 /** Each check returns nothing if the caller is known to be allowed; a denial is a `Refusal`, thrown or promised. */
 export class Authorizer {
@@ -38,15 +34,17 @@ export class Authorizer {
   }
 
   /** The HPA controller may read every metric everywhere, so one review covers its whole fleet. */
-  checkRead(caller: Caller, namespace: string, metric: string): Promise<void> | undefined {
+  checkRead(caller: Caller, here: ResourceAccess): Promise<void> | undefined {
     if (isMaster(caller)) return undefined;
-    const review = (): Promise<boolean> => this.#reviews.access(caller, EVERY_METRIC);
-    const everywhere = this.#everywhere.standing(caller.key, review);
+    const { verb, group, version } = here;
+    const key = group + version + caller.key;
+    const review = (): Promise<boolean> =>
+      this.#reviews.access(caller, { verb, group, version, resource: "*" });
+    const everywhere = this.#everywhere.standing(key, review);
     if (everywhere) return undefined;
-    const here: Access = { verb: "list", group, version, resource: metric, namespace };
     if (everywhere === false) return this.check(caller, here);
     // Without the wide review, the narrow one may still stand.
-    const wide = this.#everywhere.obtain(caller.key, review).catch(() => false);
+    const wide = this.#everywhere.obtain(key, review).catch(() => false);
     return wide.then((allowed) => (allowed ? undefined : this.check(caller, here)));
   }
 }
@@ -61,5 +59,6 @@ function denial({ name }: Caller, access: Access): string {
   const scope = access.namespace
     ? `in the namespace ${JSON.stringify(access.namespace)}`
     : "at the cluster scope";
-  return `${user} resource ${JSON.stringify(access.resource)} in API group "${access.group}" ${scope}`;
+  const resource = [access.resource, access.subresource].filter(Boolean).join("/");
+  return `${user} resource ${JSON.stringify(resource)} in API group "${access.group}" ${scope}`;
 }

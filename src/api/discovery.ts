@@ -1,38 +1,57 @@
-import { apiVersionOf, GROUPS, type ServedGroup } from "./groups.ts";
+import type { ListedMetric } from "../model/plain-hpa.ts";
+import { apiVersionOf, type ServedGroup } from "./groups.ts";
 
 // Namespace deletion and the garbage collector call on any resource that offers more.
 const VERBS = ["get"];
 
+/** Each group's versions, the preferred one first. */
+function byName(groups: readonly ServedGroup[]): [string, ServedGroup[]][] {
+  return [...new Set(groups.map(({ group }) => group))].map((name) => [
+    name,
+    groups.filter(({ group }) => group === name),
+  ]);
+}
+
 /** Legacy discovery, by path. */
-export function discoveryDocuments(): Record<string, object> {
+export function discoveryDocuments(groups: readonly ServedGroup[]): Record<string, object> {
+  const described = byName(groups).map(([name, served]) => {
+    const versions = served.map((one) => ({ groupVersion: apiVersionOf(one), version: one.version }));
+    return { name, versions, preferredVersion: versions[0] };
+  });
   const documents: Record<string, object> = {
-    "/apis": { kind: "APIGroupList", apiVersion: "v1", groups: GROUPS.map(apiGroup) },
+    "/apis": { kind: "APIGroupList", apiVersion: "v1", groups: described },
   };
-  for (const served of GROUPS) {
-    documents[`/apis/${served.group}`] = { kind: "APIGroup", apiVersion: "v1", ...apiGroup(served) };
-    documents[`/apis/${apiVersionOf(served)}`] = {
-      kind: "APIResourceList",
-      apiVersion: "v1",
-      groupVersion: apiVersionOf(served),
-      resources: served.resources.map(({ name, singular, namespaced, kind }) => ({
-        name,
-        singularName: singular,
-        namespaced,
-        kind,
-        verbs: VERBS,
-      })),
-    };
-  }
+  for (const group of described)
+    documents[`/apis/${group.name}`] = { kind: "APIGroup", apiVersion: "v1", ...group };
+  for (const served of groups) documents[`/apis/${apiVersionOf(served)}`] = resourceList(served, []);
   return documents;
 }
 
-function apiGroup(served: ServedGroup): object {
-  const version = { groupVersion: apiVersionOf(served), version: served.version };
-  return { name: served.group, versions: [version], preferredVersion: version };
+/** A version's root. The metrics take the place of the entry that stands for them all. */
+export function resourceList(served: ServedGroup, metrics: readonly ListedMetric[]): object {
+  const entries =
+    metrics.length === 0
+      ? served.resources
+      : metrics.map((metric) => ({ ...metric, singular: "", kind: served.resources[0]?.kind }));
+  return {
+    kind: "APIResourceList",
+    apiVersion: "v1",
+    groupVersion: apiVersionOf(served),
+    resources: entries.map(({ name, singular, namespaced, kind }) => ({
+      name,
+      singularName: singular,
+      namespaced,
+      kind,
+      verbs: VERBS,
+    })),
+  };
 }
 
 /** The form of `/apis` that the Accept header asks for, if that is an aggregated one. */
-export function aggregatedDiscovery(accept: string): { type: string; document: object } | undefined {
+export function aggregatedDiscovery(
+  groups: readonly ServedGroup[],
+  accept: string,
+): { type: string; document: object } | undefined {
   for (const offer of accept.split(",")) {
     const [media, ...parameters] = offer.split(";").map((part) => part.trim());
     const version = ["v2", "v2beta1"].find((candidate) => parameters.includes(`v=${candidate}`));
@@ -44,14 +63,17 @@ export function aggregatedDiscovery(accept: string): { type: string; document: o
         kind: "APIGroupDiscoveryList",
         apiVersion: `apidiscovery.k8s.io/${version}`,
         metadata: {},
-        items: GROUPS.map(groupDiscovery),
+        items: byName(groups).map(([name, served]) => ({
+          metadata: { name },
+          versions: served.map(versionDiscovery),
+        })),
       },
     };
   }
   return undefined;
 }
 
-function groupDiscovery({ group, version, resources }: ServedGroup): object {
+function versionDiscovery({ group, version, resources }: ServedGroup): object {
   const described = resources.map(({ name, singular, namespaced, kind }) => ({
     resource: name,
     singularResource: singular,
@@ -59,5 +81,5 @@ function groupDiscovery({ group, version, resources }: ServedGroup): object {
     scope: namespaced ? "Namespaced" : "Cluster",
     verbs: VERBS,
   }));
-  return { metadata: { name: group }, versions: [{ version, resources: described, freshness: "Current" }] };
+  return { version, resources: described, freshness: "Current" };
 }

@@ -54,6 +54,22 @@ export const EXTERNAL_METRICS: ServedGroup = {
   ],
 };
 
+/** Served only with rules. */
+export const CUSTOM_METRICS = ["v1beta1", "v1beta2"].map((version): ServedGroup => ({
+  group: "custom.metrics.k8s.io",
+  version,
+  resources: [
+    {
+      name: "custommetrics",
+      singular: "",
+      kind: "MetricValueList",
+      namespaced: true,
+      path: "namespaces/{namespace}/{resource}/{name}/{metric}",
+      schema: { description: "The values of one metric, for one object or, with the name *, for several." },
+    },
+  ],
+}));
+
 export const EXPLAIN: ServedGroup = {
   group: "explain.upbeat.sh",
   version: "v1alpha1",
@@ -65,7 +81,7 @@ export const EXPLAIN: ServedGroup = {
       namespaced: true,
       path: "namespaces/{namespace}/explanations/{name}",
       schema: {
-        description: "What one replica of upbeat knows of the ScaledObject or ScaledJob of the same name.",
+        description: "What one replica of upbeat knows of the ScaledObject, ScaledJob or HPA of that name.",
       },
     },
     {

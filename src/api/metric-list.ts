@@ -1,6 +1,7 @@
 import { OBJECT_NAME_LABEL } from "../model/hpa.ts";
 import type { ServedValue } from "../model/metric-read.ts";
-import { apiVersionOf, EXTERNAL_METRICS } from "./groups.ts";
+import type { CustomRead, CustomServed } from "../model/plain-hpa.ts";
+import { apiVersionOf, EXTERNAL_METRICS, type ServedGroup } from "./groups.ts";
 
 const NAME_TERM = new RegExp(
   String.raw`(?:^|,)\s*${OBJECT_NAME_LABEL.replaceAll(".", "\\.")}(?:\s*==?\s*([^\s,=]+)|\s+in\s*\(\s*([^\s,)]+)\s*\))\s*(?:,|$)`,
@@ -20,5 +21,27 @@ export function metricListBody(items: readonly ServedValue[], now: number): stri
     items: items.map(({ metricName, metricLabels, value, ageMs, window }) => {
       return { metricName, metricLabels, timestamp: new Date(now - ageMs).toISOString(), window, value };
     }),
+  });
+}
+
+export function customListBody(
+  served: ServedGroup,
+  { namespace, metric }: Pick<CustomRead, "namespace" | "metric">,
+  { described, selector, items, ageMs }: Extract<CustomServed, { kind: "values" }>,
+  now: number,
+): string {
+  const timestamp = new Date(now - ageMs).toISOString().replace(/\.\d+/, "");
+  const identity =
+    served.version === "v1beta1" ? { metricName: metric, selector } : { metric: { name: metric, selector } };
+  return JSON.stringify({
+    kind: "MetricValueList",
+    apiVersion: apiVersionOf(served),
+    metadata: {},
+    items: items.map(({ name, value }) => ({
+      describedObject: { ...described, namespace: namespace || undefined, name },
+      ...identity,
+      timestamp,
+      value,
+    })),
   });
 }

@@ -1,16 +1,16 @@
 import { createHash } from "node:crypto";
-import { apiVersionOf, GROUPS, type ServedGroup } from "./groups.ts";
+import { apiVersionOf, type ServedGroup } from "./groups.ts";
 
 const INFO = { title: "upbeat", version: "v1" };
 
 /** OpenAPI v2 and v3, by path. kube-apiserver logs errors for as long as an aggregated API lacks them. */
-export function openApiDocuments(): Record<string, object> {
-  const v2 = describe(GROUPS, 2);
+export function openApiDocuments(groups: readonly ServedGroup[]): Record<string, object> {
+  const v2 = describe(groups, 2);
   const documents: Record<string, object> = {
     "/openapi/v2": { swagger: "2.0", info: INFO, paths: v2.paths, definitions: v2.schemas },
   };
   const index: Record<string, object> = {};
-  for (const served of GROUPS) {
+  for (const served of groups) {
     const { paths, schemas } = describe([served], 3);
     const document = { openapi: "3.0.0", info: INFO, paths, components: { schemas } };
     const hash = createHash("sha256").update(JSON.stringify(document)).digest("hex").toUpperCase();
@@ -42,7 +42,7 @@ function describe(groups: readonly ServedGroup[], edition: 2 | 3): { paths: obje
       paths[`/apis/${group}/${version}/${path}`] = {
         parameters,
         get: {
-          operationId: `readUpbeat${kind}`,
+          operationId: `readUpbeat${kind}${version.replace("v", "V")}`,
           responses: { 200: { description: "OK", ...content } },
           "x-kubernetes-action": "get",
           "x-kubernetes-group-version-kind": groupVersionKind,

@@ -15,6 +15,7 @@ export interface ResourceAccess {
   group: string;
   version: string;
   resource: string;
+  subresource?: string;
   namespace?: string;
   name?: string;
 }

@@ -5,21 +5,18 @@ import type { SecureContextOptions } from "node:tls";
 import { fastify, type FastifyInstance, type FastifyReply } from "fastify";
 import { pause, untilAborted } from "../kube/backoff.ts";
 import type { KubeApi } from "../kube/types.ts";
-import type { MetricReader } from "../model/metric-read.ts";
+import type { WaitingReader } from "../model/metric-read.ts";
+import type { RuleReader } from "../model/plain-hpa.ts";
 import { TRIGGER_HEADER } from "../model/own-call.ts";
 import { messageOf, type Logger } from "../telemetry/logger.ts";
 import type { Metrics } from "../telemetry/metrics.ts";
 import type { Family } from "../telemetry/series.ts";
 import { Authenticator } from "./authentication.ts";
 import { Authorizer } from "./authorization.ts";
+import { addDocumentRoutes } from "./document-routes.ts";
+import { addReadRoutes } from "./read-routes.ts";
 import { createReviews } from "./reviews.ts";
-import {
-  addDocumentRoutes,
-  addExplainRoutes,
-  addReadRoute,
-  addScrapeRoute,
-  type Explainer,
-} from "./routes.ts";
+import { addExplainRoutes, addScrapeRoute, type Explainer } from "./routes.ts";
 import { statusBody } from "./status.ts";
 import { watchTrust, type TrustWatch } from "./trust.ts";
 import { addWebhookRoutes, type Webhooks } from "./webhook-routes.ts";
@@ -43,7 +40,9 @@ export interface ApiServerOptions {
   kube: KubeApi;
   log: Logger;
   metrics: Metrics;
-  reader: MetricReader;
+  reader: WaitingReader;
+  /** With rules, custom metrics are served too. */
+  rules?: Pick<RuleReader, "readCustom" | "list"> | undefined;
   explainer: Explainer;
   webhooks: Webhooks;
   certificate: ServingCertificate;
@@ -128,7 +127,7 @@ export function createApiServer(options: ApiServerOptions): ApiServer {
 function createApp(
   server: Server,
   trust: TrustWatch,
-  { kube, log, metrics, reader, explainer, webhooks }: ApiServerOptions,
+  { kube, log, metrics, reader, rules, explainer, webhooks }: ApiServerOptions,
   scrape: () => Iterable<Family>,
   isDraining: () => boolean,
 ): FastifyInstance {
@@ -174,8 +173,8 @@ function createApp(
     authenticator: new Authenticator(trust.current, reviews),
     authorizer: new Authorizer(reviews),
   };
-  addReadRoute(app, gate, reader, metrics);
-  addDocumentRoutes(app, gate);
+  addReadRoutes(app, { gate, metrics, reader, rules });
+  addDocumentRoutes(app, gate, rules);
   addExplainRoutes(app, gate, explainer);
   addScrapeRoute(app, gate, metrics, scrape);
   addWebhookRoutes(app, webhooks);

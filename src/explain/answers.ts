@@ -1,4 +1,5 @@
 import type { ExternalMetricType } from "../model/plan.ts";
+import type { RulesReport } from "../model/plain-hpa.ts";
 import type { Activity } from "../model/reading.ts";
 import type { Finding } from "./findings.ts";
 import type { Ownership } from "./ownership.ts";
@@ -162,6 +163,9 @@ export interface Installation {
   objects: Record<string, number>;
   /** The same of ScaledJobs. */
   scaledJobs: Record<string, number>;
+  /** The same of plain HPAs, which upbeat has a part in only with rules. */
+  plainHpas: Record<string, number>;
+  rules: Omit<RulesReport, "problems"> | undefined;
   keda: { namespace: string; present: boolean; running: boolean; namespaces: string[] | "all" | undefined };
   ownership: Ownership[];
   pauses: Pause[];

@@ -1,9 +1,10 @@
 import type { LabelSelector } from "../model/hpa.ts";
 import type { Explanation, Installation } from "./answers.ts";
+import type { PlainHpaExplanation } from "./plain-hpas/answers.ts";
 import type { ExplainerParts } from "./parts.ts";
 
 export interface Explainer {
-  explanation(namespace: string, name: string): Promise<Explanation | undefined>;
+  explanation(namespace: string, name: string): Promise<Explanation | PlainHpaExplanation | undefined>;
   installation(): Promise<Installation>;
   /** As pieces of JSON text, which start with the fields of `envelope`. */
   overview(envelope: object, namespace: string | undefined, selector: LabelSelector): AsyncIterable<string>;
@@ -15,7 +16,8 @@ export function createExplainer(parts: ExplainerParts): Explainer {
   return {
     explanation: async (namespace, name) =>
       (await (await import("./explanation.ts")).explain(parts, namespace, name)) ??
-      (await import("./scaled-job.ts")).explainScaledJob(parts, namespace, name),
+      (await (await import("./scaled-job.ts")).explainScaledJob(parts, namespace, name)) ??
+      (await import("./plain-hpas/explanation.ts")).explainPlainHpa(parts, namespace, name),
     async *overview(...question) {
       yield* (await import("./overview.ts")).overviewText(parts, ...question);
     },

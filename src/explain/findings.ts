@@ -2,6 +2,7 @@
 export const FINDING_KINDS = {
   installation: { mend: true, title: "The installation" },
   caBundle: { mend: true, title: "A caBundle is not as it should be" },
+  rules: { mend: true, title: "Errors in the rules" },
   slowRound: { mend: true, title: "The HPA round is long" },
   unprotected: { mend: true, title: "Not protected from the removal of KEDA" },
   runByBoth: { mend: true, title: "Namespaces that both KEDA and upbeat run" },
@@ -11,6 +12,7 @@ export const FINDING_KINDS = {
   source: { mend: true, title: "Triggers that give upbeat no value" },
   held: { mend: true, title: "Counts that are held, as a value may be too low" },
   hpaFailing: { mend: true, title: "HPAs that cannot scale" },
+  plainHpa: { mend: true, title: "Plain HPAs that get no value" },
   countChange: { mend: true, title: "Counts that would change" },
   hpaChange: { mend: true, title: "HPAs that would change" },
   scaledJob: { mend: true, title: "ScaledJobs that upbeat cannot run" },
@@ -18,6 +20,7 @@ export const FINDING_KINDS = {
   unchecked: { mend: true, title: "Could not be checked" },
   stream: { mend: false, title: "The stream between replicas" },
   jobsOff: { mend: false, title: "ScaledJobs are turned off" },
+  rulesNote: { mend: false, title: "About the rules" },
   hpaMetadata: { mend: false, title: "HPAs of which only the metadata would change" },
   leftToOthers: { mend: false, title: "Left to KEDA or to the provider behind upbeat" },
   doubtfulValue: { mend: false, title: "Values from empty or partial results" },

@@ -5,6 +5,7 @@ import type { ExplainerParts } from "./parts.ts";
 import type { Finding } from "./findings.ts";
 import { divisionFindings, findOperator, kedaRuns } from "./keda.ts";
 import { readOwnership } from "./ownership.ts";
+import { surveyPlainHpas } from "./plain-hpas/survey.ts";
 import { roundFinding } from "./round.ts";
 import { surveyScaledJobs } from "./scaled-job.ts";
 import { surveyHpas, surveyObjects } from "./survey.ts";
@@ -27,6 +28,7 @@ export async function surveyInstallation(parts: ExplainerParts): Promise<Install
     attempt("KEDA's CRDs", readOwnership(kube)),
   ]);
 
+  const plain = await surveyPlainHpas(parts);
   const { observing, provider, kedaLive } = scope;
   const division = {
     inUse: [...objects.counts.keys(), ...(jobs?.namespaces ?? [])],
@@ -53,6 +55,8 @@ export async function surveyInstallation(parts: ExplainerParts): Promise<Install
     queries: collector.load().queries,
     objects: Object.fromEntries([...objects.counts].filter(([namespace]) => scope.runs(namespace))),
     scaledJobs: jobs?.counts ?? {},
+    plainHpas: plain.counts,
+    rules: plain.rules,
     keda: {
       namespace: scope.kedaNamespace,
       present: kedaLive || operator !== undefined,
@@ -69,6 +73,7 @@ export async function surveyInstallation(parts: ExplainerParts): Promise<Install
       ...divisionFindings(division),
       ...objects.findings,
       ...(jobs?.findings ?? []),
+      ...plain.findings,
       ...hpas.findings,
       ...unchecked,
     ],

@@ -9,6 +9,7 @@ import { selects } from "../policy/schedule/selector.ts";
 import { demandOf, isFlapping, type Demand } from "../policy/object/outlook.ts";
 import type { Overview, OverviewRow } from "./answers.ts";
 import type { ExplainerParts } from "./parts.ts";
+import { plainHpaRow, plainHpas } from "./plain-hpas/survey.ts";
 import { ranked, statesOfTroubles, type RowState } from "./row-states.ts";
 import { scaledJobRows } from "./scaled-job-rows.ts";
 import { inSlices } from "./slices.ts";
@@ -42,6 +43,8 @@ export async function* overviewText(
   yield* rows(parts.objects.values(), (object) => scaledObjectRow(parts, object));
   const scaledJobs = [...parts.scaledJobs.values()].filter(isAsked);
   if (scaledJobs.length > 0) yield* rows(scaledJobs, await scaledJobRows(parts));
+  const plain = plainHpas(parts).map((hpa) => ({ ...hpa, labels: hpa.content.labels }));
+  yield* rows(plain, (hpa) => plainHpaRow(parts, hpa));
   yield "]}";
 }
 

@@ -1,6 +1,7 @@
 import type { Caches } from "../fleet/fleet.ts";
 import type { JobFleet } from "../fleet/job-fleet.ts";
 import type { KubeApi } from "../kube/types.ts";
+import type { RulesView } from "../model/plain-hpa.ts";
 import type { Clock } from "../model/time.ts";
 import type { ScaledJobs } from "../objects/scaled-jobs.ts";
 import type { Scope } from "../objects/scope.ts";
@@ -11,6 +12,7 @@ export interface ExplainerParts extends Caches {
   kube: Pick<KubeApi, "request" | "find">;
   scaledJobs: Pick<ScaledJobs, "get" | "values">;
   jobFleet: Pick<JobFleet, "of">;
+  rules?: RulesView | undefined;
   replica: string;
   clock: Clock;
   election: { readonly holder: string | undefined; readonly leading: boolean };

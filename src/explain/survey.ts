@@ -81,12 +81,14 @@ export async function surveyHpas(parts: ExplainerParts): Promise<HpaSurvey> {
   let reads = 0;
   await visitAll(parts.clock, hpas.values(), ({ namespace, name, owner, content, scalingActive }) => {
     const metrics = content.spec.metrics?.flatMap(({ external }) => external?.metric ?? []) ?? [];
-    if (scalingActive?.reason !== "ScalingDisabled") reads += metrics.length;
+    if (scalingActive?.reason !== "ScalingDisabled")
+      reads += content.spec.metrics?.filter((one) => one.external ?? one.pods ?? one.object).length ?? 0;
     const foreign = metrics.filter(({ selector }) => {
       const named = selector?.matchLabels?.[OBJECT_NAME_LABEL];
       return !named || !scope.runs(namespace) || !objects.get(keyOf({ namespace, name: named }));
     });
-    if (foreign.length === 0) return;
+    // With rules, a plain HPA's metrics have a survey of their own.
+    if (foreign.length === 0 || (parts.rules && owner === undefined)) return;
     if (owner === undefined)
       add({ namespace, name }, `a plain HPA reads ${foreign.map((it) => it.name).join(", ")}`);
     else if (!scope.runs(namespace)) leftOut.set(namespace, (leftOut.get(namespace) ?? 0) + 1);

@@ -34,6 +34,8 @@ export interface ForwarderOptions extends ProviderOptions {
   hpas: Pick<Hpas, "synced" | "values" | "onChange">;
   /** Must be accurate by the time of `run`, or our own objects' metrics are fetched until the next sweep. */
   ownsObject: (namespace: string, name: string) => boolean;
+  /** Such a metric is fetched only if a read of it comes here after all. */
+  isServedHere?: (metric: string) => boolean;
 }
 
 interface Entry {
@@ -125,15 +127,19 @@ export class Forwarder implements MetricReader {
 
   /** Gives the keys of the HPA's forwarded metrics. */
   #fetchAhead({ namespace, content }: Hpa): string[] {
-    return metricsNamedBy(namespace, content.spec, this.#options.ownsObject).map((address) => {
-      const key = keyOfMetric(address);
-      const entry = this.#entries.get(key) ?? this.#open(address, true);
-      if (entry && !entry.isNamed) {
-        entry.isNamed = true;
-        this.#unnamed--;
-      }
-      return key;
-    });
+    const { ownsObject, isServedHere } = this.#options;
+    const named = metricsNamedBy(namespace, content.spec, ownsObject);
+    return named
+      .filter(({ metric }) => !isServedHere?.(metric))
+      .map((address) => {
+        const key = keyOfMetric(address);
+        const entry = this.#entries.get(key) ?? this.#open(address, true);
+        if (entry && !entry.isNamed) {
+          entry.isNamed = true;
+          this.#unnamed--;
+        }
+        return key;
+      });
   }
 
   // A ScaledObject can become ours, or cease to be, with no change to its HPA.

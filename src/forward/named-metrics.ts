@@ -1,4 +1,5 @@
-import { OBJECT_NAME_LABEL, type HpaSpec, type LabelSelector } from "../model/hpa.ts";
+import { OBJECT_NAME_LABEL, type HpaSpec } from "../model/hpa.ts";
+import { spellSelector } from "../model/label-selector.ts";
 import type { MetricRead } from "../model/metric-read.ts";
 
 /** What tells one forwarded metric from another. */
@@ -27,20 +28,4 @@ export function metricsNamedBy(
     const address = { namespace, metric: name.toLowerCase(), selector: spellSelector(selector) };
     return isAddressable(address) ? [address] : [];
   });
-}
-
-/** As apimachinery spells it: terms in order of key, and values in order. */
-export function spellSelector({ matchLabels = {}, matchExpressions = [] }: LabelSelector = {}): string {
-  const terms = [
-    ...Object.entries(matchLabels).map(([key, value]) => ({ key, text: `${key}=${value}` })),
-    ...matchExpressions.map(({ key, operator, values = [] }) => {
-      if (operator === "Exists") return { key, text: key };
-      if (operator === "DoesNotExist") return { key, text: `!${key}` };
-      return { key, text: `${key} ${operator.toLowerCase()} (${values.toSorted().join(",")})` };
-    }),
-  ];
-  return terms
-    .sort((a, b) => Number(a.key > b.key) - Number(a.key < b.key))
-    .map(({ text }) => text)
-    .join(",");
 }

@@ -59,11 +59,16 @@ export class KubeClient implements KubeApi {
     }
   }
 
-  async *lines(path: string, signal: AbortSignal, silenceMs: number): AsyncIterable<string> {
+  async *lines(
+    path: string,
+    signal: AbortSignal,
+    silenceMs: number,
+    accept = "application/json",
+  ): AsyncIterable<string> {
     const call: Call = {
       method: "GET",
       path,
-      headers: { accept: "application/json" },
+      headers: { accept },
       bodyTimeout: silenceMs,
     };
     const body = await this.#within(DEFAULT_TIMEOUT_MS, signal, (opening) => this.#send(call, opening));

@@ -29,6 +29,7 @@ export const SECRETS = resource("", "v1", "secrets");
 export const CONFIG_MAPS = resource("", "v1", "configmaps");
 export const SERVICE_ACCOUNTS = resource("", "v1", "serviceaccounts");
 export const EXTERNAL_METRICS_API_SERVICE = "v1beta1.external.metrics.k8s.io";
+export const CUSTOM_METRICS_API_SERVICES = ["v1beta1.custom.metrics.k8s.io", "v1beta2.custom.metrics.k8s.io"];
 export const EXPLAIN_API_SERVICE = "v1alpha1.explain.upbeat.sh";
 
 export function groupVersionPath({ group, version }: Pick<Resource, "group" | "version">): string {

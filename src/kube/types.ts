@@ -19,7 +19,7 @@ export interface KubeApi {
   /** A GET for which 404 is an answer. */
   find<T>(path: string): Promise<T | undefined>;
   /** The lines of a streamed reply. It fails after `silenceMs` without a byte. */
-  lines(path: string, signal: AbortSignal, silenceMs: number): AsyncIterable<string>;
+  lines(path: string, signal: AbortSignal, silenceMs: number, accept?: string): AsyncIterable<string>;
 }
 
 export interface Page<T> {

@@ -1,5 +1,5 @@
 import type { Condition, KubeObject, OwnerReference } from "./object.ts";
-import { workloadKey } from "./workload.ts";
+import { workloadKey, type TargetReference } from "./workload.ts";
 
 export interface ScalingRules {
   stabilizationWindowSeconds?: number;
@@ -25,9 +25,16 @@ export interface LabelSelector {
   matchExpressions?: { key: string; operator: string; values?: string[] }[];
 }
 
+export interface NamedMetric {
+  metric: { name: string; selector?: LabelSelector };
+  target: MetricTarget;
+}
+
 export interface MetricSpec {
   type: string;
-  external?: { metric: { name: string; selector?: LabelSelector }; target: MetricTarget };
+  external?: NamedMetric;
+  pods?: NamedMetric;
+  object?: NamedMetric & { describedObject: { apiVersion?: string; kind: string; name: string } };
   resource?: { name: string; target: MetricTarget };
   containerResource?: { name: string; container: string; target: MetricTarget };
 }
@@ -108,6 +115,10 @@ interface CurrentMetric {
 
 /** An HPA as kube-apiserver has it now. The cache keeps little of its status. */
 export type LiveHpa = RawHpa;
+
+export function targetOf({ content }: Hpa): TargetReference {
+  return { ...content.spec.scaleTargetRef, apiVersion: content.spec.scaleTargetRef.apiVersion ?? "" };
+}
 
 export function targetKeyOf({ namespace, content }: Hpa): string {
   return workloadKey(namespace, content.spec.scaleTargetRef);

@@ -24,3 +24,25 @@ function parseTerm(term: string): Expression {
   const operator = sign === "!=" || sign === "notin" ? "NotIn" : "In";
   return { key, operator, values: values.split(",").map((value) => value.trim()) };
 }
+
+/** As apimachinery spells it: terms in order of key, and values in order. */
+export function spellSelector({ matchLabels = {}, matchExpressions = [] }: LabelSelector = {}): string {
+  const terms = [
+    ...Object.entries(matchLabels).map(([key, value]) => ({ key, text: `${key}=${value}` })),
+    ...matchExpressions.map(({ key, operator, values = [] }) => {
+      if (operator === "Exists") return { key, text: key };
+      if (operator === "DoesNotExist") return { key, text: `!${key}` };
+      return { key, text: `${key} ${operator.toLowerCase()} (${values.toSorted().join(",")})` };
+    }),
+  ];
+  return terms
+    .sort((a, b) => Number(a.key > b.key) - Number(a.key < b.key))
+    .map(({ text }) => text)
+    .join(",");
+}
+
+/** A series by its labels, as `{queue="mail"}`. */
+export function spellLabels(labels: Readonly<Record<string, string>>): string {
+  const pairs = Object.entries(labels).map(([key, value]) => `${key}=${JSON.stringify(value)}`);
+  return `{${pairs.sort().join()}}`;
+}

@@ -3,7 +3,11 @@ export type Served =
   | { kind: "values"; items: readonly ServedValue[] }
   /** The metric exists but has no usable value; the message names the cause. */
   | { kind: "unavailable"; message: string }
-  | { kind: "unknown"; message: string };
+  | { kind: "unknown"; message: string }
+  /** Like `unavailable`, for a metric of prometheus-adapter's rules, whose clients expect a 500. */
+  | { kind: "failed"; message: string }
+  /** The request itself is at fault. */
+  | { kind: "invalid"; message: string };
 
 export interface ServedValue {
   metricName: string;
@@ -45,4 +49,9 @@ export function isHpaController(reader: string): boolean {
 /** Answers from memory alone. */
 export interface MetricReader {
   read(request: MetricRead): Served;
+}
+
+/** The same, except that a read which no HPA names may wait for a query. */
+export interface WaitingReader {
+  read(request: MetricRead): Served | Promise<Served>;
 }

@@ -25,6 +25,7 @@ export const PROBLEM_CODES = {
   "unbound-credentials": error(
     "With `--cluster`, a ClusterTriggerAuthentication's secrets may go to no address.",
   ),
+  "invalid-rule": error("One of prometheus-adapter's rules, or their file, cannot be loaded."),
   "query-failed": error("With `--query`, the source gave no value."),
 
   "duplicate-key": warning("A key is given twice, and only the last counts."),
@@ -66,6 +67,8 @@ export const PROBLEM_CODES = {
     "A query gives a series for each value of a label, and a trigger needs one number.",
   ),
   "doubtful-result": warning("With `--query`, the result is empty or incomplete."),
+  "doubtful-rule": warning("One of prometheus-adapter's rules loads, but seldom serves what was meant."),
+  "resource-rules": warning("`resourceRules` are not served, so cpu and memory need metrics-server."),
   "cron-edges": warning("A cron window starts again without having ended."),
   "cron-value": warning("A cron trigger has `metricType: Value`, which multiplies the count."),
   "fixed-zone": warning("A time zone has no summer time, unlike the place that it suggests."),

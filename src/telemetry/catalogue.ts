@@ -59,6 +59,7 @@ export const METRICS = {
     "Queries that are due and wait for a slot at their origin.",
   ),
   distinctQueries: gauge("upbeat_distinct_queries", "Queries on the schedule, after sharing."),
+  ruleErrors: gauge("upbeat_rule_errors", "Errors in the file of --adapter-config."),
   forwardedKeys: gauge("upbeat_forwarded_keys", "Metrics of the provider behind upbeat that are kept fresh."),
   queueDepth: gauge("upbeat_queue_depth", "Objects waiting for a reconcile: urgent or routine.", "priority"),
   queueWait: histogram("upbeat_queue_wait_seconds", "Time an object waited for its reconcile.", REQUEST),

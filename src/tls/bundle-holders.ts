@@ -1,5 +1,10 @@
 import { certificatesIn } from "../kube/pem.ts";
-import { API_SERVICES, EXPLAIN_API_SERVICE, EXTERNAL_METRICS_API_SERVICE } from "../kube/resources.ts";
+import {
+  API_SERVICES,
+  CUSTOM_METRICS_API_SERVICES,
+  EXPLAIN_API_SERVICE,
+  EXTERNAL_METRICS_API_SERVICE,
+} from "../kube/resources.ts";
 import type { KubeObject, Resource } from "../model/object.ts";
 
 export const MAX_OTHER_AUTHORITIES = 4;
@@ -10,8 +15,14 @@ const webhooks = (resource: string): Resource => ({
   resource,
 });
 
+export interface Holder {
+  kind: string;
+  resource: Resource;
+  name: string;
+}
+
 /** The objects by which kube-apiserver calls us. */
-export const HOLDERS = [
+export const HOLDERS: readonly Holder[] = [
   { kind: "APIService", resource: API_SERVICES, name: EXTERNAL_METRICS_API_SERVICE },
   { kind: "APIService", resource: API_SERVICES, name: EXPLAIN_API_SERVICE },
   {
@@ -24,7 +35,14 @@ export const HOLDERS = [
     resource: webhooks("mutatingwebhookconfigurations"),
     name: "upbeat",
   },
-] as const;
+];
+
+/** upbeat has the right to these only where it serves rules. */
+export const CUSTOM_HOLDERS = CUSTOM_METRICS_API_SERVICES.map((name): Holder => ({
+  kind: "APIService",
+  resource: API_SERVICES,
+  name,
+}));
 
 export interface ServiceName {
   namespace: string;

@@ -10,7 +10,7 @@ import {
   repairsOf,
   slotsOf,
   trusts,
-  type HOLDERS,
+  type Holder,
   type RawHolder,
   type ServiceName,
   type Slot,
@@ -38,7 +38,7 @@ export interface KeeperOptions {
 /** Keeps our CAs in the `caBundle`s of one object, which may be absent or point at another Service. */
 export class BundleKeeper {
   readonly store: Store<RawHolder, Seen>;
-  readonly #holder: (typeof HOLDERS)[number];
+  readonly #holder: Holder;
   readonly #options: KeeperOptions;
   #isSynced = false;
   #wanted: readonly string[] = [];
@@ -47,7 +47,7 @@ export class BundleKeeper {
   #nextAttemptAt = 0;
   #failure: string | undefined;
 
-  constructor(holder: (typeof HOLDERS)[number], options: KeeperOptions) {
+  constructor(holder: Holder, options: KeeperOptions) {
     this.#holder = holder;
     this.#options = options;
     this.store = new Store({

@@ -6,7 +6,7 @@ import type { KubeApi } from "../kube/types.ts";
 import { Emitter } from "../model/emitter.ts";
 import { messageOf, type Logger } from "../telemetry/logger.ts";
 import type { Metrics } from "../telemetry/metrics.ts";
-import { authoritiesIn, HOLDERS } from "./bundle-holders.ts";
+import { authoritiesIn, CUSTOM_HOLDERS, HOLDERS } from "./bundle-holders.ts";
 import { BundleKeeper } from "./bundle-keeper.ts";
 import { loadFiles, type CertificateFiles, type Offer } from "./files.ts";
 import { expiryOf, type Issued, type KeyPair, type Order } from "./order.ts";
@@ -23,6 +23,7 @@ export interface CertificateOptions {
   metrics: Metrics;
   namespace: string;
   serviceName: string;
+  servesCustomMetrics?: boolean;
   /** Without files, the replicas share a certificate and a CA of their own through a Secret. */
   files?: CertificateFiles | undefined;
   /** Of a serving certificate. The CA's is a multiple, and a short one also shortens the waits of a rotation. */
@@ -64,7 +65,10 @@ export class Certificates {
     const service = { namespace, name: serviceName };
     const overlapMs = Math.min(10 * 60_000, this.#lifetimeMs / 2);
     const onChange = (): void => this.#wake.abort();
-    const holders = files && files.ca === undefined ? [] : HOLDERS;
+    const holders =
+      files && files.ca === undefined
+        ? []
+        : [...HOLDERS, ...(options.servesCustomMetrics ? CUSTOM_HOLDERS : [])];
     this.#keepers = holders.map(
       (holder) => new BundleKeeper(holder, { kube, log, service, overlapMs, onChange }),
     );

@@ -3,6 +3,7 @@ import { codeOf, notice, type Problem } from "../../model/problem.ts";
 import { annotationsAsLabels, strayAnnotations, WORKLOAD_KINDS } from "../../spec/annotations.ts";
 import { unsilenced } from "../../spec/ignoring.ts";
 import { queryProblems } from "../../spec/queries.ts";
+import { ruleProblems } from "./adapter-rules.ts";
 import { judge } from "./judge.ts";
 import type { Judged } from "./judged.ts";
 import { inputProblem, mappingAt, textAt, valueAt, type LocatedProblem, type Manifest } from "./manifest.ts";
@@ -78,6 +79,7 @@ export async function examine(
   const [relations, references] = [new Relations(), new References(cluster?.hiddenKinds ?? [], surroundings)];
   const objects: Judged[] = [];
   const others: Judged[] = [];
+  const rules: Judged[] = [];
   let skipped = 0;
   for await (const manifest of manifests) {
     const namespace = namespaceOf(manifest);
@@ -94,7 +96,9 @@ export async function examine(
     }
     if (judged) found.push(notice("unrendered", [], KUSTOMIZE_PATCH));
     if (found.length > 0) others.push({ manifest, problems: found });
-    if (!manifest.stored) skipped++;
+    const ofRules = ruleProblems(manifest.value);
+    if (ofRules) rules.push({ manifest, problems: ofRules });
+    else if (!manifest.stored) skipped++;
   }
 
   adviseOnSchedules(objects, Date.now());
@@ -112,14 +116,14 @@ export async function examine(
     else complete.push(judged);
   }
   const values = options.query ? await runQueries(complete, surroundings, options.server) : [];
-  const found = [...objects, ...others, ...relations.pinnedCounts()];
+  const found = [...objects, ...rules, ...others, ...relations.pinnedCounts()];
   let left = sifted(problems, found, options);
   // Ignoring the reason why nothing was checked must not let such a run pass.
-  if (options.strict && objects.length + left.problems.length === 0)
+  if (options.strict && objects.length + rules.length + left.problems.length === 0)
     left = sifted([...problems, NOTHING_CHECKED], found, options);
   return {
     usable: left.problems.every(({ severity }) => severity !== "error"),
-    checked: objects.length,
+    checked: objects.length + rules.length,
     skipped,
     ...left,
     values,

@@ -55,5 +55,5 @@ export function mappingAt(value: unknown, ...path: string[]): Mapping {
 
 export function titleOf({ value }: Manifest): string {
   const name = [textAt(value, "metadata", "namespace"), textAt(value, "metadata", "name")].filter(Boolean);
-  return `${textAt(value, "kind") ?? "object"} ${name.join("/")}`.trim().slice(0, 400);
+  return `${textAt(value, "kind") ?? ""} ${name.join("/")}`.trim().slice(0, 400);
 }

@@ -1,10 +1,12 @@
 import type { Explanation } from "../../explain/answers.ts";
+import type { PlainHpaExplanation } from "../../explain/plain-hpas/answers.ts";
 import { hasCode } from "../../kube/errors.ts";
 import { plain } from "../../model/text.ts";
 import { messageOf } from "../../telemetry/logger.ts";
 import { withCluster, type ClusterFlags } from "../cluster-flags.ts";
 import { printJson } from "../terminal.ts";
 import { ask, outageOf } from "./api.ts";
+import { formatPlainHpa } from "./plain-hpa.ts";
 import { formatExplanation } from "./report.ts";
 
 /** The exit code is 0 if all is well, 1 if the object needs mending, and 2 if there is no explanation. */
@@ -15,10 +17,11 @@ export async function runExplain(name: string, flags: ClusterFlags): Promise<num
         `"${name}" is no ScaledObject's name; write NAME, deploy/NAME or hpa/NAME, and -n NAMESPACE`,
       );
     const explanation = await withCluster(flags, (kube, namespace) =>
-      ask<Explanation>(kube, "explanations", namespace, name.replace("/", ":")),
+      ask<Explanation | PlainHpaExplanation>(kube, "explanations", namespace, name.replace("/", ":")),
     );
     if (flags.output === "json") printJson(explanation);
-    else console.log(formatExplanation(explanation));
+    else
+      console.log("objectKind" in explanation ? formatPlainHpa(explanation) : formatExplanation(explanation));
     return explanation.troubled ? 1 : 0;
   } catch (error) {
     console.error(`upbeat explain: ${plain(withRemedy(error))}`);
@@ -30,6 +33,6 @@ function withRemedy(error: unknown): string {
   const outage = outageOf(error);
   if (outage) return `${outage}; upbeat status says more`;
   if (hasCode(error, 403)) return `${error.message}; the role view in that namespace allows it`;
-  if (hasCode(error, 404)) return `${error.message}; kubectl get scaledobjects -A lists them`;
+  if (hasCode(error, 404)) return `${error.message}; kubectl get scaledobjects,hpa -A lists them`;
   return messageOf(error);
 }

@@ -2,6 +2,7 @@ import type { Installation, Pause } from "../../explain/answers.ts";
 import { needsMending, type Finding } from "../../explain/findings.ts";
 import { readOwnership } from "../../explain/ownership.ts";
 import { hasCode } from "../../kube/errors.ts";
+import { CUSTOM_METRICS_API_SERVICES } from "../../kube/resources.ts";
 import type { KubeApi } from "../../kube/types.ts";
 import { plain } from "../../model/text.ts";
 import { messageOf } from "../../telemetry/logger.ts";
@@ -19,18 +20,24 @@ export interface Status {
   namespace: string | undefined;
   /** Absent if upbeat gave no answer. */
   installation:
-    Omit<Installation, "findings" | "objects" | "scaledJobs" | "ownership" | "pauses"> | undefined;
+    | Omit<Installation, "findings" | "objects" | "scaledJobs" | "plainHpas" | "ownership" | "pauses">
+    | undefined;
   apiServices: ApiServiceState[];
   leader: string | undefined;
   objects: number | undefined;
   scaledJobs: number | undefined;
+  /** Counted only where upbeat has rules. */
+  plainHpas?: number | undefined;
   /** The oldest first. */
   pauses: Pause[];
   findings: Finding[];
 }
 
 type Kube = Pick<KubeApi, "request" | "find">;
-type View = Pick<Status, "installation" | "leader" | "objects" | "scaledJobs" | "pauses" | "findings"> &
+type View = Pick<
+  Status,
+  "installation" | "leader" | "objects" | "scaledJobs" | "plainHpas" | "pauses" | "findings"
+> &
   Pick<Installation, "ownership">;
 
 /** Rejects if the cluster cannot be reached, or if the caller may read nothing. */
@@ -40,6 +47,8 @@ export async function status(kube: Kube, namespace: string | undefined): Promise
     (answer) => fromInside(answer, namespace),
     (error: unknown) => fromOutside(kube, error, apiServices, namespace),
   );
+  if (view.installation?.rules)
+    apiServices.push(...(await readApiServices(kube, CUSTOM_METRICS_API_SERVICES)));
   const keda = view.installation?.keda;
   const homes = ownership.flatMap(({ release }) => release?.namespace ?? []);
   // KEDA's release may still list an object whose annotations name another release by now.
@@ -56,7 +65,7 @@ export async function status(kube: Kube, namespace: string | undefined): Promise
 }
 
 function fromInside(
-  { findings, objects, scaledJobs, ownership, pauses, ...installation }: Installation,
+  { findings, objects, scaledJobs, plainHpas, ownership, pauses, ...installation }: Installation,
   namespace?: string,
 ): View {
   const total = (counts: Record<string, number>): number =>
@@ -69,6 +78,7 @@ function fromInside(
     leader: installation.leader,
     objects: total(objects),
     scaledJobs: total(scaledJobs),
+    plainHpas: installation.rules && total(plainHpas),
     pauses,
     findings,
     ownership,

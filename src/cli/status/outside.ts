@@ -40,7 +40,10 @@ function ifAllowed<T>(work: Promise<T>): Promise<T | undefined> {
 }
 
 /** Leaves out those that the caller may not read. */
-export async function readApiServices(kube: Kube): Promise<ApiServiceState[]> {
+export async function readApiServices(
+  kube: Kube,
+  names = [EXTERNAL_METRICS_API_SERVICE, EXPLAIN_API_SERVICE],
+): Promise<ApiServiceState[]> {
   const read = async (name: string): Promise<ApiServiceState> => {
     const raw = await kube.find<ApiService>(pathOf(API_SERVICES, undefined, name));
     const condition = raw?.status?.conditions?.find(({ type }) => type === "Available");
@@ -49,7 +52,6 @@ export async function readApiServices(kube: Kube): Promise<ApiServiceState[]> {
       state === "unavailable" ? (condition?.message ?? "it has not been checked yet") : undefined;
     return { name, state, service: raw?.spec.service && keyOf(raw.spec.service), message };
   };
-  const names = [EXTERNAL_METRICS_API_SERVICE, EXPLAIN_API_SERVICE];
   return (await Promise.all(names.map((name) => ifAllowed(read(name))))).filter(
     (state) => state !== undefined,
   );
@@ -59,7 +61,8 @@ export function apiServiceFindings(apiServices: readonly ApiServiceState[]): Fin
   return apiServices.flatMap(({ name, state, service = "", message }): Finding[] => {
     const external = name === EXTERNAL_METRICS_API_SERVICE;
     if (state === "available" || (state === "absent" && !external)) return [];
-    const effect = external ? ", so HPAs on external metrics hold their counts" : "";
+    const effect =
+      name === EXPLAIN_API_SERVICE ? "" : `, so HPAs on ${name.split(".")[1]} metrics hold their counts`;
     const what =
       state === "absent"
         ? `does not exist${effect}; install deploy/apiservice`

@@ -1,6 +1,6 @@
 import { FINDING_KINDS, needsMending, type Finding } from "../../explain/findings.ts";
 import { counted, duration } from "../../explain/words.ts";
-import { EXTERNAL_METRICS_API_SERVICE } from "../../kube/resources.ts";
+import { EXPLAIN_API_SERVICE, EXTERNAL_METRICS_API_SERVICE } from "../../kube/resources.ts";
 import { plain } from "../../model/text.ts";
 import { section, type Row } from "../explain/layout.ts";
 import { paint } from "../terminal.ts";
@@ -8,6 +8,11 @@ import type { Status } from "./index.ts";
 
 /** Of each kind. `-o json` has them all. */
 export const MAX_FINDINGS_SHOWN = 30;
+
+const API_LABELS: Record<string, string> = {
+  [EXTERNAL_METRICS_API_SERVICE]: "external metrics",
+  [EXPLAIN_API_SERVICE]: "explain API",
+};
 
 export function formatStatus(status: Status): string {
   const { installation, findings, healthy } = status;
@@ -24,26 +29,25 @@ export function formatStatus(status: Status): string {
     .join("\n\n");
 }
 
-function headline({ installation, objects, scaledJobs, namespace, findings }: Status): string {
+function headline({ installation, objects, scaledJobs, plainHpas, namespace, findings }: Status): string {
   const count = findings.filter(needsMending).length;
   const verdict = count === 0 ? "nothing needs mending" : `${counted(count, "thing")} to mend`;
   if (!installation) return `No answer from upbeat: ${verdict} in what could be read.`;
   const jobs = scaledJobs ? ` and ${counted(scaledJobs, "ScaledJob")}` : "";
   const fleet = `${counted(objects ?? 0, "ScaledObject")}${jobs}${namespace ? ` in ${namespace}` : ""}`;
-  return installation.observing === undefined
-    ? `upbeat runs ${fleet}: ${verdict}.`
-    : `upbeat only observes ${fleet}: ${verdict}.`;
+  const plainOnes = plainHpas === undefined ? "" : `, beside ${counted(plainHpas, "plain HPA")}`;
+  return `upbeat ${installation.observing === undefined ? "runs" : "only observes"} ${fleet}${plainOnes}: ${verdict}.`;
 }
 
 function installationRows({ installation, apiServices, leader, objects }: Status): Row[] {
   const services = apiServices.map(({ name, state, service }): Row => [
-    name === EXTERNAL_METRICS_API_SERVICE ? "external metrics" : "explain API",
+    API_LABELS[name] ?? `custom metrics ${name.split(".")[0]}`,
     service ? `${state}, served by ${service}` : state,
   ]);
   // The holder's identity is its pod's name and a random suffix.
   const leading: Row = ["leader", leader?.replace(/_[^_]*$/, "") ?? (installation ? "none" : "none seen")];
   if (!installation) return [...services, leading, ["ScaledObjects", objects?.toString()]];
-  const { version, observing, provider, certificate, hpaRoundSeconds, queries, keda, collecting } =
+  const { version, observing, provider, certificate, hpaRoundSeconds, queries, keda, collecting, rules } =
     installation;
   const watched = Array.isArray(keda.namespaces) ? keda.namespaces.join(", ") : keda.namespaces;
   return [
@@ -55,6 +59,11 @@ function installationRows({ installation, apiServices, leader, objects }: Status
     leading,
     ["certificate", certificate.notAfter && `expires ${certificate.notAfter.slice(0, 10)}`],
     ["HPA round", hpaRoundSeconds === undefined ? "not yet seen by this replica" : duration(hpaRoundSeconds)],
+    [
+      "rules",
+      rules &&
+        `${rules.custom} custom and ${rules.external} external from ${rules.file}, for ${counted(rules.metrics, "metric")}`,
+    ],
     ["queries", `${queries} distinct`],
     ["collected by", `${collecting.by}, for ${["itself", ...collecting.for].join(", ")}`],
     [

@@ -1,4 +1,5 @@
 import type { Overview, OverviewRow } from "../../explain/answers.ts";
+import { HPA_KIND } from "../../explain/plain-hpas/answers.ts";
 import { ROW_STATES } from "../../explain/row-states.ts";
 import { describeWindows } from "../../explain/windows.ts";
 import { duration } from "../../explain/words.ts";
@@ -10,9 +11,11 @@ const ORDER = Object.keys(ROW_STATES);
 /** The heading, two closing lines and the cursor's. */
 const OTHER_LINES = 4;
 
+const PREFIXES: Record<string, string> = { [SCALED_JOB.kind]: "scaledjob/", [HPA_KIND]: "hpa/" };
+
 const COLUMNS: Record<string, (row: OverviewRow) => string | undefined> = {
   NAMESPACE: ({ namespace }) => namespace,
-  NAME: ({ kind, name }) => (kind === SCALED_JOB.kind ? `scaledjob/${name}` : name),
+  NAME: ({ kind, name }) => (PREFIXES[kind] ?? "") + name,
   COUNT: ({ replicas }) => replicas?.toString(),
   BOUNDS: ({ bounds }) => bounds && `${bounds.min}-${bounds.max}`,
   TRIGGER: ({ trigger }) => trigger?.name,

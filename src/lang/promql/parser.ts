@@ -73,6 +73,7 @@ class Reader {
         };
       }
       case "BinaryExpr": {
+        const matching = node.getChild("MatchingModifierClause");
         let operator = first?.nextSibling;
         while (operator?.name === "LineComment") operator = operator.nextSibling;
         return {
@@ -81,6 +82,8 @@ class Reader {
           bool: node.getChild("BoolModifier") !== null,
           left: read(first),
           right: read(operands[1]),
+          on: matching?.getChild("On") ? this.#labels(matching) : undefined,
+          ignoring: matching?.getChild("Ignoring") ? this.#labels(matching) : undefined,
         };
       }
       default:

@@ -31,7 +31,16 @@ export type Expression =
       by: readonly string[] | undefined;
       without: readonly string[] | undefined;
     }
-  | { kind: "binary"; operator: string; bool: boolean; left: Expression; right: Expression };
+  /** As are `on` and `ignoring`. */
+  | {
+      kind: "binary";
+      operator: string;
+      bool: boolean;
+      left: Expression;
+      right: Expression;
+      on: readonly string[] | undefined;
+      ignoring: readonly string[] | undefined;
+    };
 
 export function childrenOf(expression: Expression): readonly Expression[] {
   if ("operand" in expression) return [expression.operand];

@@ -9,10 +9,18 @@ const ann = callerOf("ann", "", [], []);
 beforeEach(() => void vi.useFakeTimers());
 afterEach(() => void vi.useRealTimers());
 
+const depthIn = (namespace: string) => ({
+  verb: "list",
+  group: "external.metrics.k8s.io",
+  version: "v1beta1",
+  resource: "depth",
+  namespace,
+});
+
 function setUp(decide: (caller: Caller, access: Access) => Promise<boolean> = async () => true) {
   const access = vi.fn(decide);
   const authorizer = new Authorizer({ access, token: async () => null });
-  return { access, authorizer, read: (namespace = "shop") => authorizer.checkRead(ann, namespace, "depth") };
+  return { access, authorizer, read: (namespace = "shop") => authorizer.checkRead(ann, depthIn(namespace)) };
 }
 
 test("only a steady reader's first read waits, and it costs one review a minute", async () => {
@@ -78,5 +86,5 @@ test("a decision is not shared with a caller who differs in any one thing", asyn
     callerOf("ben", "", ["a", "b"], []),
   ];
   for (const caller of others)
-    await expect(authorizer.checkRead(caller, "shop", "depth")).resolves.toBeUndefined();
+    await expect(authorizer.checkRead(caller, depthIn("shop"))).resolves.toBeUndefined();
 });

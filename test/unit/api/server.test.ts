@@ -2,7 +2,7 @@ import { EventEmitter, on } from "node:events";
 import { Agent } from "node:https";
 import { afterAll, expect, onTestFinished, test, vi } from "vitest";
 import { freePort } from "../../../dev/machine/ports.ts";
-import { MAX_SELECTOR_LENGTH } from "../../../src/api/routes.ts";
+import { MAX_SELECTOR_LENGTH } from "../../../src/api/parameters.ts";
 import { MAX_WEBHOOK_BODY_BYTES } from "../../../src/api/webhook-routes.ts";
 import type { KubeApi } from "../../../src/kube/types.ts";
 import { createMetrics } from "../../../src/telemetry/metrics.ts";

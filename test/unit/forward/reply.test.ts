@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { metricListBody } from "../../../src/api/metric-list.ts";
-import { spellSelector } from "../../../src/forward/named-metrics.ts";
+import { spellSelector } from "../../../src/model/label-selector.ts";
 import { valuesIn } from "../../../src/forward/reply.ts";
 import { parseQuantity } from "../../../src/model/quantity.ts";
 import { SourceError } from "../../../src/net/errors.ts";

@@ -1,0 +1,182 @@
+import { selectorText, type Matcher, type Selector } from "../lang/promql/index.ts";
+import { quoted } from "../model/text.ts";
+import { SourceError } from "../net/errors.ts";
+import type { Kinds } from "./kinds.ts";
+import type { Prometheus } from "./prometheus.ts";
+import type { Subject } from "./question.ts";
+import { labelsFor, marksOf } from "./rules/labels.ts";
+import type { Binding } from "./rules/query.ts";
+import type { RuleSet } from "./rules/rule-set.ts";
+import type { Rule } from "./rules/rule.ts";
+
+/** A series that has been idle for this long still gives its name. */
+export const NAME_REMEMBERED_MS = 3_600_000;
+/** Of the series that one rule gives the same name. */
+export const MAX_SERIES_TRIED = 20;
+
+export interface Catalogue {
+  prometheus: Pick<Prometheus, "query" | "names" | "labels">;
+  kinds: Pick<Kinds, "named" | "all">;
+  /** `--metrics-max-age`. */
+  maxAgeMs: number;
+}
+
+/** Plain data, for the stream. `rule` is an id. */
+export type Found = Omit<Binding, "rule"> & { rule: string; rivals: string[] };
+export type Lookup = { found: Found } | { found?: undefined; lost: string };
+
+type Series = Pick<Selector, "name" | "matchers">;
+
+export function rulesFor(rules: RuleSet, { kind }: Subject): readonly Rule[] {
+  return kind ? rules.custom : rules.external;
+}
+
+export function narrowed({ name, matchers }: Series, more: Matcher): Series {
+  return { name, matchers: [...matchers, more] };
+}
+
+export function containing(fragment: string): Matcher {
+  return {
+    label: "__name__",
+    operator: "=~",
+    value: `.*${fragment.replace(/[\\^$.|?*+()[\]{}]/g, "\\$&")}.*`,
+  };
+}
+
+export function rememberedMs({ maxAgeMs }: Catalogue): number {
+  return Math.max(maxAgeMs, NAME_REMEMBERED_MS);
+}
+
+/** Whether the rule could give a series this name, judged without asking. */
+export function mayName({ seriesQuery: { name }, naming }: Rule, metric: string): boolean {
+  return name === undefined ? naming.fragmentFor(metric) !== undefined : naming.metricOf(name) === metric;
+}
+
+/**
+ * Finds the rule and the series behind a metric's name, by asking only for series that could have it.
+ * As in the adapter, the last rule that has a series wins. Rejects if a rule that might win could not be tried.
+ */
+export async function lookUp(
+  subject: Subject,
+  rules: RuleSet,
+  catalogue: Catalogue,
+  signal: AbortSignal,
+): Promise<Lookup> {
+  const search = new Search(subject, catalogue, signal);
+  for (const rule of rulesFor(rules, subject).toReversed()) {
+    if (!mayName(rule, subject.metric)) continue;
+    try {
+      await search.try(rule);
+    } catch (error) {
+      // A seriesQuery that the server refuses finds nothing. After any other failure, the rule may have won.
+      const isRefused = error instanceof SourceError && (error.status === 400 || error.status === 422);
+      if (isRefused) search.misses.push(`${rule.title}: ${error.message}`);
+      else if (search.candidates.length === 0) throw error;
+    }
+  }
+  return search.verdict();
+}
+
+class Search {
+  /** In order of rank. */
+  readonly candidates: Binding[] = [];
+  readonly misses: string[] = [];
+  readonly #subject: Subject;
+  readonly #catalogue: Catalogue;
+  readonly #signal: AbortSignal;
+  /** Rules often share a seriesQuery. */
+  readonly #asked = new Map<string, Promise<string[]>>();
+
+  constructor(subject: Subject, catalogue: Catalogue, signal: AbortSignal) {
+    this.#subject = subject;
+    this.#catalogue = catalogue;
+    this.#signal = signal;
+  }
+
+  async try(rule: Rule): Promise<void> {
+    const { kinds } = this.#catalogue;
+    const { kind } = this.#subject;
+    const wanted = kind ? labelsFor(rule, kind, kinds) : [];
+    const namespaces = kinds.named("namespaces");
+    const forNamespace = namespaces ? labelsFor(rule, namespaces, kinds) : [];
+    for (const series of await this.#seriesOf(rule)) {
+      if (kind && wanted.length === 0 && !rule.error) {
+        const remedy = "add one under resources.overrides";
+        return void this.misses.push(
+          `${rule.title} gives ${series} that name, but maps no label to ${kind.id}; ${remedy}`,
+        );
+      }
+      const labels = await this.#ask("labels", { ...rule.seriesQuery, name: series });
+      const label = wanted.find((one) => labels.includes(one)) ?? wanted[0] ?? "";
+      if (labels.length === 0) {
+        this.misses.push(
+          `${rule.title} would give that name, but no series matches ${selectorText(rule.seriesQuery)}`,
+        );
+      } else if (kind && label && !marksOf(rule, kind, kinds).some((one) => labels.includes(one))) {
+        const has = labels.filter((one) => one !== "__name__").slice(0, 20);
+        this.misses.push(
+          `${rule.title} finds ${kind.id} by the label ${wanted.join(" or ")}, which ${series} lacks; it has ${has.join(", ")}`,
+        );
+      } else {
+        const namespaceLabel = forNamespace.find((one) => labels.includes(one)) ?? forNamespace[0];
+        this.candidates.push({ rule, series, label, namespaceLabel });
+      }
+    }
+  }
+
+  async verdict(): Promise<Lookup> {
+    const { candidates } = this;
+    const { metric, kind } = this.#subject;
+    const winner = (candidates.length > 1 && (await this.#firstAlive())) || candidates[0];
+    if (!winner) {
+      const section = kind ? "rules" : "externalRules";
+      return { lost: this.misses[0] ?? `none of the ${section} gives a series the name ${quoted(metric)}` };
+    }
+    const rivals = candidates.flatMap((one) => (one === winner ? [] : `${one.series} by ${one.rule.title}`));
+    return { found: { ...winner, rule: winner.rule.id, rivals } };
+  }
+
+  async #seriesOf({ seriesQuery, naming }: Rule): Promise<string[]> {
+    if (seriesQuery.name !== undefined) return [seriesQuery.name];
+    const { metric } = this.#subject;
+    const fragment = naming.fragmentFor(metric) ?? "";
+    const names = await this.#ask(
+      "names",
+      fragment ? narrowed(seriesQuery, containing(fragment)) : seriesQuery,
+    );
+    const named: string[] = [];
+    for (const name of names.toSorted().reverse()) {
+      if (name.includes(fragment) && naming.metricOf(name) === metric) named.push(name);
+      if (named.length === MAX_SERIES_TRIED) break;
+    }
+    return named;
+  }
+
+  /** A series that ended long ago, as one that was renamed, must not outrank one that goes on. */
+  async #firstAlive(): Promise<Binding | undefined> {
+    const { prometheus, maxAgeMs } = this.#catalogue;
+    for (const candidate of this.candidates) {
+      const { rule, series: name, label } = candidate;
+      const all = { ...rule.seriesQuery, name };
+      const series = selectorText(label ? narrowed(all, { label, operator: "!=", value: "" }) : all);
+      const query = `count(last_over_time(${series}[${Math.ceil(maxAgeMs / 1000)}s]))`;
+      if ((await prometheus.query(query, this.#signal)).samples.length > 0) return candidate;
+    }
+    return undefined;
+  }
+
+  #ask(what: "names" | "labels", series: Series): Promise<string[]> {
+    const key = what + selectorText(series);
+    const answer =
+      this.#asked.get(key) ??
+      this.#catalogue.prometheus[what](series, rememberedMs(this.#catalogue), this.#signal);
+    this.#asked.set(key, answer);
+    return answer;
+  }
+}
+
+/** Undefined if the set has no such rule. */
+export function bindingOf(found: Found, rules: readonly Rule[]): Binding | undefined {
+  const rule = rules.findLast(({ id }) => id === found.rule);
+  return rule && { rule, series: found.series, label: found.label, namespaceLabel: found.namespaceLabel };
+}
