@@ -108,7 +108,7 @@ export function assemble(flags: ServeFlags, io: Io, signal: AbortSignal): Parts 
         ? scaledJobs.get(keyOf({ namespace: home, name: target.name }))?.plan?.jobSpec.template
         : (await targets.manifestOf<{ spec?: { template?: PodTemplate } }>(home, target))?.spec?.template,
   });
-  const collector = new Collector({ log, metrics, concurrencyPerOrigin: flags.sourceConcurrency });
+  const collector = new Collector({ log, clock, metrics, concurrencyPerOrigin: flags.sourceConcurrency });
   const peers: Parts["peers"] = new Replicas({
     kube,
     log,

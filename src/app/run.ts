@@ -32,6 +32,7 @@ export async function run(parts: Parts, { leading, serving, onFatal }: Life): Pr
     parts.scope,
     credentials,
   ];
+  void untilAborted(serving).then(() => parts.collector.stop());
   for (const part of watches) part.run(serving).catch(onFatal);
   await Promise.race([Promise.all(watches.map(({ synced }) => synced)), untilAborted(leading)]);
   if (leading.aborted) return undefined;

@@ -205,7 +205,7 @@ export class Poller<T> {
 
   #needsOpinion(): boolean {
     const wasWell = this.#last?.failed === false;
-    if (this.#failures >= 2 && (wasWell || this.#failures % FAILURES_PER_OPINION === 2)) return true;
+    if (wasWell || this.#failures % FAILURES_PER_OPINION === 1) return true;
     return [...this.subscribers].some(({ interest }) => interest.nextFailureMatters?.());
   }
 

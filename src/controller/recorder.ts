@@ -156,6 +156,8 @@ export class Recorder {
     const { log, clock } = this.#options;
     for (let change; (change = open[0]) && isSettled(change); open.shift()) {
       const { object, workload, from, to, wallMs } = change;
+      // A new leader that polls the count finds the last one's write, which that one has recorded.
+      if (!change.write && !change.report && change.unreported?.manager === "upbeat") continue;
       const { cause, why } = accountOf(change);
       log.info({ object: object.key, from, to, cause, why }, "scaled");
       const reason = CHANGE_REASONS[cause];

@@ -12,6 +12,7 @@ import { isSameWorkload, type Target } from "../model/workload.ts";
 import type { ScaledObjects } from "../objects/scaled-objects.ts";
 import type { Schedules } from "../objects/schedules.ts";
 import type { Scope } from "../objects/scope.ts";
+import { asHpaSees } from "../policy/claims/proxy.ts";
 import { assessObject } from "../policy/object/assess.ts";
 import { asksForMore, wantsEarlySteps } from "../policy/object/early-step.ts";
 import { isNews, NO_MEMORY, remember, type Fact, type ObjectMemory } from "../policy/object/memory.ts";
@@ -154,7 +155,7 @@ export class Fleet {
   readFacts(key: ObjectKey): ReadFacts | undefined {
     const { object, plan, memory } = this.#entries.get(key) ?? {};
     if (!object || !plan || !memory) return undefined;
-    const { readings, schedules, targets, leading, clock } = this.#options;
+    const { readings, schedules, targets, proxies, leading, clock } = this.#options;
     const { now, wallMs } = clock();
     const hpa = this.#hpaOf(object);
     const assessment = assessObject(
@@ -172,7 +173,7 @@ export class Fleet {
     return {
       object,
       assessment,
-      target: targets.stateOf(key),
+      target: asHpaSees(object, targets.stateOf(key), proxies.get(key)),
       hpa: hpa?.owner === object.name ? hpa : undefined,
       memory,
     };

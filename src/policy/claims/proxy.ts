@@ -1,7 +1,13 @@
 import { isDeepStrictEqual } from "node:util";
 import type { ScaledObject } from "../../model/scaled-object.ts";
 import type { ScaleProxySpec, ScaleProxyStatus } from "../../model/schemas/scale-proxy.ts";
-import { apiVersionOf, type ScaleProxy, type Target } from "../../model/workload.ts";
+import {
+  apiVersionOf,
+  needsProxy,
+  type ScaleProxy,
+  type Target,
+  type TargetState,
+} from "../../model/workload.ts";
 
 export type ProxyMove =
   | { kind: "none" }
@@ -22,6 +28,16 @@ export function proxyAt(
     // a stale one would undo the last move.
     status: { replicas, syncedReplicas: replicas, selector: `upbeat.sh/scale-proxy=${uid}` },
   };
+}
+
+/** The HPA goes by the proxy's count, which every replica watches. The target's own may be a whole poll old. */
+export function asHpaSees(
+  { uid }: ScaledObject,
+  state: TargetState,
+  proxy: ScaleProxy | undefined,
+): TargetState {
+  if (state.phase !== "found" || !needsProxy(state.target.kind) || proxy?.ownerUid !== uid) return state;
+  return { phase: "found", target: { ...state.target, replicas: proxy.spec.replicas } };
 }
 
 /** Whichever side differs from the count last synced has moved; if both have, the target wins. */

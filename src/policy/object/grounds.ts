@@ -4,6 +4,7 @@ import type { HpaScale } from "../../model/hpa.ts";
 import { windowsOf, withinBounds, type HpaStep } from "../hpa/step.ts";
 import { decidingAsk, type Ask } from "./demand.ts";
 import { demandOf } from "./outlook.ts";
+import { isUnsure } from "./range.ts";
 import type { Reasons } from "./reasons.ts";
 
 /** A sync reads its metrics and writes its count within this time, even at the controller's rate limit. */
@@ -43,9 +44,10 @@ export function groundsOf(
   if (withinBounds(from, spec) !== from) return { asks, deciding: undefined, limitedBy: "bounds" };
   const deciding = decidingAsk(asks);
   const asked = deciding?.replicas;
-  // A value that only stands in for the read explains no step away from it.
-  const isAway = asked !== undefined && (to > from ? asked <= from : asked >= from);
-  if (asked === undefined || (isAway && !asks.every(({ wasRead }) => wasRead)))
+  // A value that only stands in for the read explains no other count than its own. Nor does one that the HPA
+  // may have held against other pods than upbeat last polled.
+  const isSure = asks.every(({ wasRead }) => wasRead) && !isUnsure(running.target);
+  if (asked === undefined || (asked !== to && !isSure))
     return { asks, deciding: undefined, limitedBy: undefined };
   if (asked === to) return { asks, deciding, limitedBy: undefined };
   if (withinBounds(asked, spec) === to) return { asks, deciding, limitedBy: "bounds" };

@@ -86,7 +86,7 @@ test("someone else's change, and upbeat's answer to it, get one Event each and i
 
 test.each([
   ["argocd-controller", /^ScaledByOthers 2 → 9: the client "argocd-controller" set it/],
-  ["kube-controller-manager", /^ScaledByHPA 2 → 9: .* asks for 50, limited by its scale-up policy;/],
+  ["kube-controller-manager", /^ScaledByHPA 2 → 9: .* a value that upbeat has not seen; .* = 500 /],
 ])("without word from the HPA, a change is laid to the workload's writer: %s", async (manager, line) => {
   const world = await World.start({ loads: { a: 500 } });
   world.api.edit("deployments", "web", ({ metadata, spec }) => {

@@ -165,22 +165,17 @@ describe("without the leader", () => {
 });
 
 describe("second opinions", () => {
-  test("a leader that alone fails gives no failure that matters", async () => {
-    const { both } = await pair();
-    const [ours, theirs] = both("load", { matters: true });
-    ours.behaviour.error = REFUSED;
-    await pass(100_000);
-    for (const { results } of [ours, theirs])
-      expect(results.map(({ ok }) => ok)).toEqual(Array(ours.starts.length).fill(true));
-  });
-
-  test("otherwise its first failure stands, and then the follower's values serve", async () => {
-    const { both } = await pair();
-    const [ours] = both("load");
-    ours.behaviour.error = REFUSED;
-    await pass(50_000);
-    expect(ours.results.slice(0, 4).map(({ ok }) => ok)).toEqual([false, true, true, true]);
-  });
+  test.each([true, false])(
+    "a leader that alone fails gives no failure, whether or not one matters: %s",
+    async (matters) => {
+      const { both } = await pair();
+      const [ours, theirs] = both("load", { matters });
+      ours.behaviour.error = REFUSED;
+      await pass(100_000);
+      for (const { results } of [ours, theirs])
+        expect(results.map(({ ok }) => ok)).toEqual(Array(ours.starts.length).fill(true));
+    },
+  );
 
   test("a source that fails for all is tried by the follower only now and then", async () => {
     const { both } = await pair();
