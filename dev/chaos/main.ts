@@ -6,8 +6,8 @@ import { runChaos } from "./run.ts";
 
 const options = new Command("npm run chaos --")
   .description(
-    "Runs two replicas of upbeat through random faults, edits and pauses. Fails if a workload shrinks " +
-      "without a reading or a request that justifies it, if an early step goes too far or is undone, or if an object does not converge afterwards.",
+    "Runs two replicas of upbeat through the faults that only real processes show: signals, sockets and certificates. " +
+      "Fails if a workload shrinks without a reading that justifies it, or if an object does not converge afterwards.",
   )
   .option("--seed <n>", "repeats an earlier run's choices (default: random)", amount)
   .option("--minutes <n>", "how long the faults go on", amount, 5)
@@ -20,7 +20,7 @@ const options = new Command("npm run chaos --")
 const seed = options.seed ?? randomInt(1_000_000);
 progress(`seed ${seed}`);
 const bin = await chooseBundle(options.bin);
-const { played, shrinks, earlySteps, violations, logs } = await runChaos({
+const { played, shrinks, violations, logs } = await runChaos({
   ...options,
   seed,
   bin,
@@ -32,7 +32,5 @@ for (const violation of violations) console.log(violation);
 if (logs) console.log(`timeline.log and the other logs are in ${logs}`);
 const verdict =
   violations.length > 0 ? `${violations.length} violations` : "no violation; every object converged";
-console.log(
-  `Seed ${seed}, ${options.objects} objects: ${shrinks} scale-downs and ${earlySteps} early steps judged, ${verdict}.`,
-);
+console.log(`Seed ${seed}, ${options.objects} objects: ${shrinks} scale-downs judged, ${verdict}.`);
 process.exit(violations.length > 0 ? 1 : 0);

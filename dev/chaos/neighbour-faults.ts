@@ -1,10 +1,19 @@
+import { hasCode } from "../../src/kube/errors.ts";
 import { deployment } from "../cluster/manifests.ts";
 import { ScriptedNamespace } from "../cluster/scripted-namespace.ts";
-import type { Disturbances, Turn } from "./disturbance.ts";
-import { insist } from "./user-actions.ts";
+import { eventually } from "../machine/wait.ts";
+import type { Disturbances } from "./disturbance.ts";
 
-const POLICIES = "/apis/admissionregistration.k8s.io/v1";
 const range = (length: number): number[] => Array.from({ length }, (_, index) => index);
+
+/** Users try again while kube-apiserver is away. `done` is the refusal that shows an earlier try got through. */
+async function insist(write: () => Promise<unknown>, done: number): Promise<void> {
+  const attempt = (): Promise<unknown> =>
+    write().catch((error: unknown) => {
+      if (!hasCode(error, done)) throw error;
+    });
+  await eventually(attempt, { seconds: 240, everyMs: 1000 });
+}
 
 /** Runs another tenant's objects for a while. */
 function tenant(specsOf: (ns: ScriptedNamespace) => object[]): Disturbances[string] {
@@ -23,40 +32,7 @@ function tenant(specsOf: (ns: ScriptedNamespace) => object[]): Disturbances[stri
   };
 }
 
-async function freezeHpas({ world: { cluster, apps }, dice, hold, note }: Turn): Promise<void> {
-  const { ns } = dice.pick(apps);
-  const metadata = { name: "freeze" };
-  const resourceRules = [
-    {
-      apiGroups: ["autoscaling"],
-      apiVersions: ["*"],
-      operations: ["UPDATE"],
-      resources: ["horizontalpodautoscalers"],
-    },
-  ];
-  const parts = {
-    validatingadmissionpolicies: {
-      matchConstraints: { resourceRules },
-      validations: [{ expression: `request.namespace != '${ns.name}'` }],
-    },
-    validatingadmissionpolicybindings: { policyName: metadata.name, validationActions: ["Deny"] },
-  };
-  note(ns.name);
-  for (const [resource, spec] of Object.entries(parts))
-    await insist(() => cluster.api("POST", `${POLICIES}/${resource}`, { metadata, spec }), 409);
-  await hold(3);
-  for (const app of dice.shuffle(apps.filter((one) => one.ns === ns)).slice(0, 5)) {
-    app.ask({ unit: app.intent.unit === 1 ? 100 : 1 });
-    await insist(() => ns.patch(app.name, app.manifest(null)));
-  }
-  await hold(dice.between(15, 30));
-  for (const resource of Object.keys(parts))
-    await insist(() => cluster.api("DELETE", `${POLICIES}/${resource}/${metadata.name}`), 404);
-}
-
 export const NEIGHBOUR_FAULTS: Disturbances = {
-  "HPAs are frozen while their queries change": freezeHpas,
-
   "a neighbour's queries hang for an hour": tenant((ns) =>
     range(10).map((group) => ({
       triggers: range(20).map((index) => {

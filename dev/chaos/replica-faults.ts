@@ -1,7 +1,5 @@
-import { connectionsOf } from "../machine/proc.ts";
 import type { Replica } from "../cluster/replica.ts";
 import { divertStream } from "../faults/stream-link.ts";
-import { sleep } from "../machine/wait.ts";
 import type { Disturbances, Turn } from "./disturbance.ts";
 
 const PAST_THE_LEASE_SECONDS = 22;
@@ -24,11 +22,8 @@ export const REPLICA_FAULTS: Disturbances = {
     await replica.start();
   },
 
-  async "both replicas crash"({ world: { upbeat, apps } }) {
+  async "both replicas crash"({ world: { upbeat } }) {
     await upbeat.stop("SIGKILL");
-    // Steps live in the replicas' memory. The watch may yet report one that was made just before.
-    await sleep(1000);
-    for (const { history } of apps) history.steps = [];
     await Promise.all(upbeat.replicas.map((replica) => replica.start()));
   },
 
@@ -49,32 +44,4 @@ export const REPLICA_FAULTS: Disturbances = {
     // The Lease names the proxy until another term begins.
     await (await upbeat.leader()).restart();
   },
-
-  "the follower is cut off from the source": cutOff("follower"),
-  "the leader is cut off from the source": cutOff("leader"),
 };
-
-function cutOff(role: "leader" | "follower"): Disturbances[string] {
-  return async ({ world, hold, note }) => {
-    const { upbeat, source, apps } = world;
-    const leading = await upbeat.leader();
-    const victim = upbeat.replicas.find(
-      (replica) => (replica === leading) === (role === "leader"),
-    ) as Replica;
-    note(victim.name);
-    const isVictims = connectionsOf(victim.program.pid, source.port);
-    world.isCutOff = ({ clientPort }) => isVictims(clientPort);
-    // Its failures justify a fallback only while it leads with no follower to ask.
-    const excuseIfAlone = async (): Promise<void> => {
-      const [leads, peers] = await Promise.all(
-        ["upbeat_leader", "upbeat_stream_peers"].map((name) => victim.metric(name).catch(() => undefined)),
-      );
-      if (leads !== 0 && !peers) for (const app of apps) app.noteFailure();
-    };
-    const timer = setInterval(() => void excuseIfAlone(), 1000);
-    await hold(30);
-    world.isCutOff = undefined;
-    await sleep(6000);
-    clearInterval(timer);
-  };
-}

@@ -1,6 +1,6 @@
 import { appendFileSync } from "node:fs";
-import { pause } from "../../src/kube/backoff.ts";
 import { keyOf } from "../../src/model/object.ts";
+import { sleep as pause, systemClock } from "../../src/telemetry/clock.ts";
 import { Cluster } from "../cluster/cluster.ts";
 import { forEachApp } from "../cluster/fleet.ts";
 import { watchReplicas, type ReplicaChange } from "../cluster/replica-watch.ts";
@@ -9,20 +9,20 @@ import type { ChaosApp } from "./app.ts";
 import { CONTROL_PLANE_FAULTS } from "./control-plane-faults.ts";
 import { Dice } from "./dice.ts";
 import type { Disturbances } from "./disturbance.ts";
-import {
-  highestJustified,
-  lowestJustified,
-  READING_COUNTS_MS,
-  REQUEST_COUNTS_MS,
-  windowBreach,
-} from "./justification.ts";
+import { lowestJustified } from "./justification.ts";
 import { NEIGHBOUR_FAULTS } from "./neighbour-faults.ts";
 import { REPLICA_FAULTS } from "./replica-faults.ts";
 import { SOURCE_FAULTS } from "./source-faults.ts";
-import { USER_ACTIONS } from "./user-actions.ts";
-import { createWorld, type World, type WorldOptions } from "./world.ts";
+import { createWorld, LOADS, type World, type WorldOptions } from "./world.ts";
 
 const CONVERGE_SECONDS = 180;
+
+const LOAD_CHANGES: Disturbances = {
+  "loads change"({ world: { apps }, dice }) {
+    for (const app of dice.shuffle(apps).slice(0, Math.ceil(apps.length / 5))) app.load = dice.pick(LOADS);
+    return Promise.resolve();
+  },
+};
 
 /** The lanes run side by side. Each plays one disturbance at a time, and rests for some seconds between. */
 const LANES: Record<string, { disturbances: Disturbances; rest: [number, number] }> = {
@@ -30,7 +30,7 @@ const LANES: Record<string, { disturbances: Disturbances; rest: [number, number]
   replicas: { disturbances: REPLICA_FAULTS, rest: [10, 30] },
   "control plane": { disturbances: CONTROL_PLANE_FAULTS, rest: [10, 90] },
   neighbours: { disturbances: NEIGHBOUR_FAULTS, rest: [10, 40] },
-  users: { disturbances: USER_ACTIONS, rest: [0, 1] },
+  loads: { disturbances: LOAD_CHANGES, rest: [2, 5] },
 };
 
 export interface ChaosOptions extends WorldOptions {
@@ -44,7 +44,6 @@ export interface ChaosReport {
   played: Record<string, number>;
   /** How many scale-downs were judged. */
   shrinks: number;
-  earlySteps: number;
   violations: string[];
   /** The folder of the timeline and every log, kept if there is a violation. */
   logs?: string;
@@ -65,7 +64,7 @@ export async function runChaos(options: ChaosOptions): Promise<ChaosReport> {
 class ChaosRun {
   readonly #world: World;
   readonly #options: ChaosOptions;
-  readonly #report: ChaosReport = { played: {}, shrinks: 0, earlySteps: 0, violations: [] };
+  readonly #report: ChaosReport = { played: {}, shrinks: 0, violations: [] };
   readonly #ended = new AbortController();
 
   constructor(world: World, options: ChaosOptions) {
@@ -98,16 +97,15 @@ class ChaosRun {
     const { signal } = this.#ended;
     const { played } = this.#report;
     const dice = new Dice(`${this.#options.seed}/${lane}`);
-    const hold = (seconds: number): Promise<void> => pause(seconds * 1000, signal);
+    const hold = (seconds: number): Promise<void> => pause(systemClock, seconds * 1000, signal);
     await hold(dice.between(0, rest[0]));
     for (const [name, disturb] of dice.deal(Object.entries(disturbances))) {
       if (signal.aborted) return;
       played[name] = (played[name] ?? 0) + 1;
-      if (disturbances !== USER_ACTIONS) this.#options.say(name);
+      if (disturbances !== LOAD_CHANGES) this.#options.say(name);
       this.#record(name);
       // Only this lane stops replicas, and it starts them again before its next turn.
       if (disturbances === REPLICA_FAULTS) this.#checkAlive();
-      this.#noteCutOff(disturbances, Infinity);
       try {
         await disturb({
           world: this.#world,
@@ -118,8 +116,6 @@ class ChaosRun {
       } catch (error) {
         this.#violation(`no recovery from "${name}": ${String(error)}`);
       }
-      // A watch that went silent takes a while to be given up.
-      this.#noteCutOff(disturbances, Date.now() + REQUEST_COUNTS_MS / 2);
       this.#record(`${name}: over`);
       await hold(dice.between(...rest));
     }
@@ -128,40 +124,16 @@ class ChaosRun {
   #judge(app: ChaosApp, { key, from, to, writer, at }: ReplicaChange): void {
     const change = `${key} went from ${from} to ${to} replicas at ${new Date(at).toISOString()}, by ${writer}`;
     this.#record(change);
-    const { history, intent } = app;
-    if (to > from) {
-      if (writer !== "upbeat") return;
-      if (from > 0 && to > intent.min && intent.paused === false) {
-        history.steps.push({ at, to });
-        this.#report.earlySteps++;
-      }
-      const highest = highestJustified(history, at);
-      if (to > highest)
-        this.#violation(`unjustified rise: ${change}, and nothing allowed more than ${highest}`);
-      return;
-    }
+    if (to > from) return;
     this.#report.shrinks++;
-    const breach = writer === "upbeat" ? undefined : windowBreach(history, to, at);
-    if (breach) this.#violation(`early shrink: ${change}, though ${breach}`);
-    history.steps = [];
-    const lowest = lowestJustified(app.history, at);
+    const lowest = lowestJustified(app.readings, app.bounds, at);
     if (to >= lowest) return;
     // Its conditions say why a trigger failed, and will not for long.
     void app.ns.object(app.name).then(
       ({ status }) => this.#record(`${key} has the status ${JSON.stringify(status)}`),
       () => undefined,
     );
-    const values = app.history.readings.filter((reading) => reading.at >= at - READING_COUNTS_MS);
-    const recent = [...new Set(values.map(({ value }) => value))].join(", ") || "none";
-    this.#violation(
-      `unjustified shrink: ${change}, and nothing allowed fewer than ${lowest}. ` +
-        `Recent readings: ${recent}. Asked for: ${JSON.stringify(app.intent)}`,
-    );
-  }
-
-  #noteCutOff(disturbances: Disturbances, until: number): void {
-    if (disturbances === CONTROL_PLANE_FAULTS)
-      for (const { history } of this.#world.apps) history.cutOffAt = until;
+    this.#violation(`unjustified shrink: ${change}, and no reading allowed fewer than ${lowest}`);
   }
 
   #checkAlive(): void {

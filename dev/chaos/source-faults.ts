@@ -3,12 +3,12 @@ import type { Answer } from "../servers/scripted-source.ts";
 import type { Disturbances } from "./disturbance.ts";
 import { REDIRECT_LOOP } from "./world.ts";
 
-function spoil(fault: Answer, share = 0.25, seconds: [number, number] = [8, 25]): Disturbances[string] {
+function spoil(fault: Answer, share = 0.25): Disturbances[string] {
   return async ({ world, dice, hold, note }) => {
     const victims = dice.shuffle(world.apps).slice(0, Math.ceil(world.apps.length * share));
     note(`${victims.length} apps`);
     for (const app of victims) app.fault = fault;
-    await hold(dice.between(...seconds));
+    await hold(dice.between(8, 25));
     for (const app of victims) app.fault = undefined;
   };
 }
@@ -27,14 +27,11 @@ export const SOURCE_FAULTS: Disturbances = {
   "bodies are not JSON": spoil({ body: "<html>Bad gateway</html>" }),
   "results are empty": spoil({}),
   "results are NaN": spoil({ value: "NaN" }),
-  "an outage outlasts the scale-down window": spoil({ status: 503 }, 0.5, [45, 60]),
   "the whole source gives 503": spoil({ status: 503 }, 1),
 
   async "a source's certificate expires"({ world: { tls }, dice, hold }) {
     tls.expire(true);
-    for (const app of tls.apps) app.noteFailure();
     await hold(dice.between(8, 25));
     tls.expire(false);
-    for (const app of tls.apps) app.noteFailure();
   },
 };

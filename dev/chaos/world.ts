@@ -3,16 +3,14 @@ import { FaultProxy } from "../faults/fault-proxy.ts";
 import { createFleet, forEachApp } from "../cluster/fleet.ts";
 import { issueCertificate } from "../cluster/pki.ts";
 import { LOOPBACK } from "../machine/ports.ts";
-import { ScriptedSource, type Answer, type SeenRequest } from "../servers/scripted-source.ts";
+import { ScriptedSource, type Answer } from "../servers/scripted-source.ts";
 import { Upbeat } from "../cluster/upbeat.ts";
 import { ChaosApp } from "./app.ts";
 import type { Dice } from "./dice.ts";
 import { SYNC_SECONDS } from "./justification.ts";
 
-/** Multiples of every threshold, so that the HPA's tolerance never decides a count. */
+/** Multiples of the threshold, so that the HPA's tolerance never decides a count. */
 export const LOADS = [0, 0, 20, 40, 60, 80, 120, 160];
-export const THRESHOLDS = [10, 20];
-export const UNITS = [1, 100] as const;
 
 export const REDIRECT_LOOP: Answer = { status: 302, headers: { location: "/api/v1/query?query=loop" } };
 
@@ -22,9 +20,7 @@ export interface World {
   source: ScriptedSource;
   apps: ChaosApp[];
   /** Every tenth app reads its source over TLS. */
-  tls: { apps: ChaosApp[]; expire(expired: boolean): void };
-  /** Picks the requests to break that are not their app's own fault. */
-  isCutOff: ((request: SeenRequest) => boolean) | undefined;
+  tls: { expire(expired: boolean): void };
 }
 
 export interface WorldOptions {
@@ -60,11 +56,6 @@ export async function createWorld(cluster: Cluster, dice: Dice, options: WorldOp
       new ChaosApp(app, index % 10 === 0 ? tlsUrl : source.url, dice.pick(LOADS), {
         min: dice.between(0, 1),
         max: dice.between(4, 8),
-        threshold: dice.pick(THRESHOLDS),
-        unit: dice.pick(UNITS),
-        fallback: index % 4 === 1,
-        windowed: index % 3 === 0,
-        paused: false,
       }),
   );
   const world: World = {
@@ -72,9 +63,7 @@ export async function createWorld(cluster: Cluster, dice: Dice, options: WorldOp
     upbeat,
     source,
     apps,
-    isCutOff: undefined,
     tls: {
-      apps: apps.filter((app) => app.serverAddress === tlsUrl),
       expire(on): void {
         current = on ? expired : valid;
         front.resetOpen();
@@ -84,16 +73,8 @@ export async function createWorld(cluster: Cluster, dice: Dice, options: WorldOp
 
   // The source with the expired certificate says 0 to everything, so trusting it shows as a shrink.
   for (const app of apps) {
-    const script =
-      (unit: number) =>
-      (request: SeenRequest): Answer => {
-        // Not a reset: finding the owner of each new connection would stall the source for the leader too.
-        if (world.isCutOff?.(request)) return { status: 503 };
-        const answer = app.answer(unit);
-        return options.plant && app.fault ? { value: 0 } : answer;
-      };
-    for (const server of [source, valid])
-      for (const unit of UNITS) server.answer(app.ns.query(`${app.name}*${unit}`), script(unit));
+    const script = (): Answer => (options.plant && app.fault ? { value: 0 } : app.answer());
+    for (const server of [source, valid]) server.answer(app.ns.query(app.name), script);
   }
   await forEachApp(apps, (app) => app.ns.create(app.manifest()));
   return world;
