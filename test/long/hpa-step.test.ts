@@ -1,5 +1,5 @@
-// Holds upbeat's copy of the HPA's arithmetic to the real controller. The test is the metrics provider here, so it
-// knows each sync's values and, by holding back its answer, chooses the sync's time.
+// Holds upbeat's copy of the HPA's arithmetic, and the simulator's, to the real controller. The test is the metrics
+// provider here, so it knows each sync's values and, by holding back its answer, chooses the sync's time.
 import fc from "fast-check";
 import { afterAll, expect, test } from "vitest";
 import { Cluster } from "../../dev/cluster/cluster.ts";
@@ -8,6 +8,8 @@ import { EXTERNAL_METRICS, Namespace } from "../../dev/cluster/namespace.ts";
 import { issueCertificate } from "../../dev/cluster/pki.ts";
 import { apisAvailable, routeService } from "../../dev/cluster/routing.ts";
 import { eventually, sleep } from "../../dev/machine/wait.ts";
+import * as model from "../../dev/sim/world/hpa-arithmetic.ts";
+import { statusAfter, type HpaStatus } from "../../dev/sim/world/hpa-status.ts";
 import type { RawHpa } from "../../src/model/hpa.ts";
 import { hpaStep, propose, type HpaMemory } from "../../src/policy/hpa/step.ts";
 import { startProvider, valueList, type ProviderAnswer } from "../support/provider.ts";
@@ -47,6 +49,8 @@ const scene = fc.record({
 
 const cluster = await Cluster.start(["HPAConfigurableTolerance"]);
 afterAll(() => cluster.stop());
+
+let statusesCompared = 0;
 
 /** A read that waits for the test's answer. */
 const waiting = new Map<string, (answer: ProviderAnswer) => void>();
@@ -95,6 +99,12 @@ async function installProvider() {
   await apisAvailable(cluster, service);
 }
 
+/** What upbeat goes by in an HPA's status. */
+const essenceOf = ({ desiredReplicas, conditions }: HpaStatus) => [
+  desiredReplicas,
+  ...conditions.map(({ type, status, reason }) => `${type} ${status} ${reason}`).sort(),
+];
+
 /** Gives what limited each sync that it could compare. */
 async function follow(ns: Namespace, name: string, given: ReturnType<typeof scene.generate>["value"]) {
   const metrics = (given.twoMetrics ? ["a", "b"] : ["a"]).map((suffix) => `${name}-${suffix}`);
@@ -116,12 +126,15 @@ async function follow(ns: Namespace, name: string, given: ReturnType<typeof scen
     },
   });
 
+  const hpaPath = ns.path("autoscaling/v2", "horizontalpodautoscalers", name);
   const limits: (string | undefined)[] = [];
   let answer = await nextRead(metrics[0]!);
   // The count that the controller stored before its first read has aged out by the time that it is answered.
   const began = performance.now() + DOWN_WINDOW_SECONDS * 1000 + 1000;
   let [replicas, pods] = [given.start, given.start];
   let memory: HpaMemory = { recommendations: [], changes: [] };
+  let modelMemory: model.Memory = { recommendations: [], added: [], removed: [] };
+  let reported: { version?: string; status?: HpaStatus } = {};
   for (const [index, { first, second, podsOff }] of given.syncs.entries()) {
     const values = [first, second].slice(0, metrics.length).map((share) => share && share * pods * TARGET);
     const counts = { replicas, currentReplicas: pods, readyReplicas: 0 };
@@ -130,6 +143,19 @@ async function follow(ns: Namespace, name: string, given: ReturnType<typeof scen
     );
     const now = began + index * BEAT_MS;
     const step = hpaStep(spec, replicas, proposals, memory, now, DOWN_WINDOW_SECONDS * 1000);
+    const scale = { count: replicas, pods, ready: 0 };
+    const asks = values.map((value) =>
+      value === undefined ? value : model.askedBy(Math.round(value * 1000), TARGET * 1000, true, scale, spec),
+    );
+    const outcome = model.decide(spec, replicas, asks, modelMemory, now, DOWN_WINDOW_SECONDS);
+    modelMemory = model.afterWrite(spec, outcome.memory, replicas, outcome.desired, now);
+    const reads = metrics.map((metric) => ({ metric, replica: undefined }));
+    const status = statusAfter(
+      reported.status,
+      { ...outcome, ...scale, reads, rules: spec, at: now, startedAt: now },
+      [],
+      "",
+    );
     // This sync has read the scale already, so only the next sees these pods.
     await setPods((pods = Math.max(1, step.replicas + podsOff)));
     await sleep(now - performance.now());
@@ -139,15 +165,24 @@ async function follow(ns: Namespace, name: string, given: ReturnType<typeof scen
     // On a machine that stalled, the sync may lie on the other side of a window's edge.
     if (performance.now() - now > BEAT_MS / 2) break;
     expect(await ns.replicas(name), `sync ${index} of ${JSON.stringify(given)}`).toBe(step.replicas);
+    const what = `the model's sync ${index} of ${JSON.stringify(given)}`;
+    expect(outcome.desired, what).toBe(step.replicas);
+    const { metadata, status: real } = await cluster.api<RawHpa & { status: HpaStatus }>("GET", hpaPath);
+    // A sync that starts just after another works on an outdated HPA, and its status update is lost.
+    if (metadata.resourceVersion !== reported.version) {
+      expect(essenceOf(status), what).toEqual(essenceOf(real));
+      statusesCompared++;
+    }
+    reported = { version: metadata.resourceVersion, status: real };
     ({ replicas, memory } = step);
     limits.push(step.limitedBy);
   }
-  await cluster.api("DELETE", ns.path("autoscaling/v2", "horizontalpodautoscalers", name));
+  await cluster.api("DELETE", hpaPath);
   answer(undefined);
   return limits;
 }
 
-test("the real controller makes the steps that hpaStep works out, for seeded random loads and behavior", async () => {
+test("the real controller makes the steps that hpaStep and the simulator work out, for seeded random loads and behavior", async () => {
   await installProvider();
   cluster.startControllers({
     syncSeconds: 0.1,
@@ -166,6 +201,7 @@ test("the real controller makes the steps that hpaStep works out, for seeded ran
     );
     limits.push(...(await Promise.all(runs)).flat());
   }
-  console.log(`${limits.length} syncs agreed`);
+  console.log(`${limits.length} syncs agreed, and ${statusesCompared} statuses`);
+  expect(statusesCompared).toBeGreaterThan(HPAS);
   expect(new Set(limits)).toEqual(new Set([undefined, "failure", "stabilization", "policy", "bounds"]));
 }, 600_000);

@@ -1,4 +1,3 @@
-import { isDeepStrictEqual } from "node:util";
 import { ApiError } from "../../../src/kube/errors.ts";
 import type { KubeApi, Method } from "../../../src/kube/types.ts";
 import { Emitter } from "../../../src/model/emitter.ts";
@@ -6,7 +5,7 @@ import type { KubeObject } from "../../../src/model/object.ts";
 import type { Clock } from "../../../src/model/time.ts";
 import { systemClock } from "../../../src/telemetry/clock.ts";
 import { connect, type Call, type ClientOptions, type Fault, type Server } from "./client.ts";
-import { applyPatch, copy, parsePath, type Place } from "./protocol.ts";
+import { applyPatch, copy, isSame, parsePath, type Place } from "./protocol.ts";
 
 export interface Doc extends KubeObject {
   spec?: object;
@@ -34,8 +33,8 @@ const HISTORY = 1000;
 export class MemoryApi implements Server {
   readonly clock: Clock;
   readonly calls: Call[] = [];
-  /** Fixed replies by path, such as discovery. */
-  readonly documents = new Map<string, object>();
+  /** Replies by path, such as discovery. */
+  readonly documents = new Map<string, object | ((body: unknown) => object)>();
   faultOf: (call: Call) => Fault | undefined = () => undefined;
   /** Told of each edit that a client made. */
   onWrite: (resource: string, before: Doc, after: Doc, call: Call) => void = () => undefined;
@@ -48,6 +47,7 @@ export class MemoryApi implements Server {
   readonly #history = new Map<string, { changes: Change[]; droppedUpTo: number }>();
   readonly #watchers = new Map<string, Set<(change: Change) => void>>();
   readonly #heldUntil = new Map<string, number>();
+  readonly #gone = new Set<string>();
   #version = 0;
   #call: Call | undefined;
 
@@ -72,6 +72,8 @@ export class MemoryApi implements Server {
     const stamps = { uid: `uid-${this.#version}`, generation: 1, creationTimestamp: this.timestamp() };
     const made = copy({ ...object, metadata: { ...object.metadata, ...stamps } }) as unknown as T;
     this.admit(resource, made, undefined, this.#call);
+    const owner = made.metadata.ownerReferences?.[0]?.uid;
+    if (owner && this.#gone.has(owner)) this.clock.after(100, () => this.#collectGarbage(owner));
     return this.#commit(resource, "ADDED", made, undefined);
   }
 
@@ -84,19 +86,15 @@ export class MemoryApi implements Server {
     const after = copy(draft);
     for (const field of ["uid", "resourceVersion"] as const)
       if (after.metadata[field] !== before.metadata[field]) throw new ApiError(409, `${field} differs`);
-    if (isDeepStrictEqual(before, after)) return before;
+    if (isSame(before, after)) return before;
     const { uid, deletionTimestamp, finalizers, generation = 0 } = after.metadata;
-    if (
-      !isDeepStrictEqual(before.spec, after.spec) ||
-      deletionTimestamp !== before.metadata.deletionTimestamp
-    )
+    if (!isSame(before.spec, after.spec) || deletionTimestamp !== before.metadata.deletionTimestamp)
       after.metadata.generation = generation + 1;
     if (!deletionTimestamp || finalizers?.length) return this.#commit(resource, "MODIFIED", after, before);
     this.#commit(resource, "DELETED", after, before);
     this.#call = undefined;
-    for (const [owned, objects] of this.#objects)
-      for (const { metadata } of objects.values())
-        if (metadata.ownerReferences?.[0]?.uid === uid) this.delete(owned, metadata.name);
+    this.#gone.add(uid);
+    this.#collectGarbage(uid);
     return after;
   }
 
@@ -137,7 +135,9 @@ export class MemoryApi implements Server {
   answer(call: Call, body: unknown): unknown {
     this.#call = call;
     try {
-      return this.documents.get(call.path) ?? this.#answer(call, call.method, parsePath(call.path), body);
+      const document = this.documents.get(call.path);
+      if (typeof document === "function") return (document as (body: unknown) => object)(body);
+      return document ?? this.#answer(call, call.method, parsePath(call.path), body);
     } finally {
       this.#call = undefined;
     }
@@ -167,6 +167,12 @@ export class MemoryApi implements Server {
     }) as Doc;
     if (after !== before) this.onWrite(resource, before, after, call);
     return shown(after);
+  }
+
+  #collectGarbage(owner: string): void {
+    for (const [resource, objects] of this.#objects)
+      for (const { metadata } of objects.values())
+        if (metadata.ownerReferences?.[0]?.uid === owner) this.delete(resource, metadata.name);
   }
 
   #commit<T extends Doc>(resource: string, type: Change["type"], object: T, before: Doc | undefined): T {

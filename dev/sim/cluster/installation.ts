@@ -13,6 +13,7 @@ import { wire, type WireState } from "./wire.ts";
 const DEFAULT_FLAGS = Object.fromEntries(
   Object.entries(SERVE_FLAGS).map(([name, { initial }]) => [name, initial]),
 ) as unknown as ServeFlags;
+export const ACCESS_REVIEWS = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews";
 const SERVICE = { namespace: "upbeat", name: "upbeat" };
 const DIAL_TIMEOUT_MS = 3000;
 
@@ -29,7 +30,9 @@ export interface Replica {
   readonly ready: Promise<unknown>;
   /** What SIGTERM does first. */
   resign(): void;
-  /** Ends the process: its connections close, and its loops end. */
+  /** Closes its port and its connections, as the kernel does for a process that has died. */
+  disconnect(): void;
+  /** Does that, and ends its loops. */
   end(): void;
 }
 
@@ -46,7 +49,7 @@ export class Installation {
 
   constructor(api: MemoryApi) {
     this.#api = api;
-    api.documents.set("/apis/authorization.k8s.io/v1/selfsubjectaccessreviews", {
+    api.documents.set(ACCESS_REVIEWS, {
       status: { allowed: true },
     });
     api.create("apiservices", {
@@ -74,14 +77,18 @@ export class Installation {
       serving.signal,
     );
     const life = { leading: leading.signal, serving: serving.signal, onFatal };
+    const disconnect = (): void => {
+      this.#listening.delete(self.address);
+      for (const socket of sockets) socket.destroy();
+    };
     const replica = {
+      disconnect,
       name,
       parts,
       ready: run(parts, life).then((running) => running?.warm),
       resign: () => leading.abort(),
       end: (): void => {
-        this.#listening.delete(self.address);
-        for (const socket of sockets) socket.destroy();
+        disconnect();
         leading.abort();
         serving.abort();
       },

@@ -1,9 +1,24 @@
+import { LRUCache } from "lru-cache";
 import type { KubeObject } from "../../../src/model/object.ts";
 
 const PATH =
   /^\/(?:apis\/[^/]+|api)\/[^/]+(?:\/namespaces\/([^/]+))?\/([^/?]+)(?:\/([^/?]+))?(?:\/(\w+))?(?:\?(.*))?$/;
 
-export const copy = <T>(value: T): T => JSON.parse(JSON.stringify(value)) as T;
+/** What a trip through JSON leaves of a value. */
+export function copy<T>(value: T): T {
+  if (typeof value !== "object" || value === null) return value;
+  if (Array.isArray(value)) return value.map(copy) as T;
+  const fields: Tree = {};
+  for (const key in value) if (value[key] !== undefined) fields[key] = copy(value[key]);
+  return fields as T;
+}
+
+/** Of two values that `copy` gave. */
+export function isSame(a: unknown, b: unknown): boolean {
+  if (typeof a !== "object" || typeof b !== "object" || !a || !b) return a === b;
+  for (const key in a) if (!isSame((a as Tree)[key], (b as Tree)[key])) return false;
+  return Object.keys(a).length === Object.keys(b).length;
+}
 
 /** What a request's path names. */
 export interface Place {
@@ -18,7 +33,11 @@ export interface Place {
 
 type Tree = Record<string, unknown>;
 
-export function parsePath(path: string): Place {
+/** The same few paths come again and again. */
+const places = new LRUCache<string, Place>({ max: 200, memoMethod: placeOf });
+export const parsePath = (path: string): Place => places.memo(path);
+
+function placeOf(path: string): Place {
   const [, namespace, resource = "", name = "", subresource, search] = PATH.exec(path) ?? [];
   const query = new URLSearchParams(search);
   const [label, text] = query.get("labelSelector")?.split("=") ?? [];

@@ -8,7 +8,7 @@ import { serveMetric } from "../../../src/policy/object/serve.ts";
 import { assessmentOf, objectWith, targetAt, type State } from "../controller/object.ts";
 import { trigger } from "../controller/world.ts";
 import type { Json } from "../kube/memory-api.ts";
-import { choose, propose } from "../readings/hpa-model.ts";
+import { choose, propose } from "./hpa-model.ts";
 
 /** Two triggers, `a` and `b`, as the HPA that upbeat makes for them reads them. */
 function scene({ metricType = "AverageValue", threshold = "10", formula, fallback }: Json) {

@@ -1,0 +1,169 @@
+// What the manual says that a workload's manifest and readings ask for.
+
+import {
+  entriesIn,
+  statesIn,
+  type AppHistory,
+  type History,
+  type Intent,
+  type Reading,
+  type Sync,
+} from "../history.ts";
+import { hasFormula, seriesOf } from "../story/manifests.ts";
+import type { Series, Spec } from "../story/story.ts";
+import { askedBy, type Scale } from "../world/hpa-arithmetic.ts";
+import { GROWTH_PER_SECOND, loadAt, NOISE_MS } from "../world/sources.ts";
+import { believedSince, BLINDING, DELAYING, intentsFor, isPolled, PROMPT_MS, skewIn } from "./allowances.ts";
+
+const TIMEOUT_MS = 10_000;
+
+export const ceilingOf = ({ spec, window }: Intent): number => window?.max ?? spec.max;
+/** The least count of an active workload. */
+export const floorOf = (intent: Intent): number =>
+  Math.min(ceilingOf(intent), Math.max(1, intent.spec.min, intent.window?.min ?? 0));
+/** The count of an idle workload. */
+export const restOf = (intent: Intent): number =>
+  intent.window ? floorOf(intent) : (intent.spec.idle ?? Math.min(intent.spec.min, ceilingOf(intent)));
+export const isScaled = ({ exists, pause }: Intent): boolean =>
+  exists && pause !== "all" && typeof pause !== "number";
+export const downWindowMs = ({ spec }: Intent): number =>
+  (spec.down?.stabilizationWindowSeconds ?? 300) * 1000;
+export const pollMs = (spec: Spec, isRunning: boolean): number =>
+  1000 * (isRunning && !spec.cached ? Math.min(spec.polling, 15) : spec.polling);
+
+/** The series that add up to each of the HPA's metrics. The second counter of a difference adds nothing. */
+export const metricsOf = (spec: Spec): Series[][] =>
+  hasFormula(spec) ? [["a", "b"]] : seriesOf(spec).map((one) => [one]);
+
+export function isCronOpen({ cron }: Spec, at: number): boolean {
+  return cron !== undefined && at >= cron.start * 60_000 && at < cron.end * 60_000;
+}
+
+/** The highest of the metrics' true values, each at its lowest in a span. */
+export function lastingLoad(past: AppHistory, spec: Spec, from: number, to: number): number {
+  const times = [
+    from,
+    ...[past.loads.a, past.loads.b].flatMap((list) => entriesIn(list, from, to).map(({ at }) => at)),
+  ];
+  for (let at = Math.ceil(from / NOISE_MS) * NOISE_MS; at <= to; at += NOISE_MS) times.push(at);
+  const lowest = (series: Series): number =>
+    series === "b" && spec.shape === "difference"
+      ? 0
+      : Math.min(...times.map((at) => loadAt(past, series, at)));
+  return Math.max(...metricsOf(spec).map((parts) => parts.reduce((sum, series) => sum + lowest(series), 0)));
+}
+
+/** For how long a value may be used: twice its interval, plus the timeout. */
+export function usableMs(past: AppHistory, spec: Spec, at: number): number {
+  const counts = statesIn(past.scales, at - 2 * pollMs(spec, false) - TIMEOUT_MS, at).map(
+    ({ count }) => count,
+  );
+  return 2 * pollMs(spec, !counts.includes(0)) + TIMEOUT_MS + 1000;
+}
+
+export function freshReadings(
+  past: AppHistory,
+  spec: Spec,
+  series: Series,
+  from: number,
+  to: number,
+): Reading[] {
+  const oldest = from - usableMs(past, spec, from);
+  return entriesIn(past.readings[series], oldest, to).filter(({ askedAt }) => askedAt >= oldest);
+}
+
+/** Whether more queries have failed than the fallback's threshold, the last of them lately. */
+export function mayFallBack(
+  history: History,
+  past: AppHistory,
+  spec: Spec,
+  series: Series,
+  at: number,
+): boolean {
+  if (!spec.fallback) return false;
+  const { failureThreshold } = spec.fallback;
+  const lately = believedSince(history, DELAYING, at) - usableMs(past, spec, at);
+  const failures = entriesIn(past.readings[series], 0, at).filter(({ quality }) => quality === "failed");
+  return failures.length > failureThreshold && (failures.at(-1)?.at ?? 0) >= lately;
+}
+
+function fallbackCount({ fallback }: Spec, count: number): number {
+  const { behavior = "static", replicas = 0 } = fallback ?? {};
+  const [higher, lower] = [Math.max(count, replicas), Math.min(count, replicas)];
+  return {
+    static: replicas,
+    currentReplicas: count,
+    currentReplicasIfHigher: higher,
+    currentReplicasIfLower: lower,
+  }[behavior];
+}
+
+export interface Range {
+  least: number;
+  most: number;
+}
+
+/**
+ * The counts that the readings justify at a sync or an early step. Only a whole reading, or a fallback, justifies
+ * fewer than there are.
+ */
+export function justifiedAt(
+  history: History,
+  past: AppHistory,
+  sync: Scale & Pick<Sync, "startedAt" | "at">,
+): Range {
+  const { startedAt, at } = sync;
+  const counts = statesIn(past.scales, believedSince(history, BLINDING, startedAt), at).map(
+    ({ count }) => count,
+  );
+  const [fewest, highest] = [Math.min(sync.count, ...counts), Math.max(sync.count, ...counts)];
+  const range = { least: Infinity, most: 0 };
+  for (const intent of intentsFor(history, past, startedAt, at)) {
+    const { spec } = intent;
+    const asks = (value: number): number[] => {
+      const asked = askedBy(Math.max(0, value) * 1000, spec.threshold * 1000, spec.shape !== "value", sync);
+      return spec.shape === "value" ? [asked] : [asked, Math.ceil(value / spec.threshold)];
+    };
+    // The two counters may be read on either side of a full second.
+    const blur = spec.shape === "difference" ? GROWTH_PER_SECOND : 0;
+    const ranges = metricsOf(spec).map((parts): Range => {
+      const fresh = parts.map((series) => freshReadings(past, spec, series, startedAt, at));
+      const whole = fresh.map((list) =>
+        list.filter(({ quality }) => quality === "whole").map(({ value }) => value),
+      );
+      const low = whole.reduce((sum, values) => sum + Math.min(...values), -blur);
+      const high = fresh.reduce(
+        (sum, list) => sum + Math.max(0, ...list.map((one) => (one.quality === "failed" ? 0 : one.value))),
+        blur,
+      );
+      const fallsBack = parts.some((series) => mayFallBack(history, past, spec, series, at));
+      return {
+        least: Math.min(
+          low < Infinity ? Math.min(...asks(low)) : fewest,
+          fallsBack ? fallbackCount(spec, fewest) : Infinity,
+        ),
+        most: Math.max(...asks(high), fallsBack ? fallbackCount(spec, highest) : 0),
+      };
+    });
+    const lagMs = PROMPT_MS + skewIn(history, at - 60_000, at);
+    const cronTimes = [
+      believedSince(history, ["freeze"], startedAt) -
+        lagMs -
+        (lagMs > PROMPT_MS ? usableMs(past, spec, at) : 0),
+      at + lagMs,
+    ];
+    const crons = cronTimes.map((time) => (isCronOpen(spec, time) ? (spec.cron?.replicas ?? 0) : 0));
+    range.least = Math.min(range.least, Math.max(Math.min(...crons), ...ranges.map(({ least }) => least)));
+    range.most = Math.max(range.most, highest, floorOf(intent), ...crons, ...ranges.map(({ most }) => most));
+  }
+  if (past.app.spec.shape !== "value" || !("reads" in sync)) return range;
+  // upbeat aims a Value by the ready pods that it knows of, and the HPA multiplies it by those that there are.
+  const scales = statesIn(past.scales, believedSince(history, BLINDING, startedAt), at);
+  const factors = scales.map(
+    ({ ready, pods }) => sync.ready / ((isPolled(history, past) ? pods : ready) || sync.ready || 1),
+  );
+  return {
+    least: Math.floor(range.least * Math.min(1, ...factors)),
+    most: Math.ceil(range.most * Math.max(1, ...factors)),
+  };
+}

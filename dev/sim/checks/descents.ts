@@ -1,0 +1,144 @@
+import {
+  entriesIn,
+  stateAt,
+  statesIn,
+  type AppHistory,
+  type Change,
+  type History,
+  type Sync,
+  type Violation,
+} from "../history.ts";
+import { timeOf } from "../story/words.ts";
+import { BLINDING, DELAYING, intentsFor, isQuiet, PROMPT_MS, skewIn } from "./allowances.ts";
+import { ceilingOf, downWindowMs, floorOf, isScaled, justifiedAt, restOf } from "./asks.ts";
+import { whyNotAtRest } from "./cooldown.ts";
+import { isEarlyStep } from "./rises.ts";
+
+/** Every descent is justified by whole readings throughout its window or cooldown, or by what the user wrote. */
+export function* checkDescents(history: History, past: AppHistory): Iterable<Violation> {
+  for (const change of past.changes) {
+    const { at, from, to, by, sync } = change;
+    if (to > from || by === "user") continue;
+    const [rule, why] =
+      (sync ? againstHpa(history, past, change, sync) : againstUpbeat(history, past, change)) ?? [];
+    const writer = sync ? "the HPA" : "upbeat";
+    if (rule) yield { at, rule, message: `${writer} took ${past.name} from ${from} to ${to}, though ${why}` };
+  }
+}
+
+type Objection = [rule: string, why: string] | undefined;
+
+function againstUpbeat(history: History, past: AppHistory, change: Change): Objection {
+  const intents = intentsFor(history, past, change.at);
+  if (intents.some(({ pause }) => pause === change.to)) return undefined;
+  const resting = intents.filter(
+    (one) => isScaled(one) && one.pause !== "in" && restOf(one) === change.to && change.to === 0,
+  );
+  if (resting.length === 0) return ["bounds", "its manifest asks for no such count"];
+  const why = whyNotAtRest(history, past, resting, change);
+  return why ? ["cooldown", why] : undefined;
+}
+
+function againstHpa(history: History, past: AppHistory, change: Change, sync: Sync): Objection {
+  const { from, to } = change;
+  if (from !== sync.count) return againstOverwrite(history, past, change, sync);
+  const intents = intentsFor(history, past, sync.startedAt, change.at);
+  if (intents.some((intent) => to >= ceilingOf(intent))) return undefined;
+  if (intents.every((intent) => !isScaled(intent) || intent.pause === "in")) return ["pause", "it is paused"];
+
+  // Once upbeat has raised a count, it has shown that it knows the minimum.
+  const raised = past.changes.findLast(
+    (one) => one.at < sync.startedAt && one.by === "upbeat" && one.to > one.from,
+  );
+  const known =
+    raised && raised.to === floorOf(stateAt(past.intents, raised.at))
+      ? statesIn(past.intents, raised.at, change.at)
+      : intents;
+  const floor = Math.min(...intents.filter((one) => known.includes(one)).map(floorOf));
+  if (to < floor) {
+    const resting = intents.filter((intent) => restOf(intent) <= to);
+    if (resting.length === 0 || resting.every((one) => !known.includes(one)))
+      return ["bounds", `its minimum is ${floor}`];
+    const why = whyNotAtRest(history, past, resting, { ...change, at: sync.startedAt });
+    if (why) return ["cooldown", why];
+  }
+
+  const start = sync.at - Math.min(...intents.map(downWindowMs));
+  const remembered = Math.max(start, (sync.memory.recommendations[0]?.at ?? sync.at) - 1);
+  for (const one of [...entriesIn(past.syncs, remembered, sync.at - 1), sync]) {
+    if (one.recommended === undefined) continue;
+    const { least } = justifiedAt(history, past, one);
+    if (to < least)
+      return ["readings", `at ${timeOf(one.at)} no whole reading asked for fewer than ${least}`];
+  }
+  return againstWindow(history, past, change, start + PROMPT_MS + skewIn(history, start, sync.at));
+}
+
+/** What the HPA does not remember by itself, the scale-down window must cover all the same. */
+function againstWindow(history: History, past: AppHistory, { at, to }: Change, start: number): Objection {
+  // A count that someone has lowered since, or that went to zero, starts afresh.
+  const lowered = past.changes.findLast(
+    (one) => one.at < at && (one.by === "user" || (one.to < one.from && one.to <= to)),
+  );
+  const stopped = past.intents.findLast((one) => one.at < at && (!isScaled(one) || ceilingOf(one) <= to));
+  const from = Math.max(
+    start,
+    lowered?.at ?? 0,
+    stopped ? (past.intents[past.intents.indexOf(stopped) + 1]?.at ?? at) : 0,
+  );
+
+  const step = entriesIn(past.changes, from, at).find(
+    (one) => one.to > to && isEarlyStep(history, past, one),
+  );
+  if (step)
+    return ["step", `upbeat had raised it to ${step.to} at ${timeOf(step.at)}, within the scale-down window`];
+
+  for (const end of entriesIn(past.intents, from, at)) {
+    const open = stateAt(past.intents, end.at - 1);
+    const wasInForce =
+      stateAt(past.scales, end.at).count >= floorOf(open) && isQuiet(history, DELAYING, open.at, end.at);
+    if (
+      open.window &&
+      !end.window &&
+      wasInForce &&
+      end.at - open.at > PROMPT_MS &&
+      floorOf(open) > Math.max(to, open.spec.min)
+    )
+      return [
+        "schedule",
+        `a schedule asked for ${floorOf(open)} until ${timeOf(end.at)}, within the scale-down window`,
+      ];
+  }
+
+  let failingSince: number | undefined;
+  for (const sync of entriesIn(past.syncs, 0, at)) {
+    const hasFailed = sync.reads.length > 0 && sync.recommended === undefined;
+    const since = failingSince ?? sync.at;
+    failingSince = hasFailed ? since : undefined;
+    if (hasFailed || sync.at <= from || sync.count <= to || sync.recommended === undefined) continue;
+    const isLong =
+      sync.startedAt - since > (at - start + 3 * PROMPT_MS) / 2 + PROMPT_MS + 2 * skewIn(history, since, at);
+    const isReported =
+      isQuiet(history, BLINDING, since, sync.at) &&
+      entriesIn(past.intents, since - PROMPT_MS, sync.at).length === 0;
+    if (isLong && isReported && entriesIn(past.hpaEnds, since, sync.at).length === 0)
+      return [
+        "outage",
+        `the HPA had no value from ${timeOf(since)} to ${timeOf(sync.at)}, within the scale-down window`,
+      ];
+  }
+  return undefined;
+}
+
+/** The HPA writes what it decided, whatever has happened since. What it takes from upbeat must be put back. */
+function againstOverwrite(history: History, past: AppHistory, { at, from }: Change, sync: Sync): Objection {
+  const between = entriesIn(past.changes, sync.startedAt - PROMPT_MS, at - 1);
+  const step = between.findLast((one) => one.to === from);
+  if (!step || !isEarlyStep(history, past, step) || between.some(({ by }) => by === "user")) return undefined;
+  const end = at + 2 * PROMPT_MS;
+  const intents = statesIn(past.intents, at - PROMPT_MS, end);
+  if (intents.length > 1 || intents.some((one) => downWindowMs(one) < end - step.at)) return undefined;
+  if (!isQuiet(history, [...BLINDING, "crash", "roll", "cut"], at, end)) return undefined;
+  if (entriesIn(past.changes, at, end).some((one) => one.to >= from || one.by === "user")) return undefined;
+  return ["overwrite", `upbeat had just raised it to ${from}, and did not put that back`];
+}

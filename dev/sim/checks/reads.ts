@@ -1,0 +1,78 @@
+import { entriesIn, statesIn, type AppHistory, type History, type Sync, type Violation } from "../history.ts";
+import { seriesOf } from "../story/manifests.ts";
+import {
+  believedSince,
+  BLINDING,
+  DELAYING,
+  intentsFor,
+  isQuiet,
+  PROMPT_MS,
+  troublesIn,
+} from "./allowances.ts";
+import { mayFallBack, usableMs } from "./asks.ts";
+
+/** A replica that has been ready for this long has had time to join the stream and to answer a query. */
+const JOINED_MS = 6000;
+/** Once a query has failed everywhere, a follower tries it at every fourth failure, and has no value until then. */
+const RETRIED_MS = 4 * 25_000;
+
+/** The replicas that were ready throughout a span, and that could reach the workload's source. */
+function healthyIn(history: History, past: AppHistory, from: number, to: number): string[] {
+  const troubles = troublesIn(history, ["source", "freeze"], from, to, past.name);
+  return history.lives
+    .filter((life) => life.from <= to - JOINED_MS && life.until > to)
+    .map(({ name }) => name)
+    .filter((name) => !troubles.some(({ replicas }) => replicas?.includes(name) ?? true));
+}
+
+/** No read fails while a healthy replica has a value. */
+export function* checkReads(history: History, past: AppHistory): Iterable<Violation> {
+  for (const sync of past.syncs)
+    for (const { metric, replica, failure } of sync.reads)
+      if (failure && !isExcused(history, past, sync, replica))
+        yield {
+          at: sync.at,
+          rule: "read",
+          message: `a read of ${past.name}'s ${metric} at ${replica} failed: ${failure}`,
+        };
+}
+
+function isExcused(history: History, past: AppHistory, sync: Sync, replica: string | undefined): boolean {
+  const { startedAt, at, pods, count } = sync;
+  // A read fails on purpose while pods come and go, and while the HPA has other targets than the manifest.
+  const scales = statesIn(past.scales, believedSince(history, BLINDING, startedAt), at);
+  if (pods !== count || scales.some((one) => one.pods !== count || one.count !== count)) return true;
+  if (intentsFor(history, past, startedAt - 10_000, at).length > 1) return true;
+  if (entriesIn(past.hpaEnds, believedSince(history, DELAYING, startedAt), at).length > 0) return true;
+  if (!replica) return !isQuiet(history, ["crash", "freeze"], startedAt, at);
+  const from = startedAt - usableMs(past, past.intents.at(-1)?.spec ?? past.app.spec, at);
+  const isSourceWell = isQuiet(history, ["source", "freeze"], from, at, past.name);
+  if (isSourceWell) return false;
+  // A lower bound is an answer, so no other replica is asked. It may hold the count by a read that fails.
+  const faults = troublesIn(history, ["source"], from, at, past.name);
+  if (faults.some((one) => one.kind === "source" && (one.how === "partial" || one.how === "blind")))
+    return true;
+  const since = from - RETRIED_MS;
+  return (
+    healthyIn(history, past, since, at).length === 0 || !isQuiet(history, [...DELAYING, "cut"], since, at)
+  );
+}
+
+/** A fallback starts only after enough failures, and not while another replica could give a value. */
+export function* checkFallbacks(history: History, past: AppHistory): Iterable<Violation> {
+  for (const { at, isOn, replica } of past.fallbacks) {
+    if (!isOn) continue;
+    const specs = intentsFor(history, past, at).map(({ spec }) => spec);
+    const found = (why: string): Violation => ({
+      at,
+      rule: "fallback",
+      message: `${replica} started ${past.name}'s fallback, though ${why}`,
+    });
+    if (!specs.some((spec) => seriesOf(spec).some((series) => mayFallBack(history, past, spec, series, at))))
+      yield found("too few queries had failed");
+    const [helper] = healthyIn(history, past, at - PROMPT_MS, at).filter((name) => name !== replica);
+    const wasOn = past.fallbacks.some((one) => one.at < at && one.at > at - 60_000);
+    if (helper && !wasOn && isQuiet(history, [...BLINDING, "cut"], at - PROMPT_MS, at))
+      yield found(`${helper} could reach the source`);
+  }
+}

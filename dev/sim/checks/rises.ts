@@ -1,0 +1,98 @@
+import {
+  entriesIn,
+  stateAt,
+  statesIn,
+  type AppHistory,
+  type Change,
+  type History,
+  type Sync,
+  type Violation,
+} from "../history.ts";
+import { highestAllowed, withDefaults } from "../world/hpa-arithmetic.ts";
+import { DELAYING, intentsFor, isQuiet, PROMPT_MS } from "./allowances.ts";
+import { ceilingOf, downWindowMs, floorOf, isScaled, justifiedAt } from "./asks.ts";
+
+/** A rise by upbeat that no minimum or pause accounts for. */
+export function isEarlyStep(history: History, past: AppHistory, { at, from, to, by }: Change): boolean {
+  if (by !== "upbeat" || from === 0 || to < from) return false;
+  return intentsFor(history, past, at).every((intent) => to > floorOf(intent) && intent.pause !== to);
+}
+
+/** Every rise is asked for, and keeps to the bounds, the pauses and the user's policy. */
+export function* checkRises(history: History, past: AppHistory): Iterable<Violation> {
+  for (const change of past.changes) {
+    const { at, from, to, by, sync } = change;
+    if (to < from || by === "user" || (sync && sync.count !== from)) continue;
+    const [rule, why] = objectionTo(history, past, change) ?? [];
+    if (rule)
+      yield {
+        at,
+        rule,
+        message: `${sync ? "the HPA" : "upbeat"} took ${past.name} from ${from} to ${to}, though ${why}`,
+      };
+  }
+}
+
+function objectionTo(
+  history: History,
+  past: AppHistory,
+  change: Change,
+): [rule: string, why: string] | undefined {
+  const { at, to, sync } = change;
+  const intents = intentsFor(history, past, sync?.startedAt ?? at, at);
+  if (intents.some(({ pause }) => pause === to)) return undefined;
+  if (intents.every((intent) => to > ceilingOf(intent))) return ["bounds", "that is above its maximum"];
+  // Under a one-way pause the HPA still enforces its minimum.
+  const isToMinimum = intents.some((intent) => to <= floorOf(intent));
+  if (intents.every((one) => !isScaled(one) || (one.pause === "out" && !(sync && isToMinimum))))
+    return ["pause", "it is paused"];
+  if (isToMinimum) return undefined;
+
+  const { count } = stateAt(past.scales, at - 1);
+  const most = sync
+    ? mostForHpa(history, past, sync)
+    : justifiedAt(history, past, { count, pods: count, ready: count, at, startedAt: at }).most;
+  if (to > most) return ["excess", `nothing asked for more than ${most}`];
+  const allowed = allowedByPolicy(history, past, change);
+  return to > allowed ? ["policy", `its scale-up policy allows ${allowed}`] : undefined;
+}
+
+/** Without `behavior`, the HPA climbs to the highest recommendation of its window. */
+function mostForHpa(history: History, past: AppHistory, sync: Sync): number {
+  const mostAt = (one: Sync): number => {
+    const start = one.at - Math.max(...intentsFor(history, past, one.at).map(downWindowMs)) - PROMPT_MS;
+    const zero = past.changes.findLast(({ at, to }) => at < one.startedAt - PROMPT_MS && to === 0)?.at ?? 0;
+    const steps = entriesIn(past.changes, Math.max(start, zero), one.at).filter(({ by }) => by === "upbeat");
+    return Math.max(justifiedAt(history, past, one).most, ...steps.map(({ to }) => to));
+  };
+  const earlier = (sync.rules.behavior ? [] : sync.memory.recommendations).filter(
+    ({ count }) => count >= sync.desired,
+  );
+  return Math.max(
+    mostAt(sync),
+    ...earlier.map(({ at, count }) => {
+      const one = stateAt(past.syncs, at);
+      return one.at === at ? Math.min(count, mostAt(one)) : count;
+    }),
+  );
+}
+
+/** A policy that the user wrote binds upbeat and the HPA together. */
+function allowedByPolicy(history: History, past: AppHistory, { at }: Change): number {
+  const { up } = stateAt(past.intents, at).spec;
+  if (!up?.policies) return Infinity;
+  const start = at - 1000 * Math.max(...up.policies.map(({ periodSeconds }) => periodSeconds)) - PROMPT_MS;
+  // The HPA alone forgets its changes when it restarts, or is made anew.
+  const isRemembered =
+    isQuiet(history, [...DELAYING, "hpaRestart"], start, at) &&
+    entriesIn(past.hpaEnds, start, at).length === 0;
+  if (!isRemembered || statesIn(past.intents, start, at).length > 1) return Infinity;
+  return highestAllowed(withDefaults(up, undefined)?.scaleUp, (seconds) => {
+    const began = at - seconds * 1000;
+    const counts = statesIn(past.scales, began - PROMPT_MS, began + PROMPT_MS).map(({ count }) => count);
+    const others = entriesIn(past.changes, began, at - 1).filter(
+      (one) => one.by !== "hpa" && !isEarlyStep(history, past, one),
+    );
+    return others.reduce((sum, { from, to }) => sum + Math.max(0, to - from), Math.max(...counts));
+  });
+}

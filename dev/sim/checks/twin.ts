@@ -1,0 +1,79 @@
+import {
+  entriesIn,
+  stateAt,
+  statesIn,
+  type AppHistory,
+  type History,
+  type Sync,
+  type Violation,
+} from "../history.ts";
+import { afterWrite, askedBy, decide, readsMetrics, type Memory } from "../world/hpa-arithmetic.ts";
+import { ANY, isQuiet, PROMPT_MS } from "./allowances.ts";
+import { isScaled, lastingLoad, pollMs } from "./asks.ts";
+import { isEarlyStep } from "./rises.ts";
+
+/**
+ * No rise comes more than one poll later than that of a twin, which has the HPA alone and the true load. The twin
+ * syncs when the workload does. After a fault or an edit it starts again from the workload's state, so it gains
+ * no more than the fault's length.
+ */
+export function* checkTwin(history: History, past: AppHistory): Iterable<Violation> {
+  let twin: { count: number; memory: Memory } | undefined;
+  for (const sync of past.syncs) {
+    const intent = stateAt(past.intents, sync.at);
+    const { spec } = intent;
+    const lateMs = pollMs(spec, true) + PROMPT_MS;
+    // A Value metric depends on the ready pods, which the twin does not have.
+    if (spec.shape === "value" || !isScaled(intent) || !isUndisturbed(history, past, sync, lateMs)) {
+      twin = undefined;
+      continue;
+    }
+    const { count, memory }: NonNullable<typeof twin> =
+      twin && twin.count <= sync.count ? twin : forkAt(history, past, sync);
+    // A spike that is shorter than a poll may pass unseen.
+    const load = lastingLoad(past, spec, sync.at - lateMs, sync.at);
+    const ask = askedBy(load * 1000, spec.threshold * 1000, true, { count, pods: count, ready: count });
+    const { desired, ...outcome } = decide(sync.rules, count, [ask], memory, sync.at);
+    twin = { count: desired, memory: afterWrite(sync.rules, outcome.memory, count, desired, sync.at + 100) };
+    const reached = Math.max(...statesIn(past.scales, sync.at, sync.at + lateMs).map((one) => one.count));
+    if (desired <= count || reached >= desired) continue;
+    twin = undefined;
+    // Two counts within the tolerance of one load are both right.
+    if (reached * spec.threshold * 1.1 >= load) continue;
+    const message = `${past.name} has ${reached}, where the HPA alone went to ${desired} more than a poll before`;
+    yield { at: sync.at + lateMs, rule: "twin", message };
+  }
+}
+
+function isUndisturbed(
+  history: History,
+  past: AppHistory,
+  { at, count, rules }: Sync,
+  lateMs: number,
+): boolean {
+  const [from, to] = [at - lateMs - 1.25 * history.story.syncSeconds * 1000, at + lateMs];
+  return (
+    readsMetrics(rules, count) &&
+    isQuiet(history, ANY, from, to, past.name) &&
+    statesIn(past.intents, from, to).length === 1 &&
+    entriesIn(past.hpaEnds, from, to).length === 0 &&
+    !past.rollouts.some((one) => one.at <= to && one.until >= from) &&
+    !entriesIn(past.changes, from, to).some((one) => one.by === "user" || one.from === 0 || one.to === 0)
+  );
+}
+
+/** The early steps so far count against the twin's policy, as if its HPA had made them. */
+function forkAt(
+  history: History,
+  past: AppHistory,
+  { at, count, memory }: Sync,
+): { count: number; memory: Memory } {
+  const steps = entriesIn(past.changes, at - 200_000, at).filter((one) => isEarlyStep(history, past, one));
+  return {
+    count,
+    memory: {
+      ...memory,
+      added: [...memory.added, ...steps.map((one) => ({ at: one.at, count: one.to - one.from }))],
+    },
+  };
+}

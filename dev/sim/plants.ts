@@ -1,0 +1,37 @@
+/** A fault that the simulator must find, as edits of the source: each file, a text in it, and what replaces that. */
+export type Plant = readonly (readonly [file: string, text: string, replacement: string])[];
+
+const [RANGE, TOLD, EARLY] = ["range", "told", "early-step"].map(
+  (name) => `src/policy/object/${name}.ts`,
+) as [string, string, string];
+
+/** Each was a wrong count once. */
+export const PLANTS: Record<string, Plant> = {
+  "formula-mixes-times": [["src/readings/readings.ts", "list.modifiers && plans", "false && plans"]],
+  "stale-polled-count": [[TOLD, "range.holds && isUnsure(target)", "false"]],
+  "stale-proxied-count": [["src/policy/claims/proxy.ts", "replicas: proxy.spec.replicas } }", "} }"]],
+  "restart-loses-step": [[RANGE, "current > Math.max(hpa.desiredReplicas, hpaMinimum)", "false"]],
+  "hpa-overwrites-step": [
+    [EARLY, "const isUndone = ", "const isUndone = false && "],
+    [EARLY, "isOpen ? SLOW_SYNC_MS : SYNC_IN_FLIGHT_MS", "SYNC_IN_FLIGHT_MS"],
+  ],
+  "step-holds-hpa-after-dip": [
+    [
+      "src/policy/object/scale-up-policy.ts",
+      "sinceWake.find(({ at }) => now - at < periodMs)?.from ?? current",
+      "Math.min(current, ...sinceWake.filter(({ at }) => now - at < periodMs).map(({ from }) => from))",
+    ],
+  ],
+  "no-zero-after-window": [
+    ["src/policy/object/replicas.ts", 'behavior?.scaleDown?.selectPolicy !== "Disabled" &&', ""],
+    ["src/policy/object/replicas.ts", "+ waitsMs &&", "+ Infinity &&"],
+  ],
+  "window-ends-in-a-drop": [[RANGE, "if (scheduled?.bounds.minBy)", "if (false)"]],
+  "lone-leader-falls-back": [["src/collector/poller.ts", "unconfirmed: true", "unconfirmed: false"]],
+  "minimum-swings": [[RANGE, "plan.minReplicas > hpaMinimum &&", "false &&"]],
+  "surge-adds-up": [[TOLD, "proposalOf(one) <= most &&", ""]],
+  "step-outlives-zero": [
+    ["src/policy/object/memory.ts", "to === 0 ? undefined : memory.step", "memory.step"],
+  ],
+  "lower-bound-lowers": [[RANGE, 'state.kind === "value" && state.isLowerBound', "false"]],
+};

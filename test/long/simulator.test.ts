@@ -1,0 +1,33 @@
+import { execFile } from "node:child_process";
+import { expect, test } from "vitest";
+import { PACKAGE_ROOT } from "../../dev/package-root.ts";
+
+function simulate(...flags: string[]) {
+  return new Promise<{ code: unknown; text: string }>((resolve) =>
+    execFile("npm", ["run", "-s", "simulate", "--", ...flags], { cwd: PACKAGE_ROOT }, (error, text, errors) =>
+      resolve({ code: error?.code ?? 0, text: text || errors }),
+    ),
+  );
+}
+
+test("some fixed hours show no violation", async () => {
+  const { code, text } = await simulate("--seed=1", "--hours=6");
+  expect(text).toMatch(/^Seed 1, 6 hours: \d{2,} faults, \d{3,} changes of a count, no violation; digest/);
+  expect(code).toBe(0);
+});
+
+test("a seed gives the same writes each time", async () => {
+  const [first, second] = await Promise.all([1, 2].map(() => simulate("--seed=7", "--hours=1")));
+  expect(first!.text).toMatch(/digest [0-9a-f]{16}\n$/);
+  expect(second).toEqual(first);
+});
+
+test.each([
+  ["formula-mixes-times", "readings|excess|steady|outcome"],
+  ["lower-bound-lowers", "readings"],
+  ["window-ends-in-a-drop", "schedule"],
+])("the planted fault %s is found, and told in a few lines", async (plant, rule) => {
+  const { code, text } = await simulate("--seed=1", "--hours=20", `--plant=${plant}`);
+  expect(text).toMatch(new RegExp(`VIOLATION \\((${rule})\\)`));
+  expect([code, text.split("\n").length < 16]).toEqual([1, true]);
+});
