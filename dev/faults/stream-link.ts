@@ -4,7 +4,6 @@ import type { KubeObject } from "../../src/model/object.ts";
 import type { Cluster } from "../cluster/cluster.ts";
 import { FaultProxy } from "./fault-proxy.ts";
 import { LOOPBACK } from "../machine/ports.ts";
-import type { Replica } from "../cluster/replica.ts";
 import { UPBEAT_SERVICE, type Upbeat } from "../cluster/upbeat.ts";
 import { eventually } from "../machine/wait.ts";
 
