@@ -28,6 +28,7 @@ import { parseDsn } from "../../src/scalers/mysql/dsn.ts";
 import { isReading } from "../../src/scalers/mysql/statement.ts";
 import { hostsOf, lagOf, viewOf } from "../../src/scalers/nats/replies.ts";
 import { keywordsOf, loginOf } from "../../src/scalers/postgresql/connection-string.ts";
+import { scrapeQuery } from "../../src/scalers/prometheus-probe.ts";
 import { parsePrometheusReply } from "../../src/scalers/prometheus-reply.ts";
 import { hostIn } from "../../src/scalers/rabbitmq/host.ts";
 import { replyWeigher } from "../../src/scalers/redis/weigh.ts";
@@ -286,6 +287,11 @@ export const PARSERS: Record<string, Parser> = {
     4096,
     (text) => grammarFault(text, tokensOf(text)),
     'sum by (a) (rate(b{c=~"d" or e="f"}[1.5h:] @ end())) * on (g) group_left (*) prefix "h" i default 0',
+  ),
+  "query's selectors": parser(
+    4096,
+    scrapeQuery,
+    'sum by (a) (rate({"b",c=~"d\\x41"}[1h30m] offset -5m)) / on (g) group_left max_over_time(i[5m:] @ end()) or vector(0)',
   ),
   manifest: parser(
     8192,

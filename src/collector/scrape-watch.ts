@@ -1,5 +1,5 @@
 import type { Result } from "../model/result.ts";
-import { MAX_PHASES, type ScrapeAge, type Sighting } from "../model/scrape.ts";
+import { MAX_PHASES, type Scrape, type ScrapeAge, type Sighting } from "../model/scrape.ts";
 import type { Clock, Timer } from "../model/time.ts";
 import { STAYING_MS, type Phase, type Phases } from "./phase.ts";
 import type { Cancellable } from "./runner.ts";
@@ -13,6 +13,9 @@ export const POLLS_PER_CHECK = 20;
 const RESTLESS = 2;
 /** The queries of one phase are spread out, so that about this many run at a time, and 200 a second at most. */
 const [AT_A_TIME, LEAST_SPACING_MS] = [8, 5];
+
+/** No server is followed that says its scrapes are further apart, or older, than this. */
+const LONGEST_MS = 600_000;
 
 export interface Watched {
   readonly origin: string;
@@ -130,7 +133,7 @@ export class ScrapeWatch {
     const scrapes = seen.length > MAX_PHASES ? [] : seen;
     const found = new Set<Phase>();
     for (const scrape of scrapes) {
-      if (!sighting || scrape.periodMs < SHORTEST_TIMED_INTERVAL_MS) continue;
+      if (!sighting || !isOfUse(scrape, sighting)) continue;
       const phase = before.find((one) => one.has(scrape, STAYING_MS)) ?? phases.of(origin, scrape);
       phase.see(scrape, sighting, result);
       found.add(phase);
@@ -157,4 +160,10 @@ export class ScrapeWatch {
     for (const phase of this.#phases) this.#watched.phases.leave(this.#watched.origin, phase);
     this.#phases = phases;
   }
+}
+
+/** The server is a tenant's choice, and absurd times would upset the schedule's arithmetic. */
+function isOfUse({ atMs, periodMs }: Scrape, sighting: Sighting): boolean {
+  const isPeriod = periodMs % 1000 === 0 && periodMs >= SHORTEST_TIMED_INTERVAL_MS && periodMs <= LONGEST_MS;
+  return isPeriod && Math.abs(sighting.atMs - atMs) <= LONGEST_MS && Math.abs(atMs) < 2 ** 45;
 }

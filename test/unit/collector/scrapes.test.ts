@@ -1,5 +1,7 @@
+import fc from "fast-check";
 import { afterEach, beforeEach, describe, expect, test, vi } from "vitest";
 import type { Collector } from "../../../src/collector/collector.ts";
+import { nextRun, runAfter, type LastRun } from "../../../src/collector/schedule.ts";
 import type { Result } from "../../../src/model/result.ts";
 import { newCollector } from "../../support/readings.ts";
 import { pass, sleep, startClock, stopClock } from "../kube/clock.ts";
@@ -261,6 +263,40 @@ describe("where it cannot help, it does no harm", () => {
       1000,
     ),
   );
+
+  test.each([1e20, -1e300])("a server whose clock says %d", (skewMs) =>
+    expectNoHarm(each(2, () => [target()], { skewMs })),
+  );
+
+  test("whatever the arrivals, polls are no more than blind ones, and no gap is over a third longer", () => {
+    const arrival = fc.record({
+      at: fc.integer({ min: -1e6, max: 1e6 }),
+      periodMs: fc.integer({ min: 5, max: 600 }).map((s) => s * 1000),
+    });
+    const property = fc.property(
+      fc.array(arrival, { minLength: 1, maxLength: 6 }),
+      fc.integer({ min: 5, max: 300 }),
+      (arrivals, intervalS) => {
+        const intervalMs = intervalS * 1000;
+        const ran = (last: LastRun | undefined, due?: ReturnType<typeof nextRun>) =>
+          runAfter(
+            last,
+            { ok: true, value: 1, askedAt: due?.at ?? 0, latencyMs: 0, waitedMs: 0 },
+            { due, failed: false, changesInMs: undefined, chance: 0 },
+          );
+        let last = ran(undefined);
+        for (let poll = 0; poll < 30; poll++) {
+          const due = nextRun(last, [{ intervalMs, earliestReadAt: undefined }], arrivals, last.endedAt);
+          expect(due.at - last.startedAt).toSatisfy(
+            (gap: number) => gap > 0 && gap <= (intervalMs * 4) / 3 + 2,
+          );
+          last = ran(last, due);
+        }
+        expect(last.startedAt).toBeGreaterThan(28 * intervalMs);
+      },
+    );
+    fc.assert(property, { seed: 1, numRuns: 200 });
+  });
 
   test("polls each second draw no probe", async () => {
     const { probes } = watch(() => [target()], { intervalMs: 1000 });
