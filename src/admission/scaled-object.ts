@@ -13,6 +13,7 @@ import { readsPods, requestProblems, type PodOwner } from "../spec/requests.ts";
 import { annotationProblems, reviewScaledObject, type ScaledObjectManifest } from "../spec/review.ts";
 import { claimOf } from "../spec/scaled-object.ts";
 import type { Targets } from "../targets/targets.ts";
+import { systemClock, within } from "../telemetry/clock.ts";
 import { Claims, type ClaimSources } from "./claims.ts";
 import { ValidationCounters, type ValidationMetrics } from "./counters.ts";
 import { decisionOn, type AdmissionRequest } from "./review.ts";
@@ -34,11 +35,8 @@ function toManifest({ metadata, spec }: RawScaledObject, namespace: string): Sca
 }
 
 /** What the cluster cannot tell in time is left to the object's Ready condition. */
-function ifPrompt(work: Promise<Problem[]>): Promise<Problem[]> {
-  return new Promise((resolve) => {
-    const timer = setTimeout(resolve, MAX_LOOK_UP_MS, []);
-    void work.then(resolve, () => resolve([])).finally(() => clearTimeout(timer));
-  });
+async function ifPrompt(work: Promise<Problem[]>): Promise<Problem[]> {
+  return (await within(systemClock, MAX_LOOK_UP_MS, work).catch(() => undefined)) ?? [];
 }
 
 export class ScaledObjectValidator {

@@ -3,11 +3,12 @@ import type { IncomingMessage } from "node:http";
 import { createServer, type Server } from "node:https";
 import type { SecureContextOptions } from "node:tls";
 import { fastify, type FastifyInstance, type FastifyReply } from "fastify";
-import { pause, untilAborted } from "../kube/backoff.ts";
+import { untilAborted } from "../kube/backoff.ts";
 import type { KubeApi } from "../kube/types.ts";
 import type { WaitingReader } from "../model/metric-read.ts";
 import type { RuleReader } from "../model/plain-hpa.ts";
 import { TRIGGER_HEADER } from "../model/own-call.ts";
+import { sleep, systemClock } from "../telemetry/clock.ts";
 import { messageOf, type Logger } from "../telemetry/logger.ts";
 import type { Metrics } from "../telemetry/metrics.ts";
 import type { Family } from "../telemetry/series.ts";
@@ -109,7 +110,7 @@ export function createApiServer(options: ApiServerOptions): ApiServer {
     draining = true;
     const closed = new AbortController();
     server.close(() => closed.abort());
-    await pause(CLOSE_GRACE_MS, closed.signal);
+    await sleep(systemClock, CLOSE_GRACE_MS, closed.signal);
     server.closeAllConnections();
   }
 

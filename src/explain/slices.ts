@@ -1,4 +1,3 @@
-import { setImmediate as nextTurn } from "node:timers/promises";
 import pLimit from "p-limit";
 import type { Clock } from "../model/time.ts";
 
@@ -18,7 +17,7 @@ export async function* inSlices<Item, Result>(
   const left = [...items].reverse();
   let restedFrom = clock().now;
   const slice = async (): Promise<Result[]> => {
-    await nextTurn();
+    await clock.turn();
     // As long as other work just took, so that a busy replica still gives this half of its time.
     const { now } = clock();
     const end = now + Math.min(Math.max(now - restedFrom, SHORTEST_SLICE_MS), LONGEST_SLICE_MS);

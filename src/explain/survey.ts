@@ -1,4 +1,3 @@
-import { setImmediate as nextTurn } from "node:timers/promises";
 import pLimit from "p-limit";
 import { OBJECT_NAME_LABEL, type Hpa } from "../model/hpa.ts";
 import { keyOf } from "../model/object.ts";
@@ -47,7 +46,10 @@ export async function surveyObjects(parts: ExplainerParts): Promise<ObjectSurvey
   const deadline = parts.clock().now + HPA_READS_MS;
   const limit = pLimit(CONCURRENT_HPA_READS);
   const confirm = async ([object, state]: [ScaledObject, Stopped | Reasons]): Promise<void> => {
-    const live = parts.clock().now < deadline ? await readHpa(parts.kube, object) : await nextTurn(undefined);
+    const live =
+      parts.clock().now < deadline
+        ? await readHpa(parts.kube, object)
+        : await parts.clock.turn().then(() => undefined);
     findings.push(...changesOf(object, state, live));
   };
   await Promise.all(doubtful.map((one) => limit(confirm, one)));

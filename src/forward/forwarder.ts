@@ -1,6 +1,6 @@
 import type { Collector } from "../collector/collector.ts";
 import type { Subscription } from "../collector/query.ts";
-import { pause, untilAborted } from "../kube/backoff.ts";
+import { untilAborted } from "../kube/backoff.ts";
 import type { Hpa } from "../model/hpa.ts";
 import {
   isHpaController,
@@ -11,6 +11,7 @@ import {
 } from "../model/metric-read.ts";
 import { SourceError } from "../net/errors.ts";
 import type { Hpas } from "../targets/hpas.ts";
+import { sleep, systemClock } from "../telemetry/clock.ts";
 import type { Logger } from "../telemetry/logger.ts";
 import type { Metrics } from "../telemetry/metrics.ts";
 import { isAddressable, keyOfMetric, metricsNamedBy, type MetricAddress } from "./named-metrics.ts";
@@ -106,7 +107,7 @@ export class Forwarder implements MetricReader {
       this.#sweep();
       await this.#warmUp(signal);
       while (!signal.aborted) {
-        await pause(SWEEP_MS, signal);
+        await sleep(systemClock, SWEEP_MS, signal);
         this.#sweep();
       }
     } finally {
@@ -120,7 +121,7 @@ export class Forwarder implements MetricReader {
     const deadline = performance.now() + WARM_UP_MS;
     for (const { isNamed, subscription } of [...this.#entries.values()]) {
       while (isNamed && !subscription.result && performance.now() < deadline && !signal.aborted)
-        await pause(50, signal);
+        await sleep(systemClock, 50, signal);
     }
     this.#markWarm();
   }

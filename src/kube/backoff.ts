@@ -3,20 +3,6 @@ export function backoffMs(failures: number, firstMs: number, mostMs: number, cha
   return Math.min(mostMs, firstMs * 2 ** Math.max(0, failures - 1)) * (0.5 + chance / 2);
 }
 
-/** Resolves after `ms`, or early once the signal aborts. */
-export function pause(ms: number, signal: AbortSignal): Promise<void> {
-  return new Promise((resolve) => {
-    if (signal.aborted) return resolve();
-    const end = (): void => {
-      clearTimeout(timer);
-      signal.removeEventListener("abort", end);
-      resolve();
-    };
-    const timer = setTimeout(end, ms);
-    signal.addEventListener("abort", end);
-  });
-}
-
 export function untilAborted(signal: AbortSignal): Promise<void> {
   return new Promise((resolve) => {
     if (signal.aborted) resolve();

@@ -1,7 +1,7 @@
 // Every time here is by the wall clock.
 import type { LabelSelector } from "./hpa.ts";
 import type { ObjectKey } from "./object.ts";
-import type { ScalingScheduleStatus } from "./schemas/scaling-schedule.ts";
+import type { PHASES, ScalingScheduleStatus } from "./schemas/scaling-schedule.ts";
 
 export const SCALING_SCHEDULE = { apiVersion: "upbeat.sh/v1alpha1", kind: "ScalingSchedule" } as const;
 
@@ -35,7 +35,6 @@ export interface SchedulePlan {
   windows: readonly Window[];
 }
 
-export const PHASES = ["RampingUp", "Open", "RampingDown"] as const;
 export type Phase = (typeof PHASES)[number];
 
 /** The window that sets a bound. */

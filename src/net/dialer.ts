@@ -1,10 +1,14 @@
 import { once } from "node:events";
 import { connect, isIP, type LookupFunction, type Socket } from "node:net";
-import { checkServerIdentity, connect as connectTls, type ConnectionOptions } from "node:tls";
+import {
+  checkServerIdentity,
+  connect as connectTls,
+  type ConnectionOptions,
+  type SecureContext,
+} from "node:tls";
 import { SourceError } from "./errors.ts";
 import { connectionFailure } from "./exchange.ts";
-import type { Network } from "./network.ts";
-import { bareHost, serverNameOf } from "./rules.ts";
+import { bareHost, serverNameOf, type Destination } from "./rules.ts";
 import type { TlsSettings } from "./trust.ts";
 
 /** Of one client, however many nodes its server refers it to. */
@@ -14,7 +18,11 @@ const PER_ADDRESS_MS = 1200;
 // Below the idle limits of the clouds' NAT gateways and load balancers.
 const KEEP_ALIVE_MS = 60_000;
 
-export type Guard = Pick<Network, "resolve" | "secureContext">;
+/** As `Network` has them. */
+export interface Guard {
+  resolve(destination: Destination, allowedSources?: readonly string[]): Promise<readonly string[]>;
+  secureContext(tls: TlsSettings): Promise<SecureContext>;
+}
 
 export interface DialRules {
   /** Absent for plain TCP. */

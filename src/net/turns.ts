@@ -1,4 +1,4 @@
-import { setImmediate as nextRound } from "node:timers/promises";
+import { systemClock } from "../telemetry/clock.ts";
 
 const SLICE_MS = 5;
 
@@ -22,7 +22,7 @@ export function turn(owner: string): Promise<void> {
 async function serve(): Promise<void> {
   serving = true;
   while (waiting.size > 0) {
-    await nextRound();
+    await systemClock.turn();
     const until = performance.now() + SLICE_MS;
     for (const [owner, line] of waiting) {
       waiting.delete(owner);

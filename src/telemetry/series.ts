@@ -1,5 +1,5 @@
-import { setImmediate as nextTurn } from "node:timers/promises";
 import type { MetricDefinition } from "./catalogue.ts";
+import { systemClock } from "./clock.ts";
 
 /** Label values, in the definition's order, and the sample. */
 export type Series = readonly [labels: readonly string[], value: number];
@@ -22,7 +22,7 @@ export async function* renderFamilies(families: Iterable<Family>): AsyncIterable
       if (chunk.length < CHUNK_LENGTH) continue;
       yield chunk;
       chunk = "";
-      await nextTurn();
+      await systemClock.turn();
     }
   }
   yield chunk;

@@ -1,9 +1,10 @@
 import { X509Certificate } from "node:crypto";
-import { backoffMs, pause } from "../kube/backoff.ts";
+import { backoffMs } from "../kube/backoff.ts";
 import { pathOf, SECRETS } from "../kube/resources.ts";
 import { Store } from "../kube/store.ts";
 import type { KubeApi } from "../kube/types.ts";
 import { Emitter } from "../model/emitter.ts";
+import { sleep, systemClock } from "../telemetry/clock.ts";
 import { messageOf, type Logger } from "../telemetry/logger.ts";
 import type { Metrics } from "../telemetry/metrics.ts";
 import { authoritiesIn, CUSTOM_HOLDERS, HOLDERS } from "./bundle-holders.ts";
@@ -113,7 +114,7 @@ export class Certificates {
 
   async #maintain(signal: AbortSignal): Promise<void> {
     const synced = Promise.all(this.#keepers.map(({ store }) => store.synced));
-    const syncedOrLate = Promise.race([synced, pause(SYNC_WAIT_MS, signal)]);
+    const syncedOrLate = Promise.race([synced, sleep(systemClock, SYNC_WAIT_MS, signal)]);
     for (let failures = 0; !signal.aborted;) {
       this.#wake = new AbortController();
       // Loading comes first, since a changed caBundle may be another replica's news of a new CA.
@@ -125,8 +126,8 @@ export class Certificates {
       const isSettled =
         this.#offer?.ca === this.#serving?.ca && this.#keepers.every((keeper) => keeper.isPublished);
       const pollMs = Math.min(isSettled && !this.#options.files ? 60_000 : 2000, this.#lifetimeMs / 20);
-      await pause(failures > 0 ? backoffMs(failures, 500, 10_000) : pollMs, this.#wake.signal);
-      await pause(LEAST_PAUSE_MS, signal);
+      await sleep(systemClock, failures > 0 ? backoffMs(failures, 500, 10_000) : pollMs, this.#wake.signal);
+      await sleep(systemClock, LEAST_PAUSE_MS, signal);
     }
   }
 

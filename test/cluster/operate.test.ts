@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { expect } from "vitest";
-import type { Status } from "../../src/cli/status/index.ts";
+import type { Status } from "../../src/cli/status/report.ts";
 import type { Explanation, Overview } from "../../src/explain/answers.ts";
 import { helm } from "../../scripts/generate/helm.ts";
 import { deployment, eventually, stage } from "../support/stage.ts";

@@ -1,4 +1,4 @@
-import type { Installation, Pause } from "../../explain/answers.ts";
+import type { Installation } from "../../explain/answers.ts";
 import { needsMending, type Finding } from "../../explain/findings.ts";
 import { readOwnership } from "../../explain/ownership.ts";
 import { hasCode } from "../../kube/errors.ts";
@@ -12,26 +12,7 @@ import { printJson } from "../terminal.ts";
 import { apiServiceFindings, readApiServices, readFromOutside, type ApiServiceState } from "./outside.ts";
 import { protectionFindings } from "./protection.ts";
 import { readReleases } from "./releases.ts";
-import { formatStatus } from "./report.ts";
-
-export interface Status {
-  healthy: boolean;
-  /** The one to which objects and findings are narrowed. */
-  namespace: string | undefined;
-  /** Absent if upbeat gave no answer. */
-  installation:
-    | Omit<Installation, "findings" | "objects" | "scaledJobs" | "plainHpas" | "ownership" | "pauses">
-    | undefined;
-  apiServices: ApiServiceState[];
-  leader: string | undefined;
-  objects: number | undefined;
-  scaledJobs: number | undefined;
-  /** Counted only where upbeat has rules. */
-  plainHpas?: number | undefined;
-  /** The oldest first. */
-  pauses: Pause[];
-  findings: Finding[];
-}
+import { formatStatus, type Status } from "./report.ts";
 
 type Kube = Pick<KubeApi, "request" | "find">;
 type View = Pick<

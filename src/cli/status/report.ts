@@ -1,10 +1,30 @@
+import type { Installation, Pause } from "../../explain/answers.ts";
 import { FINDING_KINDS, needsMending, type Finding } from "../../explain/findings.ts";
 import { counted, duration } from "../../explain/words.ts";
 import { EXPLAIN_API_SERVICE, EXTERNAL_METRICS_API_SERVICE } from "../../kube/resources.ts";
 import { plain } from "../../model/text.ts";
 import { section, type Row } from "../explain/layout.ts";
 import { paint } from "../terminal.ts";
-import type { Status } from "./index.ts";
+import type { ApiServiceState } from "./outside.ts";
+
+export interface Status {
+  healthy: boolean;
+  /** The one to which objects and findings are narrowed. */
+  namespace: string | undefined;
+  /** Absent if upbeat gave no answer. */
+  installation:
+    | Omit<Installation, "findings" | "objects" | "scaledJobs" | "plainHpas" | "ownership" | "pauses">
+    | undefined;
+  apiServices: ApiServiceState[];
+  leader: string | undefined;
+  objects: number | undefined;
+  scaledJobs: number | undefined;
+  /** Counted only where upbeat has rules. */
+  plainHpas?: number | undefined;
+  /** The oldest first. */
+  pauses: Pause[];
+  findings: Finding[];
+}
 
 /** Of each kind. `-o json` has them all. */
 export const MAX_FINDINGS_SHOWN = 30;

@@ -1,7 +1,8 @@
 // The source of the ScalingSchedule CRD and its types. The rules that need a sentence are in spec/scaling-schedule.ts.
 import { z } from "zod";
 import type { Condition } from "../object.ts";
-import { PHASES } from "../schedule.ts";
+
+export const PHASES = ["RampingUp", "Open", "RampingDown"] as const;
 
 const selector = z
   .object({
