@@ -31,6 +31,29 @@ apiService:
 cleanup:
   install: true
 
+# Serve prometheus-adapter's rules to plain HPAs. See docs/plain-hpas.md.
+adapter:
+  enabled: false
+  # The custom-metrics APIServices. Set false while another provider has them.
+  apiService:
+    install: true
+  # The rest is as in prometheus-adapter's chart. Its extraArguments go in extraArgs.
+  prometheus:
+    # A Helm template. The port, if any, and the path are added to it.
+    url: http://prometheus.default.svc
+    port: 9090
+    path: ""
+  metricsRelistInterval: 1m
+  rules:
+    # Puts six rules before yours, which serve every series that has a namespace.
+    default: true
+    custom: []
+    external: []
+    # These are not served: metrics.k8s.io is left to metrics-server.
+    resource: {}
+    # A ConfigMap in upbeat's namespace, with the key config.yaml, in the place of all the above.
+    existing: ""
+
 # For every object of the chart, and the pods. An object's own win, and selectors do not change.
 commonLabels: {}
 commonAnnotations: {}

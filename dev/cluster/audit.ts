@@ -1,12 +1,23 @@
 import { createReadStream } from "node:fs";
 
-/** Records every read of an external metric, and every call from outside the control plane and its admin. */
+const HPA_USER = "system:serviceaccount:kube-system:horizontal-pod-autoscaler";
+
+/** Records every read of a metric, each step of an HPA, and every call from outside the control plane and its admin. */
 export const AUDIT_POLICY = {
   apiVersion: "audit.k8s.io/v1",
   kind: "Policy",
   omitStages: ["RequestReceived", "ResponseStarted"],
   rules: [
-    { level: "Metadata", resources: [{ group: "external.metrics.k8s.io" }] },
+    {
+      level: "Metadata",
+      resources: [{ group: "external.metrics.k8s.io" }, { group: "custom.metrics.k8s.io" }],
+    },
+    {
+      level: "Metadata",
+      verbs: ["update"],
+      resources: [{ group: "apps", resources: ["deployments/scale"] }],
+      users: [HPA_USER],
+    },
     { level: "None", userGroups: ["system:masters", "system:serviceaccounts:kube-system"] },
     { level: "Metadata" },
   ],

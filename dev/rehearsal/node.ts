@@ -5,9 +5,9 @@ import { Pod, type RawPod } from "./pod.ts";
 import { entrypointOf, type Builds } from "./programs.ts";
 import { Services } from "./services.ts";
 
-const NAMESPACES = ["keda", "upbeat"];
+const NAMESPACES = ["keda", "monitoring", "upbeat"];
 
-/** Stands in for a node: it runs the pods of KEDA and upbeat, so that rollouts and restarts are the real ones. */
+/** Stands in for a node: it runs the pods of upbeat and its peers, so that rollouts and restarts are the real ones. */
 export class LocalNode {
   readonly #cluster: Cluster;
   readonly #builds: Builds;

@@ -1,10 +1,13 @@
 import { join } from "node:path";
+import { localAdapterFlags } from "../cluster/prometheus-adapter.ts";
 import { LOOPBACK } from "../machine/ports.ts";
 import { asFlags } from "../machine/program.ts";
 
 export interface Builds {
   /** The folder of keda-operator, keda-adapter and keda-webhooks. */
-  keda: string;
+  keda?: string;
+  /** prometheus-adapter's program. */
+  adapter?: string;
   upbeat: string;
 }
 
@@ -16,11 +19,12 @@ export interface Entrypoint {
   flags(port: (inContainer: number) => number, kubeconfig: string): string[];
 }
 
-/** What stands in for the image of each container in the two charts. */
+/** What stands in for the image of each container in the charts. */
 export function entrypointOf(container: string, builds: Builds): Entrypoint | undefined {
+  const { keda = "", adapter = "" } = builds;
   const entrypoints: Record<string, Entrypoint> = {
     "keda-operator": {
-      command: [join(builds.keda, "keda-operator")],
+      command: [join(keda, "keda-operator")],
       ports: [8081, 9666],
       flags: (port) =>
         asFlags({
@@ -29,7 +33,7 @@ export function entrypointOf(container: string, builds: Builds): Entrypoint | un
         }),
     },
     "keda-operator-metrics-apiserver": {
-      command: [join(builds.keda, "keda-adapter")],
+      command: [join(keda, "keda-adapter")],
       ports: [6443, 8080],
       flags: (port, kubeconfig) =>
         asFlags({
@@ -42,7 +46,7 @@ export function entrypointOf(container: string, builds: Builds): Entrypoint | un
         }),
     },
     "keda-admission-webhooks": {
-      command: [join(builds.keda, "keda-webhooks")],
+      command: [join(keda, "keda-webhooks")],
       ports: [8080, 8081, 9443],
       flags: (port) =>
         asFlags({
@@ -50,6 +54,15 @@ export function entrypointOf(container: string, builds: Builds): Entrypoint | un
           "health-probe-bind-address": `${LOOPBACK}:${port(8081)}`,
           port: port(9443),
         }),
+    },
+    "prometheus-adapter": {
+      command: [adapter],
+      ports: [6443],
+      // In a pod, /tmp is the pod's own.
+      flags: (port, kubeconfig) => [
+        ...localAdapterFlags(port(6443), kubeconfig),
+        `--cert-dir=${kubeconfig}.certs`,
+      ],
     },
     upbeat: {
       command: [process.execPath, builds.upbeat],

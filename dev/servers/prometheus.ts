@@ -17,7 +17,11 @@ export interface Prometheus {
 }
 
 /** A real Prometheus that scrapes a small application, and any other loopback ports given, each second. */
-export async function startPrometheus(cluster: Cluster, otherPorts: number[] = []): Promise<Prometheus> {
+export async function startPrometheus(
+  cluster: Cluster,
+  otherPorts: number[] = [],
+  otherJobs: object[] = [],
+): Promise<Prometheus> {
   const gauges = new Map<string, number>();
   const application = createServer((request, response) => {
     if (request.method === "GET") {
@@ -42,7 +46,7 @@ export async function startPrometheus(cluster: Cluster, otherPorts: number[] = [
   const flags = asFlags({
     "config.file": cluster.write("prometheus.yml", {
       global: { scrape_interval: "1s" },
-      scrape_configs: [{ job_name: "local", static_configs: [{ targets }] }],
+      scrape_configs: [{ job_name: "local", static_configs: [{ targets }] }, ...otherJobs],
     }),
     "storage.tsdb.path": cluster.file("prometheus"),
     "web.listen-address": address,

@@ -94,6 +94,33 @@ const BLOCKS: Record<string, { header: string[]; rows: Record<string, Row[]> }> 
       ],
     },
   },
+  "adapter-headline": {
+    header: ["upbeat", "prometheus-adapter 0.12"],
+    rows: {
+      adapter: [
+        ["500 plain HPAs: the wait for a value, median", "ms", "readP50Ms"],
+        ["500 plain HPAs: peak memory", "MiB", "peakMiB"],
+      ],
+    },
+  },
+  adapter: {
+    header: ["upbeat", "prometheus-adapter", "Share of the adapter"],
+    rows: {
+      adapter: [
+        ["The HPA's wait for a value, median", "ms", "readP50Ms"],
+        ["More load to more replicas, median", "s", "loadToScaleP50S"],
+        ["The same with one worker, and the HPA's round", "s", "oneWorkerLoadToScaleP50S", "oneWorkerRoundS"],
+        ["Queries per HPA and minute", "", "queriesPerHpaMin"],
+        ["From Prometheus a minute", "MiB", "prometheusMiBPerMin"],
+        ["API calls per HPA and minute", "", "apiCallsPerHpaMin"],
+        CPU,
+        ["Peak memory", "MiB", "peakMiB"],
+        FAILED,
+      ],
+      "adapter-series": [["Peak memory with 2,000,000 series", "MiB", "peakMiB"]],
+      "adapter-pods": [["Peak memory with 20,000 pods", "MiB", "peakMiB"]],
+    },
+  },
   "fleet-10000": {
     header: ["upbeat"],
     rows: {
@@ -125,7 +152,10 @@ function rowsOf(benchmark: string, rows: Row[]): string[][] {
   const { subjects } = JSON.parse(readFileSync(path, "utf8")) as {
     subjects: Record<string, Figures | undefined>;
   };
-  const [ours, theirs] = [subjects.upbeat ?? {}, subjects.keda ?? subjects["keda-live"] ?? {}];
+  const [ours, theirs] = [
+    subjects.upbeat ?? {},
+    subjects.keda ?? subjects["keda-live"] ?? subjects.adapter ?? {},
+  ];
   return rows.map(([label, unit, ...names]) => [
     label,
     ...[ours, theirs].map((figures) => names.map((name) => rounded(figures[name], unit)).join(", ")),

@@ -23,12 +23,20 @@ const NAMESPACE = {
   },
 };
 
+/** Each starts with the path of its template. */
+function documentsOf(rendered: string): string[] {
+  return rendered.split(/^---\n# Source: upbeat\/templates\//m).slice(1);
+}
+
 export async function kustomizeFiles(): Promise<Files> {
   const files: Files = new Map([["core/namespace.yaml", yamlFile(NAMESPACE)]]);
   // KEDA's CRDs are off, because crds/ points at the chart's own files.
   const rendered = await renderChart({ ...EVERY_COMPONENT, crds: { install: false } });
-  const documents = rendered.split(/^---\n# Source: upbeat\/templates\//m);
-  for (const document of documents.slice(1)) {
+  // The adapter's values also change the Deployment, which a component leaves to an overlay.
+  const adapter = documentsOf(await renderChart({ adapter: { enabled: true } })).filter((document) =>
+    document.startsWith("components/adapter.yaml"),
+  );
+  for (const document of [...documentsOf(rendered), ...adapter]) {
     const [template = "", ...lines] = document.replace(GENERATED, "").trim().split("\n");
     const path = template.replace(/^components\/(.+)\.yaml$/, "components/$1/$1.yaml");
     files.set(path, `${files.get(path)?.concat("---\n") ?? GENERATED}${lines.join("\n")}\n`);

@@ -22,6 +22,24 @@ export const chartValues = z.strictObject({
   resources: z.strictObject({ requests: passedOn, limits: passedOn }).partial(),
   crds: install,
   apiService: install,
+  // Helm removes a value that is set to null, as users of prometheus-adapter's chart do.
+  adapter: z.strictObject({
+    enabled: z.boolean(),
+    apiService: install,
+    prometheus: z.strictObject({
+      url: z.string().min(1),
+      port: z.union([z.int().min(0).max(65535), z.string().regex(/^\d*$/)]).nullish(),
+      path: z.string().nullish(),
+    }),
+    metricsRelistInterval: z.string().regex(/^([\d.]+(ms|s|m|h))+$/),
+    rules: z.strictObject({
+      default: z.boolean().nullish(),
+      custom: z.array(passedOn).nullish(),
+      external: z.array(passedOn).nullish(),
+      resource: passedOn.nullish(),
+      existing: z.string().nullish(),
+    }),
+  }),
   cleanup: install,
   commonLabels: strings,
   commonAnnotations: strings,

@@ -48,11 +48,15 @@ export interface AdapterOptions {
   hpas: Pick<Hpas, "values" | "onChange">;
   targets: Pick<Targets, "countOf">;
   file: RulesFile;
-  prometheus: Pick<Prometheus, "origin" | "query" | "names" | "labels">;
+  prometheus: Pick<Prometheus, "origin" | "query" | "probe" | "names" | "labels">;
   relistMs: number;
   maxAgeMs: number;
   partialResult: string;
 }
+
+export type AdapterFactory = (
+  parts: Pick<AdapterOptions, "metrics" | "collector" | "hpas" | "targets">,
+) => Adapter;
 
 /** Serves prometheus-adapter's rules. It writes nothing to the cluster. */
 export class Adapter implements RuleReader, RulesView {

@@ -1,6 +1,7 @@
 import type { Collector } from "../collector/collector.ts";
 import type { Query, Subscription } from "../collector/query.ts";
 import type { Result } from "../model/result.ts";
+import { MAX_PHASES } from "../model/scrape.ts";
 import { digest } from "../net/digest.ts";
 import { RULE_QUERY_TIMEOUT_MS, type Prometheus } from "./prometheus.ts";
 import type { Question } from "./question.ts";
@@ -11,7 +12,8 @@ import { spellTerms } from "./selector.ts";
 
 /** The HPA controller's default period. */
 export const RULE_POLL_MS = 15_000;
-export const FASTEST_RULE_POLL_MS = 3000;
+/** Each divides the usual scrape intervals, so that polls can follow the scrapes. */
+const SHARED_POLLS_MS = [3000, 5000, 7500];
 /** Between two polls of a query that HPAs share, Prometheus gets this many times as long as the query took. */
 const REST_PER_WORK = 10;
 
@@ -40,7 +42,7 @@ export function pollIntervalMs(members: number, result: Result<Reply[]> | undefi
     return RULE_POLL_MS;
   const queries = result?.ok ? result.value.length : 1;
   const wantedMs = Math.max((RULE_POLL_MS * queries) / members, REST_PER_WORK * (result?.latencyMs ?? 0));
-  return Math.min(RULE_POLL_MS, Math.max(FASTEST_RULE_POLL_MS, wantedMs));
+  return SHARED_POLLS_MS.find((ms) => ms >= wantedMs) ?? RULE_POLL_MS;
 }
 
 interface Feed {
@@ -51,12 +53,15 @@ interface Feed {
 /** The queries that keep values fresh. Questions of one namespace and rule share one, where that changes no value. */
 export class Feeds {
   readonly #collector: Pick<Collector, "subscribe">;
-  readonly #prometheus: Pick<Prometheus, "query" | "origin">;
+  readonly #prometheus: Pick<Prometheus, "query" | "probe" | "origin">;
   readonly #feeds = new Map<string, Feed>();
   readonly #isShared = new WeakMap<Binding, boolean>();
   readonly #byAsker = new WeakMap<Reply[], Map<string, Reply>>();
 
-  constructor(collector: Pick<Collector, "subscribe">, prometheus: Pick<Prometheus, "query" | "origin">) {
+  constructor(
+    collector: Pick<Collector, "subscribe">,
+    prometheus: Pick<Prometheus, "query" | "probe" | "origin">,
+  ) {
     this.#collector = collector;
     this.#prometheus = prometheus;
   }
@@ -108,10 +113,14 @@ export class Feeds {
       const askers = Array.from(members, (member) => ({ key: member.question.key, names: member.names() }));
       return askRound(this.#prometheus, binding, scope, askers, signal);
     };
-    const feed = {
-      members,
-      query: { key, origin: this.#prometheus.origin, timeoutMs: RULE_QUERY_TIMEOUT_MS, run },
+    // The series of many workloads are scraped at all times, so there is nothing to follow.
+    const probe: Query<Reply[]>["probe"] = async (signal) => {
+      const names = [...members].flatMap((member) => member.names());
+      const isFew = names.length <= MAX_PHASES && (names.length > 0 || !binding.label);
+      return isFew ? this.#prometheus.probe(queryFor(binding, scope, names), signal) : undefined;
     };
+    const { origin } = this.#prometheus;
+    const feed = { members, query: { key, origin, timeoutMs: RULE_QUERY_TIMEOUT_MS, run, probe } };
     this.#feeds.set(key, feed);
     return feed;
   }

@@ -1,10 +1,12 @@
 import { selectorText, type Selector } from "../lang/promql/index.ts";
+import type { Sighting } from "../model/scrape.ts";
 import type { Clock } from "../model/time.ts";
 import { failureKind, SourceError } from "../net/errors.ts";
 import { excerpt } from "../net/excerpt.ts";
 import type { Network, Route } from "../net/network.ts";
 import type { TlsSettings } from "../net/trust.ts";
 import { MAX_GET_LENGTH } from "../scalers/prometheus.ts";
+import { probeScrapes } from "../scalers/prometheus-probe.ts";
 import { prometheusErrorText } from "../scalers/prometheus-reply.ts";
 import { namesIn, vectorIn, type Vector } from "./reply.ts";
 
@@ -44,6 +46,11 @@ export class Prometheus {
 
   async query(query: string, signal: AbortSignal): Promise<Vector> {
     return vectorIn(await this.#call("query", { query }, signal));
+  }
+
+  /** When the series of a query were last scraped. */
+  probe(query: string, signal: AbortSignal): Promise<Sighting | undefined> {
+    return probeScrapes(query, (promql) => this.#call("query", { query: promql }, signal), signal);
   }
 
   /** The metric names of the series that had samples within this time. No series is listed for it. */

@@ -1,3 +1,4 @@
+import type { Adapter, AdapterFactory } from "../adapter/adapter.ts";
 import { createWebhooks } from "../admission/index.ts";
 import { createApiServer, type ApiServer } from "../api/server.ts";
 import { Collector } from "../collector/collector.ts";
@@ -19,7 +20,7 @@ import { EventSink, type KubeEvent } from "../kube/events.ts";
 import type { ClusterAccess } from "../kube/kubeconfig.ts";
 import type { KubeApi } from "../kube/types.ts";
 import type { StepRecord } from "../model/early-step.ts";
-import type { MetricReader } from "../model/metric-read.ts";
+import type { WaitingReader } from "../model/metric-read.ts";
 import { keyOf } from "../model/object.ts";
 import { SCALED_JOB } from "../model/scaled-job.ts";
 import type { Clock } from "../model/time.ts";
@@ -40,6 +41,7 @@ import { createMetrics, type Metrics } from "../telemetry/metrics.ts";
 import { Certificates } from "../tls/certificates.ts";
 import type { ServeFlags } from "./flags.ts";
 import { ownIdentity } from "./own-identity.ts";
+import { externalReader } from "./readers.ts";
 
 /** The name of our Service and our Lease. */
 const NAME = "upbeat";
@@ -55,11 +57,13 @@ export interface Io {
   access: Pick<ClusterAccess, "credentials">;
   /** `identity` holds the Lease, and is new at each start. */
   self: Peer & { identity: string };
+  /** Present if there are rules for plain HPAs. */
+  adapter?: AdapterFactory;
 }
 
 export interface Parts extends Caches {
   clock: Clock;
-  reader: MetricReader;
+  reader: WaitingReader;
   explainer: Explainer;
   log: Logger;
   metrics: Metrics;
@@ -74,6 +78,7 @@ export interface Parts extends Caches {
   controller: Controller;
   certificates: Certificates;
   forwarder: Forwarder | undefined;
+  adapter: Adapter | undefined;
   api: ApiServer;
 }
 
@@ -154,6 +159,7 @@ export function assemble(flags: ServeFlags, io: Io, signal: AbortSignal): Parts 
 
   const ownsObject = (home: string, name: string): boolean =>
     scope.runs(home) && objects.get(keyOf({ namespace: home, name })) !== undefined;
+  const adapter = io.adapter?.({ metrics, collector, hpas, targets });
   const forwarder = flags.forwardUrl
     ? createForwarder({
         log,
@@ -161,22 +167,26 @@ export function assemble(flags: ServeFlags, io: Io, signal: AbortSignal): Parts 
         collector,
         hpas,
         ownsObject,
+        isServedHere: (metric) => adapter?.mayServe(metric) ?? false,
         url: flags.forwardUrl,
         caFile: flags.forwardCa,
         serverName: flags.forwardServerName,
         token: async () => (await access.credentials()).headers.Authorization?.match(/^Bearer (.+)/)?.[1],
       })
     : undefined;
-  const reader: MetricReader = forwarder
-    ? {
-        read: (read) =>
-          (ownsObject(read.namespace, read.objectName ?? "") ? ownReader : forwarder).read(read),
-      }
-    : ownReader;
+  const reader = externalReader({ fleet: ownReader, adapter, forwarder, ownsObject });
 
   const { tlsCertFile: cert, tlsKeyFile: key, tlsCaFile: ca } = flags;
   const files = cert && key ? { cert, key, ca } : undefined;
-  const certificates = new Certificates({ kube, log, metrics, namespace, serviceName: NAME, files });
+  const certificates = new Certificates({
+    kube,
+    log,
+    metrics,
+    namespace,
+    serviceName: NAME,
+    files,
+    servesCustomMetrics: adapter !== undefined,
+  });
   const explainer = createExplainer({
     ...caches,
     ...jobs,
@@ -188,12 +198,14 @@ export function assemble(flags: ServeFlags, io: Io, signal: AbortSignal): Parts 
     peers,
     certificates,
     settings: flags,
+    rules: adapter,
   });
   const api = createApiServer({
     kube,
     log,
     metrics,
     reader,
+    rules: adapter,
     certificate: certificates,
     upgrade: (request) => peers.upgrade(request),
     webhooks: createWebhooks({
@@ -224,6 +236,7 @@ export function assemble(flags: ServeFlags, io: Io, signal: AbortSignal): Parts 
     controller,
     certificates,
     forwarder,
+    adapter,
     api,
   };
 }

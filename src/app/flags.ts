@@ -8,6 +8,8 @@ export interface Flag<T> {
   value: string;
   help: string;
   initial: T;
+  /** For a flag that may stand without a value: the value that it then has. */
+  preset?: string;
   /** Throws an error that says what is wanted. */
   parse(text: string, previous: T): T;
 }
@@ -63,6 +65,28 @@ const namespaceRule = (given: string): string =>
 function sourceRule(given: string): string {
   const problem = sourceRuleProblem(given);
   return problem ? refuse(problem) : given;
+}
+
+const UNITS_MS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
+
+/** As Go writes one, such as 1m30s. */
+function durationMs(given: string): number {
+  const parts = [...given.matchAll(/(\d+(?:\.\d+)?)(ms|s|m|h)/gy)];
+  const ms = parts.reduce((sum, [, count, unit = ""]) => sum + Number(count) * (UNITS_MS[unit] ?? NaN), 0);
+  const isWhole = parts.map(([part]) => part).join("") === given;
+  return isWhole && ms >= 1000 && ms <= 86_400_000
+    ? ms
+    : refuse("give a time from 1s to 24h, such as 90s or 10m");
+}
+
+const webAddress = (given: string): string =>
+  /^https?:\/\//.test(given) && URL.canParse(given)
+    ? given
+    : refuse("give one such as http://prometheus.monitoring:9090");
+
+function header(given: string): [name: string, value: string] {
+  const [name = "", ...value] = given.split("=");
+  return [name.trim(), value.join("=")];
 }
 
 /** The flags of `upbeat serve`: the one source of their parsing, types, help and reference. */
@@ -159,6 +183,51 @@ export const SERVE_FLAGS = {
     text,
     undefined,
   ),
+  adapterConfig: one(
+    "FILE",
+    "prometheus-adapter's rules, to serve to plain HPAs. Edits take effect at once.",
+    text,
+    undefined,
+  ),
+  prometheusUrl: one(
+    "URL",
+    "The Prometheus that those rules ask, with any path prefix.",
+    webAddress,
+    undefined,
+  ),
+  prometheusVerb: choice(["GET", "POST"], "How it is asked. A long query always goes by POST.", "GET"),
+  prometheusHeader: many("NAME=VALUE", "A header for it.", header, /\n/),
+  prometheusTokenFile: one(
+    "FILE",
+    "A bearer token for it. Like the next three, it is read again every 30 s.",
+    text,
+    undefined,
+  ),
+  prometheusCaFile: one("FILE", "More CAs to trust for it.", text, undefined),
+  prometheusClientTlsCertFile: one("FILE", "A client certificate for it.", text, undefined),
+  prometheusClientTlsKeyFile: one("FILE", "That certificate's key.", text, undefined),
+  prometheusAuthIncluster: {
+    ...one(
+      "true|false",
+      "Sends it upbeat's own ServiceAccount token.",
+      (given) => given === "true" || (given !== "false" && refuse("give true or false")),
+      false,
+    ),
+    preset: "true",
+  },
+  prometheusAuthConfig: one("FILE", "A kubeconfig whose credentials are sent to it.", text, undefined),
+  metricsRelistInterval: one(
+    "TIME",
+    "How often the series behind a metric's name is looked up again. Without it: 10m.",
+    durationMs,
+    undefined,
+  ),
+  metricsMaxAge: one(
+    "TIME",
+    "Of series with one metric name, those with a sample in this time win. Without it: the relist interval.",
+    durationMs,
+    undefined,
+  ),
   tlsCertFile: one("FILE", "The serving certificate. Without it, upbeat makes its own.", text, undefined),
   tlsKeyFile: one("FILE", "Its key.", text, undefined),
   tlsCaFile: one(
@@ -187,7 +256,14 @@ export function checkFlags({
   forwardUrl,
   forwardCa,
   forwardServerName,
+  ...rest
 }: ServeFlags): void {
+  if (!rest.adapterConfig !== !rest.prometheusUrl)
+    refuse("--adapter-config and --prometheus-url need each other");
+  if (!rest.prometheusClientTlsCertFile !== !rest.prometheusClientTlsKeyFile)
+    refuse("--prometheus-client-tls-cert-file and --prometheus-client-tls-key-file need each other");
+  if (rest.prometheusAuthIncluster && rest.prometheusAuthConfig)
+    refuse("give only one of --prometheus-auth-incluster and --prometheus-auth-config");
   if (allowCloudIdentity.includes("none") && allowCloudIdentity.some((rule) => rule !== "none"))
     refuse("--allow-cloud-identity has both none and a rule; remove one of them");
   if ((tlsCertFile || tlsKeyFile || tlsCaFile) && !(tlsCertFile && tlsKeyFile)) {

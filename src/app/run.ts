@@ -22,7 +22,7 @@ export interface Running {
 
 /** Starts all parts but the port and its certificate. Gives nothing if it is stopped before the watches have synced. */
 export async function run(parts: Parts, { leading, serving, onFatal }: Life): Promise<Running | undefined> {
-  const { objects, fleet, readings, credentials, forwarder } = parts;
+  const { objects, fleet, readings, credentials, forwarder, adapter } = parts;
   const watches = [
     objects,
     parts.schedules,
@@ -41,11 +41,11 @@ export async function run(parts: Parts, { leading, serving, onFatal }: Life): Pr
   credentials.onChange((kind, namespace, name) => readings.authenticationChanged(kind, namespace, name));
   for (const { key } of objects.values()) fleet.follow(key);
   // Readiness does not wait for the ScaledJobs: no HPA reads their values.
-  for (const part of [parts.scaledJobs, parts.steps, forwarder, parts.peers])
+  for (const part of [parts.scaledJobs, parts.steps, adapter, forwarder, parts.peers])
     part?.run(serving).catch(onFatal);
   const resigned = parts.election.run(leading).catch(onFatal);
   parts.controller.run(leading).catch(onFatal);
-  return { resigned, warm: Promise.all([firstSweep(parts, leading), forwarder?.warm]) };
+  return { resigned, warm: Promise.all([firstSweep(parts, leading), adapter?.warm, forwarder?.warm]) };
 }
 
 async function firstSweep({ fleet, clock }: Parts, signal: AbortSignal): Promise<void> {

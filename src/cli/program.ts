@@ -6,6 +6,7 @@ import { defineReplay } from "./replay/command.ts";
 import { SERVE_FLAGS, spellFlag, type Flag, type ServeFlags } from "../app/flags.ts";
 import { exitIfStoppedEarly } from "./serve/signals.ts";
 import { tuneV8 } from "./serve/v8.ts";
+import type { CompareFlags } from "./compare/index.ts";
 import type { TopFlags } from "./top/index.ts";
 
 const ALL_NAMESPACES = "-A, --all-namespaces";
@@ -28,9 +29,12 @@ export function createProgram(): Command {
   ];
   defineCheck(clusterCommand(program, "check", checkExamples, CHECK_FORMATS));
 
-  clusterCommand(program, "explain", ["explain orders -n shop", "explain deploy/orders -n shop -o json"])
-    .description("Say why a ScaledObject's workload has the count that it has.")
-    .argument("<name>", "the ScaledObject or ScaledJob, or KIND/NAME of it, its workload or its HPA")
+  clusterCommand(program, "explain", ["explain orders -n shop", "explain hpa/web -n shop -o json"])
+    .description("Say why a workload has the count that it has.")
+    .argument(
+      "<name>",
+      "the ScaledObject, ScaledJob or plain HPA, or KIND/NAME of it, its workload or its HPA",
+    )
     .action(async (name: string, flags: ClusterFlags) => {
       process.exitCode = await (await import("./explain/index.ts")).runExplain(name, flags);
     });
@@ -42,6 +46,19 @@ export function createProgram(): Command {
     .option("-w, --watch", "show it afresh every 5 s")
     .action(async (flags: TopFlags) => {
       process.exitCode = await (await import("./top/index.ts")).runTop(flags);
+    });
+
+  clusterCommand(program, "compare", ["compare", "compare -n shop --tolerance 1"])
+    .description("Before a switch, compare upbeat's answers with prometheus-adapter's for every plain HPA.")
+    .option(ALL_NAMESPACES, "compare the HPAs of every namespace (the default)")
+    .option(
+      "--tolerance <percent>",
+      "how far a value may lie outside the range that the adapter gave",
+      percent,
+      5,
+    )
+    .action(async (flags: CompareFlags) => {
+      process.exitCode = await (await import("./compare/index.ts")).runCompare(flags);
     });
 
   clusterCommand(program, "status", ["status", "status -n shop", "status -o json"])
@@ -104,10 +121,17 @@ function withExamples(command: Command, examples: string[]): Command {
   return command.addHelpText("after", `\nExamples:\n${lines.join("\n")}`);
 }
 
+function percent(text: string): number {
+  if (!/^\d+(\.\d+)?$/.test(text) || Number(text) > 100)
+    throw new InvalidArgumentError("give a number from 0 to 100");
+  return Number(text);
+}
+
 function toOption(name: string, definition: Flag<unknown>): Option {
   const { flag, variable } = spellFlag(name);
-  const { value, help, initial } = definition;
-  return new Option(`${flag} <${value}>`, help)
+  const { value, help, initial, preset } = definition;
+  return new Option(preset ? `${flag} [${value}]` : `${flag} <${value}>`, help)
+    .preset(preset)
     .env(variable)
     .default(initial, Array.isArray(initial) ? "none" : undefined)
     .argParser((text, previous) => {

@@ -41,6 +41,40 @@ describe("the chart", { timeout: 60_000 }, () => {
     expect(await rendered(values)).toEqual(rest);
   });
 
+  test("takes the values of prometheus-adapter's chart, and no APIService unasked", async () => {
+    const own = { seriesQuery: "busy", metricsQuery: "<<.Series>>" };
+    const adapter = async (values: object) => {
+      const objects = await rendered({ adapter: { enabled: true, ...values } });
+      const config = (objects["ConfigMap/upbeat-adapter"]?.data as Record<string, string> | undefined)?.[
+        "config.yaml"
+      ];
+      const apis = Object.keys(objects).filter((id) => id.includes(".custom."));
+      return { config: config && parse(config), apis, pod: JSON.stringify(objects["Deployment/upbeat"]) };
+    };
+    expect(Object.keys(await rendered({})).filter((id) => /custom|adapter/.test(id))).toEqual([]);
+
+    const usual = await adapter({
+      prometheus: { url: "http://p.{{ .Release.Namespace }}", path: "/x" },
+      rules: { custom: [own] },
+    });
+    expect([usual.config.rules.length, usual.config.rules[6], usual.apis.length]).toEqual([7, own, 2]);
+    expect(usual.pod).toContain("--prometheus-url=http://p.upbeat:9090/x");
+
+    const external = await adapter({
+      prometheus: { port: 0 },
+      rules: { default: false, custom: null, external: [own] },
+    });
+    expect(external).toMatchObject({ config: { rules: [], externalRules: [own] }, apis: [] });
+    expect(external.pod).toContain('prometheus.default.svc"');
+
+    const existing = await adapter({ apiService: { install: false }, rules: { existing: "mine" } });
+    expect(existing).toMatchObject({
+      config: undefined,
+      apis: [],
+      pod: expect.stringContaining('"configMap":{"name":"mine"}'),
+    });
+  });
+
   test("grants no right over Jobs with rbac.jobs off", async () => {
     const grants = async (values: object) => JSON.stringify(await rendered(values)).includes('"batch"');
     expect([await grants({}), await grants({ rbac: { jobs: false } })]).toEqual([true, false]);

@@ -132,7 +132,7 @@ test.each(["running", "dead"])(
   },
 );
 
-test("the guide's prometheus-adapter switch takes an APIService that skips TLS verification", async () => {
+test("applying deploy/apiservice takes an APIService that skips TLS verification", async () => {
   await cluster.api("POST", pathOf(API_SERVICES), {
     metadata: { name: EXTERNAL_METRICS_API_SERVICE },
     spec: {
@@ -146,7 +146,7 @@ test("the guide's prometheus-adapter switch takes an APIService that skips TLS v
   });
   ns.load("active", 40);
   await upbeat.start();
-  await shell(cluster, commandsOf("adapter-switch"));
+  await cluster.applyWith(["-k", "deploy/apiservice"]);
   await upbeat.route();
   await upbeat.available();
   await ns.serves("active", 40);

@@ -45,7 +45,7 @@ port: 443
 {{- end }}
 {{- end }}
 
-{{/* Takes root, group and version. It has no caBundle, because upbeat writes that. */}}
+{{/* Takes root, group, version and, unless it is 100, priority. It has no caBundle, because upbeat writes that. */}}
 {{- define "upbeat.apiService" -}}
 apiVersion: apiregistration.k8s.io/v1
 kind: APIService
@@ -56,7 +56,7 @@ spec:
   group: {{ .group }}
   version: {{ .version }}
   groupPriorityMinimum: 100
-  versionPriority: 100
+  versionPriority: {{ .priority | default 100 }}
   service:
     {{- include "upbeat.service" .root | nindent 4 }}
 {{- end }}

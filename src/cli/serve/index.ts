@@ -22,7 +22,11 @@ export async function runServe(flags: ServeFlags): Promise<never> {
   checkFlags(flags);
   const [leading, serving] = [new AbortController(), new AbortController()];
   setMaxListeners(0, leading.signal, serving.signal);
-  const parts = assemble(flags, realIo(flags), serving.signal);
+  const io = realIo(flags);
+  // Without rules, none of their code is loaded.
+  if (flags.adapterConfig)
+    io.adapter = await (await import("../../app/adapter.ts")).prepareAdapter(flags, io);
+  const parts = assemble(flags, io, serving.signal);
   const { log, api, objects } = parts;
   for (const name of ["SIGTERM", "SIGINT"]) process.once(name, () => leading.abort());
 

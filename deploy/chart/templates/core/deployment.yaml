@@ -75,6 +75,13 @@ spec:
             {{- range .Values.allowCloudIdentity }}
             - {{ printf "--allow-cloud-identity=%s" . | quote }}
             {{- end }}
+            {{- if .Values.adapter.enabled }}
+            - --adapter-config=/etc/upbeat/adapter/config.yaml
+            {{- with .Values.adapter.prometheus }}
+            - {{ printf "--prometheus-url=%s%s%s" (tpl .url $) (ternary (printf ":%v" .port) "" (not (empty .port))) (.path | default "") | quote }}
+            {{- end }}
+            - --metrics-relist-interval={{ .Values.adapter.metricsRelistInterval }}
+            {{- end }}
             {{- range .Values.extraArgs }}
             - {{ . | quote }}
             {{- end }}
@@ -123,18 +130,23 @@ spec:
             failureThreshold: 5
             terminationGracePeriodSeconds: 1
           {{- include "upbeat.confinement" . | trim | nindent 10 }}
-          {{- if or $extraCAs .Values.extraVolumeMounts }}
+          {{- if or $extraCAs .Values.adapter.enabled .Values.extraVolumeMounts }}
           volumeMounts:
             {{- if $extraCAs }}
             - name: extra-cas
               mountPath: /etc/upbeat/ca
               readOnly: true
             {{- end }}
+            {{- if .Values.adapter.enabled }}
+            - name: adapter-rules
+              mountPath: /etc/upbeat/adapter
+              readOnly: true
+            {{- end }}
             {{- with .Values.extraVolumeMounts }}
             {{- toYaml . | nindent 12 }}
             {{- end }}
           {{- end }}
-      {{- if or $extraCAs .Values.extraVolumes }}
+      {{- if or $extraCAs .Values.adapter.enabled .Values.extraVolumes }}
       volumes:
         {{- if $extraCAs }}
         - name: extra-cas
@@ -148,6 +160,11 @@ spec:
               - secret:
                   name: {{ . | quote }}
               {{- end }}
+        {{- end }}
+        {{- if .Values.adapter.enabled }}
+        - name: adapter-rules
+          configMap:
+            name: {{ .Values.adapter.rules.existing | default "upbeat-adapter" | quote }}
         {{- end }}
         {{- with .Values.extraVolumes }}
         {{- toYaml . | nindent 8 }}
