@@ -32,7 +32,8 @@ function partsOf(world: World) {
     kube: { request },
     scaledJobs: new Map(),
     replica: "upbeat-0",
-    clock: systemClock,
+    // The fake clock stands still while an answer is made.
+    clock: Object.assign(() => systemClock(), { ...systemClock, turn: () => Promise.resolve() }),
     election: replica.election,
   } as never;
 }

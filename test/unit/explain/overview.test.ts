@@ -101,11 +101,14 @@ test("the table puts trouble first, fits a screen, and prints no control code", 
   ]);
 });
 
+const clockAt = (now: () => number) =>
+  Object.assign(() => ({ now: now(), wallMs: 0 }), { turn: () => Promise.resolve() }) as never;
+
 test("work on the fleet is cut into slices by the clock", async () => {
   let now = 0;
   const slices = [];
   for await (const slice of inSlices(
-    () => ({ now, wallMs: 0 }),
+    clockAt(() => now),
     [1, 2, 3, 4, 5],
     (item) => ((now += 3), item),
   ))
@@ -118,7 +121,7 @@ test("on a busy replica a slice is as long as the wait for it, up to 25 ms", asy
   const [waits, sizes] = [[10, 100], [] as number[]];
   const items = Array.from({ length: 50 }, (_, index) => index);
   for await (const slice of inSlices(
-    () => ({ now, wallMs: 0 }),
+    clockAt(() => now),
     items,
     () => now++,
   )) {
