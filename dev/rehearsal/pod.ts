@@ -104,8 +104,10 @@ export class Pod {
       ({ name, value = "", valueFrom }) =>
         [name, fields[valueFrom?.fieldRef?.fieldPath ?? ""] ?? value] as const,
     );
-    const local = (arg: string): string =>
-      volumeMounts.reduce((text, at) => text.replace(`=${at.mountPath}`, `=${this.#folder(at.name)}`), arg);
+    const local = (arg: string): string => {
+      const at = volumeMounts.find(({ mountPath }) => arg.includes(`=${mountPath}`));
+      return at ? arg.replace(`=${at.mountPath.replace(/\/$/, "")}`, `=${this.#folder(at.name)}`) : arg;
+    };
     const [command = "", ...first] = this.#entrypoint.command;
     const last = this.#entrypoint.flags((port) => this.port(port) as number, kubeconfig);
     this.#program = this.#cluster.launch(name, command, [...first, ...args.map(local), ...last], {

@@ -76,7 +76,7 @@ export class Adapter implements RuleReader, RulesView {
   constructor(options: AdapterOptions) {
     const { kube, log, clock, collector, file, prometheus, maxAgeMs } = options;
     const [kinds, pods] = [new Kinds(kube, clock), new Pods(kube, log)];
-    const catalogue = { prometheus, kinds, maxAgeMs };
+    const catalogue = { prometheus, kinds, clock, maxAgeMs };
     const shared = { ...options, catalogue, kinds, pods, rules: () => file.rules };
     const names = new Names({ ...shared, origin: prometheus.origin });
     const podsListed = (): Promise<unknown> => {
@@ -169,7 +169,7 @@ export class Adapter implements RuleReader, RulesView {
     const { clock, file } = this.#options;
     if (!this.#relisting || clock.now() - this.#relisting.at > LISTING_KEPT_MS) {
       const done = this.#parts.onDemand
-        .run(RULE_QUERY_TIMEOUT_MS, (signal) => listMetrics(file.rules, this.#catalogue, clock, signal))
+        .run(RULE_QUERY_TIMEOUT_MS, (signal) => listMetrics(file.rules, this.#catalogue, signal))
         .then(
           (listing) => (this.#listing = listing),
           () => undefined,

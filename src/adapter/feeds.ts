@@ -4,7 +4,7 @@ import type { Result } from "../model/result.ts";
 import { MAX_PHASES } from "../model/scrape.ts";
 import { digest } from "../net/digest.ts";
 import { RULE_QUERY_TIMEOUT_MS, type Prometheus } from "./prometheus.ts";
-import type { Question } from "./question.ts";
+import { homeOf, type Question } from "./question.ts";
 import { askRound, type Reply } from "./round.ts";
 import { keepsObjectsApart } from "./rules/apart.ts";
 import { queryFor, type Binding } from "./rules/query.ts";
@@ -72,7 +72,9 @@ export class Feeds {
     if (!label) return digest("rule", this.#prometheus.origin, queryFor(binding, question, []));
     const isShared = this.#isShared.get(binding) ?? keepsObjectsApart(binding, question);
     this.#isShared.set(binding, isShared);
-    const whose = isShared ? [question.namespace, spellTerms(question.metricSelector)] : question.key;
+    const whose = isShared
+      ? [question.namespace, homeOf(question), spellTerms(question.metricSelector)]
+      : question.key;
     return digest("rule", this.#prometheus.origin, rule.metricsQuery, series, label, namespaceLabel, whose);
   }
 
@@ -84,7 +86,7 @@ export class Feeds {
     const subscription = this.#collector.subscribe(feed.query, {
       intervalMs: RULE_POLL_MS,
       followsReads: true,
-      namespace: question.namespace || question.name,
+      namespace: homeOf(question),
       id: question.key,
       onResult: (result) => {
         subscription.setInterval(pollIntervalMs(feed.members.size, result));

@@ -10,9 +10,18 @@ import { messageOf } from "../telemetry/logger.ts";
 import type { Use } from "./doubt.ts";
 import { KeptMetric, type Keeping } from "./kept-metric.ts";
 import type { Kinds } from "./kinds.ts";
-import { comesFromRules, EVERY_OBJECT, NoQuestion, questionOfHpa, type Question } from "./question.ts";
+import {
+  comesFromRules,
+  EVERY_OBJECT,
+  homeOf,
+  NoQuestion,
+  questionOfHpa,
+  type Question,
+} from "./question.ts";
 
 export const MAX_KEPT_METRICS = 50_000;
+export const MAX_KEPT_PER_NAMESPACE = 5000;
+export const MAX_KEPT_PER_HPA = 100;
 /** The least time between two reads of one target's selector. */
 export const SELECTOR_RETRY_MS = 30_000;
 const CONCURRENT_SCALE_READS = 8;
@@ -43,6 +52,7 @@ export class FollowedHpas {
   readonly #options: FollowingOptions;
   readonly #followed = new Map<ObjectKey, Followed>();
   readonly #kept = new Map<string, KeptMetric>();
+  readonly #keptIn = new Map<string, number>();
   readonly #limit = pLimit(CONCURRENT_SCALE_READS);
 
   constructor(options: FollowingOptions) {
@@ -122,9 +132,14 @@ export class FollowedHpas {
   /** New slots are taken before the old are given up, so that a metric that stays keeps its value. */
   #fill(followed: Followed): void {
     const { hpa, selector, slots: old } = followed;
-    followed.slots = (hpa.content.spec.metrics ?? []).map((metric): Slot | undefined => {
+    followed.slots = (hpa.content.spec.metrics ?? []).map((metric, index): Slot | undefined => {
       const { target } = metric.pods ?? metric.object ?? metric.external ?? {};
       if (!target || !comesFromRules(metric)) return undefined;
+      if (index >= MAX_KEPT_PER_HPA)
+        return {
+          problem: `upbeat keeps only an HPA's first ${MAX_KEPT_PER_HPA} metrics fresh`,
+          isPending: false,
+        };
       if (metric.pods && !selector)
         return { problem: "its target's selector is being read", isPending: true };
       if (metric.pods && selector && "problem" in selector)
@@ -150,8 +165,12 @@ export class FollowedHpas {
   #keep(question: Question): KeptMetric {
     let kept = this.#kept.get(question.key);
     if (kept) return kept;
-    if (this.#kept.size >= MAX_KEPT_METRICS)
-      throw new NoQuestion("unknown", `upbeat keeps no more than ${MAX_KEPT_METRICS} metrics fresh`);
+    const inNamespace = this.#keptIn.get(homeOf(question)) ?? 0;
+    if (this.#kept.size >= MAX_KEPT_METRICS || inNamespace >= MAX_KEPT_PER_NAMESPACE) {
+      const limits = `${MAX_KEPT_PER_NAMESPACE} in a namespace and ${MAX_KEPT_METRICS} in all`;
+      throw new NoQuestion("unknown", `upbeat keeps no more metrics fresh than ${limits}`);
+    }
+    this.#keptIn.set(homeOf(question), inNamespace + 1);
     this.#kept.set(question.key, (kept = new KeptMetric(question, this.#options)));
     return kept;
   }
@@ -160,7 +179,11 @@ export class FollowedHpas {
     for (const slot of slots) {
       if (!slot?.kept?.uses.delete(slot.use) || slot.kept.uses.size > 0) continue;
       slot.kept.close();
-      this.#kept.delete(slot.kept.question.key);
+      const { question } = slot.kept;
+      this.#kept.delete(question.key);
+      const left = (this.#keptIn.get(homeOf(question)) ?? 1) - 1;
+      if (left > 0) this.#keptIn.set(homeOf(question), left);
+      else this.#keptIn.delete(homeOf(question));
     }
   }
 

@@ -5,7 +5,7 @@ import { isTooOld, mayServePartial, WHOLE_RESULT_KEPT_MS, type Use } from "./dou
 import type { Feeds, Member, Seat } from "./feeds.ts";
 import type { Name, NameListener, Names } from "./names.ts";
 import type { Pods } from "./pods.ts";
-import { EVERY_OBJECT, pathOfQuestion, type Question } from "./question.ts";
+import { EVERY_OBJECT, homeOf, pathOfQuestion, type Question } from "./question.ts";
 import type { Reply } from "./round.ts";
 import { queryFor } from "./rules/query.ts";
 
@@ -35,7 +35,7 @@ export class KeptMetric implements Member, NameListener {
   constructor(question: Question, keeping: Keeping) {
     this.question = question;
     this.#keeping = keeping;
-    this.#name = keeping.names.follow(question, question.namespace || question.name, this);
+    this.#name = keeping.names.follow(question, homeOf(question), this);
     this.onName();
   }
 

@@ -1,15 +1,13 @@
 import pLimit from "p-limit";
 import { selectorText, type Selector } from "../lang/promql/index.ts";
-import type { Clock } from "../model/time.ts";
 import { messageOf } from "../telemetry/logger.ts";
 import type { ResourceKind } from "./kinds.ts";
-import { narrowed, rememberedMs, type Catalogue } from "./lookup.ts";
+import { NAMES_PER_TURN, narrowed, rememberedMs, type Catalogue } from "./lookup.ts";
 import { marksOf } from "./rules/labels.ts";
 import type { RuleSet } from "./rules/rule-set.ts";
 import type { Rule } from "./rules/rule.ts";
 
 const CONCURRENT_RULES = 4;
-const NAMES_PER_TURN = 500;
 
 /** Every name that the rules serve. Only people and their tools need it: no HPA consults the list. */
 export interface Listing {
@@ -27,10 +25,9 @@ type Series = Pick<Selector, "name" | "matchers">;
 export async function listMetrics(
   rules: RuleSet,
   catalogue: Catalogue,
-  clock: Clock,
   signal: AbortSignal,
 ): Promise<Listing> {
-  const { prometheus, kinds } = catalogue;
+  const { prometheus, kinds, clock } = catalogue;
   const listing = emptyListing();
   const asked = new Map<string, Promise<string[]>>();
   function ask(what: "names" | "labels", series: Series): Promise<string[]> {

@@ -1,5 +1,6 @@
 import { selectorText, type Matcher, type Selector } from "../lang/promql/index.ts";
 import { quoted } from "../model/text.ts";
+import type { Clock } from "../model/time.ts";
 import { SourceError } from "../net/errors.ts";
 import type { Kinds } from "./kinds.ts";
 import type { Prometheus } from "./prometheus.ts";
@@ -14,9 +15,13 @@ export const NAME_REMEMBERED_MS = 3_600_000;
 /** Of the series that one rule gives the same name. */
 export const MAX_SERIES_TRIED = 20;
 
+/** Matching this many names takes a few milliseconds. */
+export const NAMES_PER_TURN = 500;
+
 export interface Catalogue {
   prometheus: Pick<Prometheus, "query" | "names" | "labels">;
   kinds: Pick<Kinds, "named" | "all">;
+  clock: Pick<Clock, "turn">;
   /** `--metrics-max-age`. */
   maxAgeMs: number;
 }
@@ -145,9 +150,10 @@ class Search {
       fragment ? narrowed(seriesQuery, containing(fragment)) : seriesQuery,
     );
     const named: string[] = [];
-    for (const name of names.toSorted().reverse()) {
+    for (const [at, name] of names.toSorted().reverse().entries()) {
       if (name.includes(fragment) && naming.metricOf(name) === metric) named.push(name);
       if (named.length === MAX_SERIES_TRIED) break;
+      if ((at + 1) % NAMES_PER_TURN === 0) await this.#catalogue.clock.turn();
     }
     return named;
   }

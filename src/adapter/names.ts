@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import type { Collector } from "../collector/collector.ts";
 import type { Subscription } from "../collector/query.ts";
 import type { Result } from "../model/result.ts";
@@ -54,12 +55,13 @@ export class Name {
       return !lookup.found && last?.found ? last : lookup;
     };
     const onResult = (result: Result<Lookup>): void => {
+      const isNews = !result.ok || !last?.found || !isDeepStrictEqual(result.value, last);
       if (result.ok) last = result.value;
       const { first, step, most } = MISS_RETRY_MS;
       misses = result.ok && result.value.found ? 0 : misses + 1;
       const retryMs = Math.min(first + step * (misses - 1), most, relistMs);
       this.#subscription?.setInterval(misses === 0 ? relistMs : retryMs);
-      this.#become(result, rules);
+      if (isNews) this.#become(result, rules);
     };
     this.close();
     this.#subscription = collector.subscribe(

@@ -77,18 +77,26 @@ export class Prometheus {
     const path = `${url.pathname.replace(/\/$/, "")}/api/v1/${endpoint}${url.search}`;
     // Prometheus gives a label's values only to a GET.
     const posts = !endpoint.startsWith("label/") && (verb === "POST" || form.length > MAX_GET_LENGTH);
-    const { status, body } = await network.request(
-      route,
-      posts
-        ? {
-            method: "POST",
-            path,
-            body: form,
-            headers: { ...headers, "content-type": "application/x-www-form-urlencoded" },
-          }
-        : { method: "GET", path: `${path}${url.search ? "&" : "?"}${form}`, headers },
-      signal,
-    );
+    const { status, body } = await network
+      .request(
+        route,
+        posts
+          ? {
+              method: "POST",
+              path,
+              body: form,
+              headers: { ...headers, "content-type": "application/x-www-form-urlencoded" },
+            }
+          : { method: "GET", path: `${path}${url.search ? "&" : "?"}${form}`, headers },
+        signal,
+      )
+      .catch((error: SourceError) => {
+        if (error.errorCode !== "untrusted") throw error;
+        throw new SourceError(
+          "connection",
+          `the certificate of ${this.origin} is not trusted; give its CA with --prometheus-ca-file`,
+        );
+      });
     if (status < 300) return body;
     if (status === 401) this.#access = undefined;
     const said = prometheusErrorText(body);

@@ -26,6 +26,11 @@ export interface Question extends Subject, Scope {
   selector: Terms;
 }
 
+/** The namespace whose HPAs may ask it. A namespace's own metric is asked outside any. */
+export function homeOf({ namespace, name }: Question): string {
+  return namespace || name;
+}
+
 /** Why there is no such question. */
 export class NoQuestion extends Error {
   readonly kind: "unknown" | "invalid";

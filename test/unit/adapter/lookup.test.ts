@@ -2,6 +2,7 @@ import { expect, test } from "vitest";
 import { lookUp } from "../../../src/adapter/lookup.ts";
 import { parsePromQl, selectorsOf, type Selector } from "../../../src/lang/promql/index.ts";
 import { SourceError } from "../../../src/net/errors.ts";
+import { systemClock } from "../../../src/telemetry/clock.ts";
 import { INGRESS, kinds, POD, rule, ruleSet } from "./fixtures.ts";
 
 type Labels = Record<string, string>;
@@ -38,7 +39,7 @@ function find(series: Labels[], rules: object[], metric: string, kind = POD) {
   return lookUp(
     { metric, kind },
     ruleSet(...rules),
-    { prometheus, kinds, maxAgeMs: 60_000 },
+    { prometheus, kinds, clock: systemClock, maxAgeMs: 60_000 },
     new AbortController().signal,
   );
 }
