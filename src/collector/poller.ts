@@ -4,7 +4,7 @@ import { QUICK_MS } from "./origin.ts";
 import type { Phases } from "./phase.ts";
 import type { Interest, Query } from "./query.ts";
 import type { Rhythm } from "./rhythm.ts";
-import { hasFailed, queriesOf, type Work } from "./round.ts";
+import { hasFailed, isEmpty, queriesOf, type Work } from "./round.ts";
 import type { Cancellable, Runner } from "./runner.ts";
 import { GRID_MS, nextReminder, nextRun, runAfter, SHORTEST_TIMED_INTERVAL_MS } from "./schedule.ts";
 import type { Due, LastRun, PollNeed } from "./schedule.ts";
@@ -199,6 +199,8 @@ export class Poller<T> {
     this.#state = { kind: "resting", until: Infinity };
     if (result.askedAt < (this.#last?.startedAt ?? -Infinity)) return this.#plan();
     if (failed && this.#sharing.leads && this.#needsOpinion()) return this.#askOpinion(result);
+    if (!failed && isEmpty(this.work, this.result) && !isEmpty(this.work, result))
+      this.#scrapes?.onDataAgain();
     const scrape = failed ? undefined : this.#scrapes?.scrapeIn(result, this.result);
     this.#conclude(scrape ? { ...result, scrape } : result, this.#sharing.leads || isForLeader, due);
   }

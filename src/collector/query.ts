@@ -27,6 +27,8 @@ export interface Query<T> {
   changesInMs?(value: T): number | undefined;
   /** Asks when the query's data was last scraped, so that polls can follow the scrapes. It is called rarely. */
   readonly probe?: ((signal: AbortSignal) => Promise<Sighting | undefined>) | undefined;
+  /** Whether the value stands for no data. Data that comes after none may be from a new target, so it draws a probe. */
+  isEmpty?(value: T): boolean;
 }
 
 export interface Interest<T> {

@@ -42,6 +42,13 @@ export function hasFailed<T>(work: Work<T>, result: Result<T>): boolean {
   return !result.ok || (work instanceof Round && (result.value as RoundValue<unknown>).some(({ ok }) => !ok));
 }
 
+/** A failure says nothing of that. */
+export function isEmpty<T>(work: Work<T>, result: Result<T> | undefined): boolean {
+  if (!result?.ok) return false;
+  if (!(work instanceof Round)) return work.isEmpty?.(result.value) ?? false;
+  return work.parts.some((part, index) => isEmpty(part, (result.value as RoundValue<unknown>)[index]));
+}
+
 export function joined<T>(results: readonly Result<T>[]): Result<RoundValue<T>> {
   const askedAt = Math.min(...results.map((result) => result.askedAt));
   const value = results.map((result) => ({ ...result, askedAt: result.askedAt - askedAt }));

@@ -86,6 +86,11 @@ export class ScrapeWatch {
     this.#probe();
   }
 
+  /** A workload's first pods, or an exporter's new one, have phases that no probe has seen. */
+  onDataAgain(): void {
+    this.#pollsUntilCheck = this.#checkGap = 0;
+  }
+
   close(): void {
     this.#watched.clock.cancel(this.#timer);
     this.#probing?.cancel();

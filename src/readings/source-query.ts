@@ -50,6 +50,10 @@ export class SourceQuery implements Query<Sample> {
     return changesInMs;
   }
 
+  isEmpty({ caveat }: Sample): boolean {
+    return caveat === "empty";
+  }
+
   async #readAfresh(read: (source: Source) => Promise<Sample>): Promise<Sample> {
     const link = this.#link;
     const fresh = await link?.reconnect();

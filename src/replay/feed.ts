@@ -1,11 +1,7 @@
+import { intervalOf, LONGEST_RETRY_WAIT_MS, SHORTEST_TIMED_INTERVAL_MS } from "../collector/schedule.ts";
 import type { Reading } from "../model/reading.ts";
 import { readingAt, type Track } from "./tracks.ts";
 import type { Scenario, Span } from "./types.ts";
-
-/** The collector's longest wait while a workload runs, and after a failure. */
-export const BUSY_INTERVAL_MS = 15_000;
-/** It times no query to the HPA's reads when polls come this often anyway. */
-const QUICK_INTERVAL_MS = 5000;
 
 /** Queries a track when the collector would have queried its source. A test holds it to the collector. */
 export class Feed {
@@ -35,7 +31,8 @@ export class Feed {
     const nextSampleAt = this.#askedAt + stepMs - ((this.#askedAt - from) % stepMs);
     const pollAt = Math.max(this.#askedAt + intervalMs, answered && !waiting ? nextSampleAt : 0);
     const followsReads = answered && !this.track.plan.useCachedMetrics;
-    const aimAt = followsReads && intervalMs > QUICK_INTERVAL_MS ? (nextReadAt ?? Infinity) : Infinity;
+    const aimAt =
+      followsReads && intervalMs > SHORTEST_TIMED_INTERVAL_MS ? (nextReadAt ?? Infinity) : Infinity;
     const aimed = aimAt - this.#askedAt > 0 ? aimAt : Infinity;
     return Math.min(pollAt, this.#wantedAt, aimed);
   }
@@ -59,7 +56,7 @@ export class Feed {
   }
 
   #intervalMs(running: boolean): number {
-    const busy = (running && !this.track.plan.useCachedMetrics) || this.reading.outcome.kind === "failed";
-    return busy ? Math.min(this.#pollingMs, BUSY_INTERVAL_MS) : this.#pollingMs;
+    if (this.reading.outcome.kind === "failed") return Math.min(this.#pollingMs, LONGEST_RETRY_WAIT_MS);
+    return intervalOf(this.#pollingMs, { running, cached: this.track.plan.useCachedMetrics });
   }
 }

@@ -1,5 +1,6 @@
 // Plays `remember` and `decide` against the HPA controller, as a replica that leads from the start.
 
+import { LONGEST_RETRY_WAIT_MS } from "../collector/schedule.ts";
 import type { Facts } from "../model/facts.ts";
 import { canRest, restingCount } from "../model/plan.ts";
 import type { ObjectAssessment } from "../model/reading.ts";
@@ -14,7 +15,7 @@ import { serveMetric } from "../policy/object/serve.ts";
 import type { Running } from "../policy/object/state.ts";
 import type { Write } from "../policy/object/writes.ts";
 import { readyAt } from "./course.ts";
-import { BUSY_INTERVAL_MS, Feed } from "./feed.ts";
+import { Feed } from "./feed.ts";
 import { HpaController } from "./hpa-controller.ts";
 import { assessed, followsClock, resourceProposal, steadyAt } from "./load.ts";
 import { isQueried, tracksOf, type Track } from "./tracks.ts";
@@ -268,7 +269,7 @@ class Simulation implements Course {
     const behavior = this.#controller.hpa?.content.spec.behavior;
     const { upMs, downMs } = windowsOf(behavior, settings.downWindowMs);
     const periodsMs = longestPeriodMs(behavior?.scaleUp) + longestPeriodMs(behavior?.scaleDown);
-    const failuresMs = ((plan.fallback?.failureThreshold ?? 0) + 2) * BUSY_INTERVAL_MS;
+    const failuresMs = ((plan.fallback?.failureThreshold ?? 0) + 2) * LONGEST_RETRY_WAIT_MS;
     const roundsMs = 2 * (settings.hpaPeriodMs + plan.pollingIntervalMs);
     return upMs + downMs + periodsMs + failuresMs + roundsMs + settings.startupMs;
   }

@@ -55,7 +55,8 @@ function watch(targets: () => Target[], setting: Setting = {}) {
     polls.push({ at: performance.now(), targets: targets() });
     peakInFlight = Math.max(peakInFlight, ++inFlight);
     await sleep(latencyMs);
-    return inFlight--;
+    inFlight--;
+    return targets().length;
   };
   const probe = async () => {
     const now = performance.now();
@@ -71,7 +72,14 @@ function watch(targets: () => Target[], setting: Setting = {}) {
     return setting.probe === "unreadable" ? undefined : { atMs: now + skewMs, scrapes };
   };
   const subscription = collector.subscribe(
-    { key: `${Math.random()}`, origin: "prometheus", timeoutMs: 10_000, run, probe },
+    {
+      key: `${Math.random()}`,
+      origin: "prometheus",
+      timeoutMs: 10_000,
+      run,
+      probe,
+      isEmpty: (value) => value === 0,
+    },
     { intervalMs, namespace, followsReads: true, onResult: (result) => results.push(result) },
   );
   return { polls, probes, results, subscription };
@@ -170,6 +178,15 @@ describe("polls follow scrapes", () => {
     exporter = target(30_000, { at: 9000 });
     await pass(4 * MINUTE);
     expect((await observe(all, 5)).longestMs).toBeLessThan(1000);
+  });
+
+  test("an exporter that comes after its query is followed within two minutes", async () => {
+    const exporters: Target[] = [];
+    const one = watch(() => [...exporters]);
+    await pass(MINUTE);
+    exporters.push(target());
+    await pass(2 * MINUTE);
+    expect((await observe([one], 2)).longestMs).toBeLessThan(1000);
   });
 
   test("the queries of one exporter find its lag once", async () => {
