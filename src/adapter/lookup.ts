@@ -40,6 +40,11 @@ export function narrowed({ name, matchers }: Series, more: Matcher): Series {
   return { name, matchers: [...matchers, more] };
 }
 
+/** Those of the series that have this name. PromQL refuses a name before braces that match `__name__` too. */
+export function withName({ matchers }: Pick<Series, "matchers">, name: string): Series {
+  return narrowed({ name: undefined, matchers }, { label: "__name__", operator: "=", value: name });
+}
+
 export function containing(fragment: string): Matcher {
   return {
     label: "__name__",
@@ -111,7 +116,7 @@ class Search {
           `${rule.title} gives ${series} that name, but maps no label to ${kind.id}; ${remedy}`,
         );
       }
-      const labels = await this.#ask("labels", { ...rule.seriesQuery, name: series });
+      const labels = await this.#ask("labels", withName(rule.seriesQuery, series));
       const label = wanted.find((one) => labels.includes(one)) ?? wanted[0] ?? "";
       if (labels.length === 0) {
         this.misses.push(
@@ -163,7 +168,7 @@ class Search {
     const { prometheus, maxAgeMs } = this.#catalogue;
     for (const candidate of this.candidates) {
       const { rule, series: name, label } = candidate;
-      const all = { ...rule.seriesQuery, name };
+      const all = withName(rule.seriesQuery, name);
       const series = selectorText(label ? narrowed(all, { label, operator: "!=", value: "" }) : all);
       const query = `count(last_over_time(${series}[${Math.ceil(maxAgeMs / 1000)}s]))`;
       if ((await prometheus.query(query, this.#signal)).samples.length > 0) return candidate;

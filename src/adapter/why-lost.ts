@@ -1,7 +1,7 @@
 import { distance } from "fastest-levenshtein";
 import { selectorText } from "../lang/promql/index.ts";
 import type { Listing } from "./listing.ts";
-import { containing, rememberedMs, rulesFor, type Catalogue } from "./lookup.ts";
+import { containing, rememberedMs, rulesFor, withName, type Catalogue } from "./lookup.ts";
 import type { Subject } from "./question.ts";
 import type { RuleSet } from "./rules/rule-set.ts";
 import type { Rule } from "./rules/rule.ts";
@@ -61,7 +61,7 @@ async function fateOf(
   signal: AbortSignal,
 ): Promise<string> {
   const labelsOf = (matchers: Rule["seriesQuery"]["matchers"]): Promise<string[]> =>
-    catalogue.prometheus.labels({ name, matchers }, rememberedMs(catalogue), signal);
+    catalogue.prometheus.labels(withName({ matchers }, name), rememberedMs(catalogue), signal);
   const steps: string[] = [];
   const possible = rules.filter(({ seriesQuery }) => (seriesQuery.name ?? name) === name);
   for (const { title, seriesQuery, naming } of possible.slice(-RULES_FOLLOWED)) {

@@ -48,6 +48,12 @@ const RULES = {
       name: { as: "broken" },
       metricsQuery: "<<range .GroupBySlice>><<end>>",
     },
+    {
+      seriesQuery: '{__name__=~"new_.*"}',
+      resources: byLabel,
+      name: { matches: "^new_(.*)" },
+      metricsQuery: SUM_BY_OBJECT,
+    },
   ],
   externalRules: [
     {
@@ -151,6 +157,13 @@ test.concurrent("HPAs share a query only where that changes no value", async ({ 
   await gives(ofApp(ns, "a", "busy"), { "a-0": 1, "a-1": 3 });
   await gives(ofApp(ns, "a", "share"), { "a-0": 0.25, "a-1": 0.75 });
   await gives(ofApp(ns, "b", "share"), { "b-0": 1 });
+});
+
+test.concurrent("of two rules that give one name, the later wins once it has a series", async ({ ns }) => {
+  expose(ns, "shop_moved", { pod: "web-0" }, 1);
+  await gives(custom(ns, "pods/web-0/moved"), { "web-0": 1 });
+  expose(ns, "new_moved", { pod: "web-0" }, 2);
+  await gives(custom(ns, "pods/web-0/moved"), { "web-0": 2 });
 });
 
 test.concurrent("a read waits for no query, and follows the pods at once", async ({ ns }) => {
