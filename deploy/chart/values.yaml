@@ -144,6 +144,8 @@ monitoring:
   # A ServiceMonitor and a PrometheusRule, for the Prometheus Operator.
   serviceMonitor: false
   alerts: false
+  # Where your copy of docs/monitoring.md is. Each alert's runbook_url starts with it.
+  runbookUrl: docs/monitoring.md
   # A ConfigMap for Grafana's sidecar.
   dashboard: false
   # Labels by which your Prometheus selects these, such as release.

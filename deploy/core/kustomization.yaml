@@ -9,6 +9,7 @@ resources:
   - namespace.yaml
   - rbac.yaml
   - scale-proxy-crd.yaml
+  - scaling-record-crd.yaml
   - scaling-schedule-crd.yaml
   - service.yaml
   - user-roles.yaml

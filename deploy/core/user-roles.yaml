@@ -1,5 +1,5 @@
 # Written by `npm run generate`. Do not edit.
-# Whoever has `view` in a namespace may run `upbeat explain` and `upbeat top` there.
+# Whoever has `view` in a namespace may run `upbeat explain`, `top` and `status` there.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -9,7 +9,7 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-view: "true"
 rules:
   - apiGroups: [explain.upbeat.sh]
-    resources: [explanations, overviews]
+    resources: [explanations, overviews, surveys]
     verbs: [get]
 ---
 # `upbeat status` shows objects of every namespace, so nobody has this role until it is bound.

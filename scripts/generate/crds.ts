@@ -4,6 +4,7 @@ import {
   SCALE_PROXIES,
   SCALED_JOBS,
   SCALED_OBJECTS,
+  SCALING_RECORDS,
   SCALING_SCHEDULES,
   TRIGGER_AUTHENTICATIONS,
 } from "../../src/kube/resources.ts";
@@ -11,6 +12,7 @@ import type { Resource } from "../../src/model/object.ts";
 import { scaleProxySpec, scaleProxyStatus } from "../../src/model/schemas/scale-proxy.ts";
 import { scaledJobSpec, scaledJobStatus } from "../../src/model/schemas/scaled-job.ts";
 import { scaledObjectSpec, scaledObjectStatus } from "../../src/model/schemas/scaled-object.ts";
+import { scalingRecordSpec } from "../../src/model/schemas/scaling-record.ts";
 import { scalingScheduleSpec, scalingScheduleStatus } from "../../src/model/schemas/scaling-schedule.ts";
 import {
   triggerAuthenticationSpec,
@@ -31,8 +33,8 @@ interface Definition {
   scope: "Namespaced" | "Cluster";
   shortNames?: string[];
   spec: z.ZodType;
-  status: z.ZodType;
-  subresources: object;
+  status?: z.ZodType;
+  subresources?: object;
   columns: Column[];
 }
 
@@ -138,6 +140,15 @@ const DEFINITIONS: Definition[] = [
     ],
   },
   {
+    resource: SCALING_RECORDS,
+    kind: "ScalingRecord",
+    description:
+      "The changes of count of the ScaledObject of this name, which upbeat explain shows. upbeat makes and owns it.",
+    scope: "Namespaced",
+    spec: scalingRecordSpec,
+    columns: [age],
+  },
+  {
     resource: SCALE_PROXIES,
     kind: "ScaleProxy",
     description: "Stands in for a target that the HPA controller cannot reach. upbeat makes and owns it.",
@@ -210,7 +221,7 @@ function crd({ resource, kind, description, scope, shortNames, ...version }: Def
                 kind: { type: "string" },
                 metadata: { type: "object" },
                 spec: structural(version.spec),
-                status: structural(version.status),
+                ...(version.status && { status: structural(version.status) }),
               },
             },
           },

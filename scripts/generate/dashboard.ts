@@ -36,6 +36,19 @@ const topObjects = (value: string): Panel["queries"] => ({
   "{{exported_namespace}}/{{scaledObject}}": `topk(10, max by (exported_namespace, scaledObject) (${value}))`,
 });
 
+const PICKED = 'object_namespace=~"$namespace",workload=~"$workload"';
+const picked = (metric: string, label: string): string =>
+  `max by (workload, ${label}) (${metric}{${PICKED}})`;
+const picker = (name: string, label: string, query: string): object => ({
+  type: "query",
+  name,
+  label,
+  datasource: DATASOURCE,
+  query,
+  refresh: 2,
+  sort: 1,
+});
+
 const ROWS: Record<string, Panel[]> = {
   Now: [
     stat("Replicas up", "none", 'sum(up{job="upbeat"})'),
@@ -44,6 +57,15 @@ const ROWS: Record<string, Panel[]> = {
     stat("Objects failing", "none", 'max(upbeat_objects{state="failing"})'),
     stat("HPA round", "s", "min(upbeat_hpa_round_seconds > 0)"),
     stat("Certificate left", "s", "min(upbeat_certificate_expiry_timestamp_seconds) - time()"),
+  ],
+  "The picked workload": [
+    graph("Value and threshold", "none", {
+      "{{trigger}}": picked("upbeat_object_value", "trigger"),
+      "{{trigger}} threshold": picked("upbeat_object_threshold", "trigger"),
+    }),
+    graph("Replicas wanted, set and ready", "none", {
+      "{{count}}": picked("upbeat_object_replicas", "count"),
+    }),
   ],
   "Reads by HPAs": [
     graph("Reads", "reqps", rateBy("result", "upbeat_reads_total")),
@@ -129,7 +151,15 @@ export function dashboard(): object {
     refresh: "30s",
     time: { from: "now-3h", to: "now" },
     templating: {
-      list: [{ type: "datasource", name: "datasource", label: "Prometheus", query: "prometheus" }],
+      list: [
+        { type: "datasource", name: "datasource", label: "Prometheus", query: "prometheus" },
+        picker("namespace", "Namespace", "label_values(upbeat_object_replicas, object_namespace)"),
+        picker(
+          "workload",
+          "Workload",
+          'label_values(upbeat_object_replicas{object_namespace=~"$namespace"}, workload)',
+        ),
+      ],
     },
     panels: panels.map((panel, index) => ({ id: index + 1, ...panel })),
   };

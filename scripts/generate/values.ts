@@ -89,6 +89,7 @@ export const chartValues = z.strictObject({
   monitoring: z.strictObject({
     serviceMonitor: z.boolean(),
     alerts: z.boolean(),
+    runbookUrl: z.string().regex(/^[^\s#]+$/),
     dashboard: z.boolean(),
     labels: strings,
   }),

@@ -7,7 +7,12 @@ import { JOB_CONDITION_REASONS, JOB_EVENT_REASONS } from "../../src/model/job-re
 import { PROBLEM_CODES } from "../../src/model/problem-codes.ts";
 import { CONDITION_REASONS, EVENT_REASONS } from "../../src/model/reasons.ts";
 import { SCALERS, type Field, type Fields } from "../../src/scalers/index.ts";
-import { KEDA_METRICS, METRICS, type MetricDefinition } from "../../src/telemetry/catalogue.ts";
+import {
+  KEDA_METRICS,
+  METRICS,
+  OBJECT_METRICS,
+  type MetricDefinition,
+} from "../../src/telemetry/catalogue.ts";
 import { LIMITS } from "./limits.ts";
 
 export const REFERENCE_PATH = "docs/reference.md";
@@ -85,7 +90,11 @@ function eventTable(reasons: Record<string, { type: string; meaning: string }>):
 
 /** The reference page, made from the lists that the code itself runs on. */
 export async function referencePage(): Promise<string> {
-  const metrics: MetricDefinition[] = [...Object.values(METRICS), ...Object.values(KEDA_METRICS)];
+  const metrics: MetricDefinition[] = [
+    ...Object.values(METRICS),
+    ...Object.values(OBJECT_METRICS),
+    ...Object.values(KEDA_METRICS),
+  ];
   const blocks = [
     "# Reference",
     "`npm run generate` writes this page from the code. `kubectl explain scaledobject.spec` describes the fields of the custom resources.",

@@ -93,6 +93,17 @@ export const EXPLAIN: ServedGroup = {
       schema: { description: "One row for each object, as upbeat top shows it. The only name is upbeat." },
     },
     {
+      name: "surveys",
+      singular: "survey",
+      kind: "Survey",
+      namespaced: true,
+      path: "namespaces/{namespace}/surveys/{name}",
+      schema: {
+        description:
+          "The part of the installation's state that concerns one namespace. The only name is upbeat.",
+      },
+    },
+    {
       name: "installations",
       singular: "installation",
       kind: "Installation",

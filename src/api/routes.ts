@@ -14,8 +14,8 @@ import { Refusal } from "./status.ts";
 const INSTALLATION_NAME = "upbeat";
 
 export interface Explainer {
-  explanation(namespace: string, name: string): Promise<{ name: string } | undefined>;
-  installation(): Promise<object>;
+  explanation(namespace: string, name: string, sinceWallMs?: number): Promise<{ name: string } | undefined>;
+  installation(namespace?: string): Promise<object>;
   overview(envelope: object, namespace: string | undefined, selector: LabelSelector): AsyncIterable<string>;
 }
 
@@ -37,12 +37,16 @@ export function addExplainRoutes(app: FastifyInstance, gate: Gate, explainer: Ex
   const { group, version } = EXPLAIN;
   const apiVersion = apiVersionOf(EXPLAIN);
 
-  app.get<{ Params: { namespace: string; name: string } }>(
+  app.get<{ Params: { namespace: string; name: string }; Querystring: { since?: unknown } }>(
     `/apis/${apiVersion}/namespaces/:namespace/explanations/:name`,
     async (request) => {
       const { namespace, name } = request.params;
       await admit(gate, request, { verb: "get", group, version, resource: "explanations", namespace, name });
-      const explanation = await explainer.explanation(namespace, name);
+      const { since } = request.query;
+      const sinceWallMs = typeof since === "string" ? Date.parse(since) : undefined;
+      if (since !== undefined && !Number.isFinite(sinceWallMs))
+        throw new Refusal(400, "since must be one time, such as 2030-01-01T03:00:00Z");
+      const explanation = await explainer.explanation(namespace, name, sinceWallMs);
       if (!explanation) {
         const what = name.includes(":") ? `for "${name.replace(":", "/")}"` : `"${name}"`;
         throw new Refusal(
@@ -77,12 +81,25 @@ export function addExplainRoutes(app: FastifyInstance, gate: Gate, explainer: Ex
       },
     );
 
-  app.get<{ Params: { name: string } }>(`/apis/${apiVersion}/installations/:name`, async (request) => {
-    const { name } = request.params;
-    await admit(gate, request, { verb: "get", group, version, resource: "installations", name });
-    if (name !== INSTALLATION_NAME) throw new Refusal(404, `the only installation is "${INSTALLATION_NAME}"`);
-    return { kind: "Installation", apiVersion, metadata: { name }, ...(await explainer.installation()) };
-  });
+  for (const [scope, resource, kind] of [
+    ["", "installations", "Installation"],
+    ["/namespaces/:namespace", "surveys", "Survey"],
+  ] as const)
+    app.get<{ Params: { namespace?: string; name: string } }>(
+      `/apis/${apiVersion}${scope}/${resource}/:name`,
+      async (request) => {
+        const { namespace, name } = request.params;
+        await admit(gate, request, { verb: "get", group, version, resource, namespace, name });
+        if (name !== INSTALLATION_NAME)
+          throw new Refusal(404, `the only ${kind.toLowerCase()} is "${INSTALLATION_NAME}"`);
+        return {
+          kind,
+          apiVersion,
+          metadata: { namespace, name },
+          ...(await explainer.installation(namespace)),
+        };
+      },
+    );
 }
 
 function parsed(selector: string): LabelSelector {

@@ -6,6 +6,7 @@ import { AuthenticationReconciler } from "../controller/authentications.ts";
 import { Controller } from "../controller/controller.ts";
 import { ScaledJobReconciler } from "../controller/jobs/scaled-jobs.ts";
 import { Recorder } from "../controller/recorder.ts";
+import { RecordReconciler } from "../controller/records.ts";
 import { ScaledObjectReconciler } from "../controller/scaled-objects.ts";
 import { ScheduleReconciler } from "../controller/schedules.ts";
 import { CredentialResolver, type PodTemplate } from "../credentials/resolver.ts";
@@ -145,7 +146,9 @@ export function assemble(flags: ServeFlags, io: Io, signal: AbortSignal): Parts 
   const controller = new Controller({ kube, leadership: election, scope, log, metrics, clock });
   const acting = (): boolean => controller.acting;
   const record = (event: KubeEvent): void => events.record(event, signal);
-  const recorder = new Recorder({ ...caches, log, clock, acting, record });
+  const records = new RecordReconciler(kube, objects);
+  controller.register(records);
+  const recorder = new Recorder({ ...caches, log, clock, acting, record, store: records.add });
   const jobs = { scaledJobs, jobFleet: new JobFleet({ scaledJobs, scope, readings, clock }) };
   controller.register(
     new ScaledJobReconciler({ ...jobs, kube, log, metrics, election, record, scope, clock }),

@@ -1,4 +1,5 @@
 import { kedaFamilies } from "../fleet/keda-series.ts";
+import { objectFamilies } from "../fleet/object-series.ts";
 import { conditionOf, type ScaledObject } from "../model/scaled-object.ts";
 import type { Family } from "../telemetry/series.ts";
 import type { Parts } from "./assemble.ts";
@@ -27,7 +28,11 @@ export function scrape(parts: Parts): Family[] {
     metrics.scaledJobs.set({ state }, scaledJobs.filter((object) => stateOf(object) === state).length);
   for (const action of ["created", "failed", "replaced", "pruned"]) metrics.jobWrites.inc({ action }, 0);
   // During a trial KEDA serves these names itself, and sums over both would double.
-  return controller.acting ? kedaFamilies(parts, objects, scaledJobs, credentials.authentications()) : [];
+  if (!controller.acting) return [];
+  return [
+    ...kedaFamilies(parts, objects, scaledJobs, credentials.authentications()),
+    ...objectFamilies(parts, objects, scaledJobs),
+  ];
 }
 
 function stateOf({ status }: Pick<ScaledObject, "status">): "ready" | "failing" | "fallback" | "paused" {

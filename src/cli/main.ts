@@ -12,7 +12,10 @@ process.stdout.on("error", (error: NodeJS.ErrnoException) => {
 matchIpv6Certificates();
 
 try {
-  await createProgram().parseAsync();
+  const program = createProgram();
+  if (process.argv[2] !== "serve")
+    (await import("@bomb.sh/tab/commander")).default(program, { completionCommandName: "completion" });
+  await program.parseAsync();
 } catch (error) {
   // Commander has already said what is wrong.
   if (!(error instanceof CommanderError))

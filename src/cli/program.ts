@@ -29,13 +29,17 @@ export function createProgram(): Command {
   ];
   defineCheck(clusterCommand(program, "check", checkExamples, CHECK_FORMATS));
 
-  clusterCommand(program, "explain", ["explain orders -n shop", "explain hpa/web -n shop -o json"])
+  clusterCommand(program, "explain", ["explain orders -n shop --since 8h", "explain hpa/web -n shop -o json"])
     .description("Say why a workload has the count that it has.")
     .argument(
       "<name>",
       "the ScaledObject, ScaledJob or plain HPA, or KIND/NAME of it, its workload or its HPA",
     )
-    .action(async (name: string, flags: ClusterFlags) => {
+    .option(
+      "--since <time>",
+      "every change since then, such as 8h or 2030-03-01T03:00Z; default: the last 20",
+    )
+    .action(async (name: string, flags: ClusterFlags & { since?: string }) => {
       process.exitCode = await (await import("./explain/index.ts")).runExplain(name, flags);
     });
 

@@ -12,7 +12,7 @@ export function describeGrounds({ asks, deciding, limitedBy }: Grounds, from: nu
         value !== undefined &&
         figure(value) !== figure(latest) &&
         `now ${figure(latest)}`,
-      !wasRead && "upbeat's latest",
+      !wasRead && "as last queried; the HPA may have read another",
     ];
     return `${name} ${value === undefined ? "has no value" : valueInWords(figure(value), trigger?.outcome)} (${remarks.filter(Boolean).join(", ")})`;
   });

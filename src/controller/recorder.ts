@@ -6,9 +6,10 @@ import { managersOf } from "../model/managed-fields.ts";
 import { isHpaController } from "../model/metric-read.ts";
 import type { KubeObject, ObjectKey } from "../model/object.ts";
 import { SCALED_OBJECT, type ScaledObject } from "../model/scaled-object.ts";
+import type { RecordedChange } from "../model/schemas/scaling-record.ts";
 import { quoted } from "../model/text.ts";
 import type { Clock } from "../model/time.ts";
-import { groundsOf, type StepFacts } from "../policy/object/grounds.ts";
+import { groundsOf, rampOf, type StepFacts } from "../policy/object/grounds.ts";
 import { ownerKeyOf } from "../targets/hpas.ts";
 import type { Logger } from "../telemetry/logger.ts";
 import { ChangeEvents } from "./change-events.ts";
@@ -25,6 +26,7 @@ export interface RecorderOptions extends Caches {
   clock: Clock;
   acting(): boolean;
   record(event: KubeEvent): void;
+  store(object: ScaledObject, change: RecordedChange): void;
 }
 
 export interface OwnWrite {
@@ -72,7 +74,7 @@ const isSettled = (change: OpenChange): boolean =>
   isOurs(change) || Boolean(change.report ?? change.unreported);
 
 /**
- * Gives each change of a count one log line and one Event, on the leader. The count itself says that there was a
+ * Gives each change of a count one log line, one Event and one entry in its record, on the leader. The count itself says that there was a
  * change, so none is recorded twice. Who made it, and why, arrives by other ways, a little earlier or later.
  */
 export class Recorder {
@@ -161,6 +163,8 @@ export class Recorder {
       const { cause, why } = accountOf(change);
       log.info({ object: object.key, from, to, cause, why }, "scaled");
       const reason = CHANGE_REASONS[cause];
+      const ramp = change.facts && rampOf(change.facts, to);
+      this.#options.store(object, { time: new Date(wallMs).toISOString(), from, to, reason, why, ramp });
       events.add({ workload, from, to, wallMs, reason, why }, clock, (event) =>
         this.#options.record(eventOn(SCALED_OBJECT, object, event)),
       );

@@ -1,6 +1,7 @@
 import type { ExternalMetricType } from "../model/plan.ts";
 import type { RulesReport } from "../model/plain-hpa.ts";
 import type { Activity } from "../model/reading.ts";
+import type { RecordedChange } from "../model/schemas/scaling-record.ts";
 import type { Finding } from "./findings.ts";
 import type { Ownership } from "./ownership.ts";
 import type { RowState } from "./row-states.ts";
@@ -9,7 +10,9 @@ import type { Windows } from "./windows.ts";
 // The bodies of the explain API, which are also what `-o json` prints.
 
 export interface TriggerAnswer {
+  /** Its field in the manifest, and what a screen calls it. */
   label: string;
+  name: string;
   query: string | undefined;
   state: "active" | "inactive" | "pending" | "failed" | "fallback";
   metrics: { name: string; value: number | undefined; threshold: number }[];
@@ -39,6 +42,7 @@ export interface FormulaAnswer {
 /** What the HPA makes of one metric. */
 export interface Proposal {
   metric: string;
+  name: string;
   value: number | undefined;
   /** Undefined for a metric that gives the HPA nothing to go by. */
   replicas: number | undefined;
@@ -63,16 +67,6 @@ export interface Constraint {
   message: string;
   /** For a hold that ends by itself, if it is known when. */
   endsInSeconds?: number | undefined;
-}
-
-/** A change of the count, as its Event has it. */
-export interface RecordedChange {
-  time: string;
-  from: number;
-  to: number;
-  /** The Event's, which tells who made the change. */
-  reason: string;
-  why: string;
 }
 
 export interface Pause {
@@ -127,11 +121,13 @@ export interface OverviewRow {
   namespace: string;
   name: string;
   replicas: number | undefined;
+  /** Only Deployments and StatefulSets tell. */
+  readyReplicas?: number | undefined;
   bounds: ({ min: number; max: number } & Windows) | undefined;
   /** The one that asks for the most replicas. */
   trigger:
     { name: string; value: number | undefined; target: number; metricType: ExternalMetricType } | undefined;
-  /** The counts are absent for a change from before the answering replica started. */
+  /** The counts are absent for a change of which only the HPA's status tells. */
   lastChange: { ageSeconds: number; from?: number; to?: number } | undefined;
   /** The most pressing first. */
   states: RowState[];

@@ -16,7 +16,7 @@ export function proposalOf(
   { metric, value, replicas, basis, proposed, ...ask }: Ask,
   { plan, target }: Reasons,
 ): Proposal {
-  const proposal = (working: string): Proposal => ({ metric, value, replicas, working });
+  const proposal = (working: string): Proposal => ({ metric, name: ask.name, value, replicas, working });
   if (basis === "fallback") return proposal(`fallback (${plan.fallback?.behavior})`);
   if (value === undefined || !proposed)
     return proposal(basis === "missing" ? "no value" : "the HPA reports no value");

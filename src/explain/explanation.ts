@@ -1,11 +1,13 @@
 import { labelOf, type ModifiersPlan } from "../model/plan.ts";
 import type { ObjectAssessment, TriggerReading } from "../model/reading.ts";
 import type { Moment } from "../model/time.ts";
+import { triggerName } from "../policy/object/demand.ts";
 import { serveMetric, type Answer } from "../policy/object/serve.ts";
 import { describeCaveat } from "../policy/object/words.ts";
 import { watchedKindOf } from "../targets/workloads.ts";
 import type { Explanation, FormulaAnswer, TriggerAnswer } from "./answers.ts";
 import { nextEdgeOf } from "./asks.ts";
+import { lookAtPods, shortfallOf } from "./capacity.ts";
 import { changesOf, readHpa } from "./changes.ts";
 import type { ExplainerParts } from "./parts.ts";
 import { findObject } from "./find.ts";
@@ -20,12 +22,16 @@ export async function explain(
   parts: ExplainerParts,
   namespace: string,
   wanted: string,
+  sinceWallMs?: number,
 ): Promise<Explanation | undefined> {
   const known = findObject(parts, namespace, wanted);
   if (!known) return undefined;
   const { key, name } = known;
-  const record = await readChanges(parts.kube, known);
-  const live = await readHpa(parts.kube, known);
+  const [record, live] = await Promise.all([
+    readChanges(parts.kube, known, sinceWallMs),
+    readHpa(parts.kube, known),
+    lookAtPods(parts, [known]),
+  ]);
   // Everything else is taken after those waits, so that it is of one moment.
   const object = parts.objects.get(key);
   if (!object) return undefined;
@@ -45,8 +51,9 @@ export async function explain(
   } = state.state === "running"
     ? runningHeadline(state, live, answerForHpa, moment)
     : stoppedHeadline(object, state);
+  const shortfall = shortfallOf(parts, object, target);
   const findings = [
-    ...troublesOf(object, state, observing !== undefined),
+    ...troublesOf(object, state, observing !== undefined, shortfall),
     ...(observing === undefined ? [] : changesOf(object, state, live)),
   ];
   const step = parts.election.leading && state.state === "running" ? state.early : undefined;
@@ -55,7 +62,7 @@ export async function explain(
     name,
     replica: parts.replica,
     observing,
-    summary: `${object.target.kind} ${object.target.name}${count}: ${why}`,
+    summary: `${object.target.kind} ${object.target.name}${count}${shortfall ? `, but ${shortfall.replace(/\.$/, "")}. As to the count` : ""}: ${why}`,
     state: state.state,
     troubled: findings.some(needsMending),
     target: {
@@ -98,6 +105,7 @@ export function triggerAnswer(trigger: TriggerReading, { now, wallMs }: Moment):
   const { query } = plan.config as { query?: unknown };
   return {
     label: labelOf(plan),
+    name: triggerName(trigger),
     query: typeof query === "string" ? query : undefined,
     state: stateOf(trigger),
     metrics: metrics.map(({ name, target }, at) => ({ name, value: sample?.values[at], threshold: target })),
@@ -136,7 +144,7 @@ function formulaAnswer(modifiers: ModifiersPlan, { composite }: ObjectAssessment
     case "failed":
       return { ...answer, problem: composite.message };
     case "blocked":
-      return { ...answer, problem: `${labelOf(composite.by.plan)} has no value` };
+      return { ...answer, problem: `${triggerName(composite.by)} has no whole value` };
     default:
       return { ...answer, problem: "the fallback stands in for it" };
   }

@@ -10,6 +10,7 @@ export const FINDING_KINDS = {
   refused: { mend: true, title: "Objects that upbeat refuses" },
   credentials: { mend: true, title: "Credentials that upbeat cannot use" },
   source: { mend: true, title: "Triggers that give upbeat no value" },
+  capacity: { mend: true, title: "Capacity that has not arrived" },
   held: { mend: true, title: "Counts that are held, as a value may be too low" },
   hpaFailing: { mend: true, title: "HPAs that cannot scale" },
   plainHpa: { mend: true, title: "Plain HPAs that get no value" },
@@ -24,6 +25,7 @@ export const FINDING_KINDS = {
   hpaMetadata: { mend: false, title: "HPAs of which only the metadata would change" },
   leftToOthers: { mend: false, title: "Left to KEDA or to the provider behind upbeat" },
   doubtfulValue: { mend: false, title: "Values from empty or partial results" },
+  schedule: { mend: false, title: "Schedules that do less than they say" },
   atMaximum: { mend: false, title: "Workloads held at their maximum" },
   limitedView: { mend: false, title: "Beyond your rights" },
 } as const;
@@ -38,6 +40,8 @@ export interface Finding {
   /** Present where the name could be taken for that of a ScaledObject. */
   objectKind?: string;
   message: string;
+  /** The part of the message that other objects may share. */
+  cause?: string;
 }
 
 export function needsMending({ kind }: Finding): boolean {

@@ -2,7 +2,7 @@ import type { LiveHpa } from "../model/hpa.ts";
 import { canRest, restingCount } from "../model/plan.ts";
 import type { ScaledObject } from "../model/scaled-object.ts";
 import type { Moment } from "../model/time.ts";
-import { decidingAsk, type Ask } from "../policy/object/demand.ts";
+import { decidingAsk, triggerName, type Ask } from "../policy/object/demand.ts";
 import type { Reasons } from "../policy/object/reasons.ts";
 import type { Stopped } from "../policy/object/state.ts";
 import { demandOf, outlookOf, type Demand, type Outlook } from "../policy/object/outlook.ts";
@@ -143,11 +143,14 @@ function ownConstraints(
     add("pause", "scaling out is paused by autoscaling.keda.sh/paused-scale-out");
 
   const only = (fallingBack: boolean): string | undefined =>
-    describeFailures({
-      ...assessment,
-      triggers: assessment.triggers.filter((trigger) => trigger.fallingBack === fallingBack),
-      composite: fallingBack ? undefined : assessment.composite,
-    });
+    describeFailures(
+      {
+        ...assessment,
+        triggers: assessment.triggers.filter((trigger) => trigger.fallingBack === fallingBack),
+        composite: fallingBack ? undefined : assessment.composite,
+      },
+      triggerName,
+    );
   const [fallback, failure] = [only(true), only(false)];
   if (fallback) add("fallback", `the fallback stands in for ${fallback}`);
   const canRise = asked !== undefined && target.replicas > 0;
@@ -156,7 +159,7 @@ function ownConstraints(
     add("failure", `the count ${canRise ? "cannot fall" : "is held"} while this fails: ${failure}`);
   else if (canRise && missing.length > 0)
     add("failure", `the count cannot fall without a value for ${missing.join(", ")}`);
-  const lowerBounds = describeLowerBounds(assessment);
+  const lowerBounds = describeLowerBounds(assessment, triggerName);
   if (lowerBounds) add("lowerBound", `the count is held, as the true value may be higher: ${lowerBounds}`);
 
   if (count.idleFrom !== undefined) {

@@ -15,8 +15,14 @@ export function hpaHolds(
   const { hpa, target } = running;
   if (!hpa) return [{ kind: "hpa", message: "it has no HPA yet" }];
   const conditions = live?.status?.conditions ?? [];
+  // The HPA only repeats what upbeat told it of a trigger that fails.
+  const echoes =
+    running.assessment.triggers.some(({ outcome }) => outcome.kind === "failed") && "FailedGetExternalMetric";
   const holds = conditions.flatMap(({ type, status, reason, message }): Constraint[] =>
-    status === "False" && ["AbleToScale", "ScalingActive"].includes(type) && reason !== "ScalingDisabled"
+    status === "False" &&
+    ["AbleToScale", "ScalingActive"].includes(type) &&
+    reason !== "ScalingDisabled" &&
+    reason !== echoes
       ? [{ kind: "hpa", message: `the HPA cannot scale (${reason}): ${message}` }]
       : [],
   );

@@ -1,3 +1,7 @@
+import { Multimap } from "../kube/multimap.ts";
+import { describeProblem } from "../model/problem.ts";
+import type { ScaledObject } from "../model/scaled-object.ts";
+import { selectionAdvice } from "../spec/schedule-advice.ts";
 import { messageOf } from "../telemetry/logger.ts";
 import { VERSION } from "../telemetry/version.ts";
 import type { Installation } from "./answers.ts";
@@ -80,10 +84,15 @@ export async function surveyInstallation(parts: ExplainerParts): Promise<Install
   };
 }
 
-function scheduleFindings({ schedules, scope }: ExplainerParts): Finding[] {
+function scheduleFindings({ schedules, objects, scope }: ExplainerParts): Finding[] {
+  const near = new Multimap<ScaledObject>();
+  for (const object of objects.values())
+    if (schedules.inNamespace(object.namespace).length > 0) near.move(object, undefined, object.namespace);
   return [...schedules.values()].flatMap(({ key, namespace, name }): Finding[] => {
-    const problem = scope.runs(namespace) && schedules.judged(key)?.problem;
-    return problem ? [{ kind: "refused", namespace, name, message: `ScalingSchedule: ${problem}` }] : [];
+    const { plan, problem } = (scope.runs(namespace) && schedules.judged(key)) || {};
+    if (problem) return [{ kind: "refused", namespace, name, message: `ScalingSchedule: ${problem}` }];
+    const advice = plan ? selectionAdvice(plan, near.get(namespace)) : [];
+    return advice.map((one) => ({ kind: "schedule", namespace, name, message: describeProblem(one) }));
   });
 }
 

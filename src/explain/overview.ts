@@ -7,7 +7,10 @@ import type { Reasons } from "../policy/object/reasons.ts";
 import type { Stopped } from "../policy/object/state.ts";
 import { selects } from "../policy/schedule/selector.ts";
 import { demandOf, isFlapping, type Demand } from "../policy/object/outlook.ts";
+import { watchedKindOf } from "../targets/workloads.ts";
 import type { Overview, OverviewRow } from "./answers.ts";
+import { lookAtPods, shortfallOf } from "./capacity.ts";
+import { earlierChanges, type LastChanges } from "./last-changes.ts";
 import type { ExplainerParts } from "./parts.ts";
 import { plainHpaRow, plainHpas } from "./plain-hpas/survey.ts";
 import { ranked, statesOfTroubles, type RowState } from "./row-states.ts";
@@ -40,15 +43,17 @@ export async function* overviewText(
       isAsked(object) ? `${count++ > 0 ? "," : ""}${JSON.stringify(rowOf(object))}` : "";
     for await (const slice of inSlices(parts.clock, objects, textOf)) yield slice.join("");
   }
-  yield* rows(parts.objects.values(), (object) => scaledObjectRow(parts, object));
+  const objects = [...parts.objects.values()].filter(isAsked);
+  const [earlier] = await Promise.all([earlierChanges(parts), lookAtPods(parts, objects)]);
+  yield* rows(objects, (object) => scaledObjectRow(parts, object, earlier));
   const scaledJobs = [...parts.scaledJobs.values()].filter(isAsked);
-  if (scaledJobs.length > 0) yield* rows(scaledJobs, await scaledJobRows(parts));
+  if (scaledJobs.length > 0) yield* rows(scaledJobs, await scaledJobRows(parts, scaledJobs));
   const plain = plainHpas(parts).map((hpa) => ({ ...hpa, labels: hpa.content.labels }));
   yield* rows(plain, (hpa) => plainHpaRow(parts, hpa));
   yield "]}";
 }
 
-function scaledObjectRow(parts: ExplainerParts, object: ScaledObject): OverviewRow {
+function scaledObjectRow(parts: ExplainerParts, object: ScaledObject, earlier: LastChanges): OverviewRow {
   const { key, namespace, name } = object;
   const moment = parts.clock();
   const state = parts.fleet.reasonsOf(object);
@@ -63,6 +68,7 @@ function scaledObjectRow(parts: ExplainerParts, object: ScaledObject): OverviewR
     namespace,
     name,
     replicas: state.target?.replicas,
+    readyReplicas: watchedKindOf(object.target) && state.target?.readyReplicas,
     bounds: plan && { min: plan.minReplicas, max: plan.maxReplicas, ...boundSources(state) },
     trigger: deciding && {
       name: deciding.name,
@@ -71,9 +77,12 @@ function scaledObjectRow(parts: ExplainerParts, object: ScaledObject): OverviewR
       metricType: deciding.type,
     },
     lastChange:
-      lastChangeOf(memory.changes.at(-1), moment.now) ??
-      lastScaleOf(running?.hpa?.lastScale?.wallMs, moment.wallMs),
-    states: statesOf(object, state, demand, { flapping, observing: parts.scope.observing !== undefined }),
+      lastChangeOf(memory.changes.at(-1), moment.now) ?? earlierChangeOf(state, earlier, moment.wallMs),
+    states: statesOf(object, state, demand, {
+      flapping,
+      shortfall: shortfallOf(parts, object, state.target),
+      observing: parts.scope.observing !== undefined,
+    }),
   };
 }
 
@@ -83,20 +92,33 @@ function lastChangeOf(last: SeenChange | undefined, now: number): OverviewRow["l
   return last && { ageSeconds: ageSeconds(now - last.at), from: last.from, to: last.to };
 }
 
-/** Of the time before this replica started, only the HPA's status tells without a call. */
-function lastScaleOf(scaledAt: number | undefined, wallMs: number): OverviewRow["lastChange"] {
-  return scaledAt === undefined ? undefined : { ageSeconds: ageSeconds(wallMs - scaledAt) };
+/** Of the time before this replica started. An account that ends at another count than the present one is not of the last change. */
+function earlierChangeOf(
+  state: Stopped | Reasons,
+  earlier: LastChanges,
+  wallMs: number,
+): OverviewRow["lastChange"] {
+  const replicas = state.target?.replicas;
+  const stored = earlier.get(state.object.uid);
+  if (stored && stored.to === replicas)
+    return { ageSeconds: ageSeconds(wallMs - Date.parse(stored.time)), from: stored.from, to: stored.to };
+  const scale = state.ownHpas[0]?.lastScale;
+  return scale && scale.to === replicas ? { ageSeconds: ageSeconds(wallMs - scale.wallMs) } : undefined;
 }
 
 function statesOf(
   object: ScaledObject,
   state: Stopped | Reasons,
   demand: Demand | undefined,
-  { flapping, observing }: { flapping: boolean; observing: boolean },
+  {
+    flapping,
+    shortfall,
+    observing,
+  }: { flapping: boolean; shortfall: string | undefined; observing: boolean },
 ): RowState[] {
   const fallsBack = demand?.asks.some(({ basis }) => basis === "fallback");
   const states = new Set(
-    statesOfTroubles(troublesOf(object, state, observing), fallsBack ? "fallback" : "failing"),
+    statesOfTroubles(troublesOf(object, state, observing, shortfall), fallsBack ? "fallback" : "failing"),
   );
   if (flapping) states.add("flapping");
   if (state.state !== "running") states.add(state.state);

@@ -1,11 +1,18 @@
 import { pages } from "../kube/list.ts";
-import { EVENTS, pathOf } from "../kube/resources.ts";
+import { EVENTS, pathOf, SCALING_RECORDS } from "../kube/resources.ts";
 import type { KubeApi } from "../kube/types.ts";
 import { CHANGE_REASONS, readScaledNote } from "../model/count-change.ts";
+import type { KubeObject } from "../model/object.ts";
 import type { ScaledObject } from "../model/scaled-object.ts";
+import {
+  RECORD_FORMAT,
+  type RecordedChange,
+  type ScalingRecordSpec,
+} from "../model/schemas/scaling-record.ts";
 import { plain } from "../model/text.ts";
+import { endOf, MOST_CHANGES } from "../policy/record.ts";
 import { messageOf } from "../telemetry/logger.ts";
-import type { Explanation, RecordedChange } from "./answers.ts";
+import type { Explanation } from "./answers.ts";
 
 export const CHANGES_SHOWN = 20;
 /** Events come in no order of time, so all must be read. An hour of flapping leaves about 140. */
@@ -20,13 +27,51 @@ interface StoredEvent {
   eventTime?: string | null;
 }
 
-type Kube = Pick<KubeApi, "request">;
+type Kube = Pick<KubeApi, "request" | "find">;
 
-/** An object's latest changes, from its Events. An answer can do without them, so a failure is only named. */
-export async function readChanges(
-  kube: Kube,
-  { namespace, uid }: ScaledObject,
-): Promise<Pick<Explanation, "changes" | "changesProblem">> {
+type Changes = Pick<Explanation, "changes" | "changesProblem">;
+
+/** An object's changes since a time, or else its latest. An answer can do without them, so a failure is only named. */
+export async function readChanges(kube: Kube, object: ScaledObject, sinceWallMs?: number): Promise<Changes> {
+  const [stored, events] = await Promise.all([fromRecord(kube, object), fromEvents(kube, object)]);
+  // Events add what came before the record was made, and what has yet to reach it.
+  const [first, last] = [stored.changes[0], stored.changes.at(-1)];
+  const all = [
+    ...events.changes.filter(({ time }) => !first || time < first.time),
+    ...stored.changes,
+    ...events.changes.filter(({ time }) => last && Date.parse(time) > endOf(last)),
+  ];
+  return {
+    changes:
+      sinceWallMs === undefined
+        ? all.slice(-CHANGES_SHOWN)
+        : all.filter((change) => endOf(change) >= sinceWallMs),
+    changesProblem: stored.changesProblem ?? (first ? undefined : events.changesProblem),
+  };
+}
+
+async function fromRecord(kube: Kube, { namespace, name, uid }: ScaledObject): Promise<Changes> {
+  try {
+    const record = await kube.find<KubeObject & { spec: ScalingRecordSpec }>(
+      pathOf(SCALING_RECORDS, namespace, name),
+    );
+    if (record?.metadata.ownerReferences?.[0]?.uid !== uid) return { changes: [], changesProblem: undefined };
+    const { formatVersion, changes } = record.spec;
+    if (formatVersion > RECORD_FORMAT)
+      return {
+        changes: [],
+        changesProblem: `its ScalingRecord is of format ${formatVersion}, from a later upbeat`,
+      };
+    return {
+      changes: changes.map((change) => ({ ...change, why: plain(change.why) })),
+      changesProblem: undefined,
+    };
+  } catch (error) {
+    return { changes: [], changesProblem: `cannot read its ScalingRecord: ${messageOf(error)}` };
+  }
+}
+
+async function fromEvents(kube: Kube, { namespace, uid }: ScaledObject): Promise<Changes> {
   const query = { fieldSelector: `regarding.uid=${uid}` };
   let changes: RecordedChange[] = [];
   let read = 0;
@@ -35,7 +80,7 @@ export async function readChanges(
     for await (const { items } of pages<StoredEvent>(kube, pathOf(EVENTS, namespace), query, signal)) {
       changes = [...changes, ...items.flatMap((event) => changeOf(event) ?? [])]
         .sort((a, b) => Date.parse(a.time) - Date.parse(b.time))
-        .slice(-CHANGES_SHOWN);
+        .slice(-MOST_CHANGES);
       if ((read += items.length) > MAX_EVENTS_READ)
         return {
           changes,

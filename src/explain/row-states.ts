@@ -5,6 +5,7 @@ export const ROW_STATES = {
   refused: { mend: true, words: "refused" },
   failing: { mend: true, words: "failing" },
   fallback: { mend: true, words: "in fallback" },
+  short: { mend: true, words: "short of capacity" },
   held: { mend: true, words: "held" },
   flapping: { mend: false, words: "flapping" },
   atMaximum: { mend: false, words: "at maximum" },
@@ -31,6 +32,7 @@ export function ranked(states: ReadonlySet<RowState>): RowState[] {
 export function statesOfTroubles(findings: readonly Finding[], failing: RowState): RowState[] {
   return findings.flatMap((finding): RowState[] => {
     if (finding.kind === "refused" || finding.kind === "held") return [finding.kind];
+    if (finding.kind === "capacity") return ["short"];
     if (finding.kind === "doubtfulValue") return ["doubtful"];
     return finding.kind !== "unchecked" && needsMending(finding) ? [failing] : [];
   });

@@ -1,11 +1,16 @@
+import { LRUCache } from "lru-cache";
+import type { Multimap } from "../kube/multimap.ts";
 import { keyOf } from "../model/object.ts";
 import { SCALED_JOB, type Job, type ScaledJob } from "../model/scaled-job.ts";
 import { conditionOf } from "../model/scaled-object.ts";
 import { whyJobsAreOff } from "../objects/scaled-jobs.ts";
 import { censusOf, countJobs } from "../policy/jobs/count.ts";
 import { upkeepOf } from "../policy/jobs/upkeep.ts";
-import { listJobs } from "../targets/jobs.ts";
+import { triggerName } from "../policy/object/demand.ts";
+import { describeFailures } from "../policy/object/words.ts";
+import { listAllJobs, listJobs } from "../targets/jobs.ts";
 import type { Constraint, Explanation, Pause } from "./answers.ts";
+import { jobShortfallOf, lookAtPods } from "./capacity.ts";
 import type { ExplainerParts } from "./parts.ts";
 import { triggerAnswer } from "./explanation.ts";
 import { needsMending, type Finding } from "./findings.ts";
@@ -16,7 +21,32 @@ import type { RowState } from "./row-states.ts";
 import { findingsAbout, readingRemarks, type Remark } from "./troubles.ts";
 import { counted } from "./words.ts";
 
-export function jobTroubles({ scope, jobFleet }: ExplainerParts, object: ScaledJob): Finding[] {
+// Only the leader watches Jobs. However many people watch `top`, a replica lists them once in this time.
+const listings = new LRUCache<ExplainerParts["kube"], Promise<Multimap<Job> | undefined>>({
+  ttl: 15_000,
+  ttlAutopurge: true,
+});
+
+/** Gives each one's Jobs from one listing, or none if that fails, and looks at the pods of those that are busy. */
+export async function lookAtJobs(
+  parts: ExplainerParts,
+  objects: readonly ScaledJob[],
+): Promise<(object: ScaledJob) => readonly Job[] | undefined> {
+  if (objects.length === 0) return () => undefined;
+  const { kube } = parts;
+  const listing = listings.get(kube) ?? listAllJobs(kube).catch(() => undefined);
+  listings.set(kube, listing, { noUpdateTTL: true });
+  const all = await listing;
+  await lookAtPods(
+    parts,
+    [],
+    objects.filter(({ uid }) => all?.get(uid).some(({ end }) => !end)),
+  );
+  return ({ uid }) => all?.get(uid);
+}
+
+export function jobTroubles(parts: ExplainerParts, object: ScaledJob, jobs: readonly Job[] = []): Finding[] {
+  const { scope, jobFleet } = parts;
   if (!scope.runs(object.namespace) || object.deleting) return [];
   const observing = scope.observing !== undefined;
   const assessment = jobFleet.of(object.key);
@@ -24,6 +54,8 @@ export function jobTroubles({ scope, jobFleet }: ExplainerParts, object: ScaledJ
   // Only the leader learns that kube-apiserver turns a Job down.
   const refusal = object.problem ?? (!observing && ready?.reason === "ScaledJobCheckFailed" && ready.message);
   const remarks: Remark[] = assessment ? readingRemarks(assessment, observing) : [];
+  const shortfall = observing ? undefined : jobShortfallOf(parts, object, jobs);
+  if (shortfall) remarks.unshift(["capacity", shortfall]);
   if (refusal) remarks.unshift(["refused", refusal]);
   return findingsAbout(object, remarks).map((finding) => ({ ...finding, objectKind: SCALED_JOB.kind }));
 }
@@ -53,6 +85,7 @@ export async function explainScaledJob(
   const object = parts.scaledJobs.get(keyOf({ namespace, name }));
   if (!object) return undefined;
   const { jobs, podsOf } = await listJobs(parts.kube, object);
+  await lookAtPods(parts, [], jobs.some(({ end }) => !end) ? [object] : []);
   const { plan } = object;
   const assessment = parts.jobFleet.of(object.key);
   const count = plan && assessment && countJobs(plan, assessment, censusOf(plan, jobs, podsOf));
@@ -63,12 +96,17 @@ export async function explainScaledJob(
       ] as const)
     : standstill(parts, object);
   const unfinished = jobs.filter(({ end }) => !end).length;
-  const findings = jobTroubles(parts, object);
+  const findings = jobTroubles(parts, object, jobs);
+  const failures = assessment && describeFailures(assessment, triggerName);
+  const faults = findings
+    .filter(({ kind }) => kind === "capacity" || (kind === "refused" && count))
+    .map(({ message }) => message);
+  const but = [...faults, ...(failures ? [`this fails: ${failures}`] : [])].join("; ");
   return {
     name,
     replica: parts.replica,
     observing: parts.scope.observing,
-    summary: `ScaledJob ${name} has ${counted(unfinished, "unfinished Job")}: ${why}`,
+    summary: `ScaledJob ${name} has ${counted(unfinished, "unfinished Job")}${but ? `, but ${but.replace(/\.$/, "")}. As to the count` : ""}: ${why}`,
     state,
     troubled: findings.some(needsMending),
     target: { kind: SCALED_JOB.kind, name, replicas: unfinished, readyReplicas: undefined },
@@ -100,6 +138,7 @@ export async function surveyScaledJobs(parts: ExplainerParts): Promise<ScaledJob
   const { kube, scope, scaledJobs } = parts;
   const off = await whyJobsAreOff(kube);
   const all = off ? await listScaledJobs(kube) : [...scaledJobs.values()];
+  const jobsOf = await lookAtJobs(parts, [...scaledJobs.values()]);
   const counts = new Map<string, number>();
   const pauses: Pause[] = [];
   const findings: Finding[] = off ? [{ kind: "jobsOff", message: off }] : [];
@@ -114,7 +153,7 @@ export async function surveyScaledJobs(parts: ExplainerParts): Promise<ScaledJob
     } else {
       counts.set(namespace, (counts.get(namespace) ?? 0) + 1);
       if (object.paused) pauses.push(jobPauseOf(object, parts.clock().wallMs));
-      findings.push(...jobTroubles(parts, object));
+      findings.push(...jobTroubles(parts, object, jobsOf(object)));
     }
   }
   return {

@@ -6,6 +6,7 @@ import { demandOf } from "../policy/object/outlook.ts";
 import type { Reasons } from "../policy/object/reasons.ts";
 import type { Stopped } from "../policy/object/state.ts";
 import type { Pause } from "./answers.ts";
+import { lookAtPods, MOST_LOOK_UPS, shortfallOf } from "./capacity.ts";
 import { changesOf, readHpa } from "./changes.ts";
 import type { ExplainerParts } from "./parts.ts";
 import type { Finding } from "./findings.ts";
@@ -31,12 +32,13 @@ export async function surveyObjects(parts: ExplainerParts): Promise<ObjectSurvey
   const findings: Finding[] = [];
   const pauses: Pause[] = [];
   const doubtful: [ScaledObject, Stopped | Reasons][] = [];
+  await lookAtPods(parts, parts.objects.values(), [], 4 * MOST_LOOK_UPS);
   await visitAll(parts.clock, parts.objects.values(), (object) => {
     counts.set(object.namespace, (counts.get(object.namespace) ?? 0) + 1);
     const state = parts.fleet.reasonsOf(object);
     const pause = state.state === "notRun" ? undefined : pauseOf(object, parts.clock().wallMs);
     if (pause) pauses.push(pause);
-    findings.push(...troublesOf(object, state, observing));
+    findings.push(...troublesOf(object, state, observing, shortfallOf(parts, object, state.target)));
     const changes = observing ? changesOf(object, state) : [];
     if (changes.some(({ kind }) => kind === "countChange") || (observing && restsOnPods(state)))
       doubtful.push([object, state]);

@@ -11,20 +11,27 @@ import { upperBound } from "./windows.ts";
 /** Keeps the answer for a fleet that fails as one to a few megabytes. */
 export const MAX_FINDING_LENGTH = 600;
 
-export type Remark = [kind: FindingKind, message: string];
+export type Remark = [kind: FindingKind, message: string, cause?: string];
+
+const cut = (text: string): string =>
+  text.length > MAX_FINDING_LENGTH ? `${text.slice(0, MAX_FINDING_LENGTH - 1)}…` : text;
 
 export function findingsAbout(
   { namespace, name }: Pick<ScaledObject, "namespace" | "name">,
   remarks: readonly Remark[],
 ): Finding[] {
-  return remarks.map(([kind, text]) => {
-    const message = text.length > MAX_FINDING_LENGTH ? `${text.slice(0, MAX_FINDING_LENGTH - 1)}…` : text;
-    return { kind, namespace, name, message };
+  return remarks.map(([kind, message, cause]) => {
+    return { kind, namespace, name, message: cut(message), ...(cause && { cause: cut(cause) }) };
   });
 }
 
 /** What is amiss with one object. While upbeat observes, the status and the HPA are another's work and say nothing of it. */
-export function troublesOf(object: ScaledObject, state: Stopped | Reasons, observing: boolean): Finding[] {
+export function troublesOf(
+  object: ScaledObject,
+  state: Stopped | Reasons,
+  observing: boolean,
+  shortfall?: string,
+): Finding[] {
   if (state.state === "notRun" || state.state === "deleting") return [];
   if (state.state === "refused") return findingsAbout(object, [["refused", state.message]]);
   const remarks =
@@ -38,7 +45,8 @@ export function troublesOf(object: ScaledObject, state: Stopped | Reasons, obser
 
   if (state.state === "starting" && observing)
     remarks.push(["unchecked", "its target has not been read yet"]);
-  if (state.state !== "running" || observing) return findingsAbout(object, remarks);
+  const capacity: Remark[] = shortfall ? [["capacity", shortfall]] : [];
+  if (state.state !== "running" || observing) return findingsAbout(object, [...capacity, ...remarks]);
   const { hpa, plan, target } = state;
   const { status, reason } = hpa?.scalingActive ?? {};
   if (remarks.length === 0 && status === "False" && reason !== "ScalingDisabled")
@@ -46,7 +54,7 @@ export function troublesOf(object: ScaledObject, state: Stopped | Reasons, obser
   const asked = target.replicas === plan.maxReplicas ? (demandOf(state).asked ?? 0) : 0;
   if (asked > plan.maxReplicas)
     remarks.push(["atMaximum", `its values ask for ${asked}, and ${upperBound(state)}`]);
-  return findingsAbout(object, remarks);
+  return findingsAbout(object, [...capacity, ...remarks]);
 }
 
 export function readingRemarks(
@@ -60,12 +68,18 @@ export function readingRemarks(
     if (outcome.kind === "value") {
       const caveat = describeCaveat(outcome.sample);
       return caveat
-        ? [[outcome.sample.lowerBound && holdsCount ? "held" : "doubtfulValue", `${label}: ${caveat}`]]
+        ? [
+            [
+              outcome.sample.lowerBound && holdsCount ? "held" : "doubtfulValue",
+              `${label}: ${caveat}`,
+              caveat,
+            ],
+          ]
         : [];
     }
     const kind =
       outcome.cause === "credentials" || outcome.cause === "unauthorized" ? "credentials" : "source";
-    return [[kind, `${label}${fallingBack ? ", in fallback" : ""}: ${outcome.message}`]];
+    return [[kind, `${label}${fallingBack ? ", in fallback" : ""}: ${outcome.message}`, outcome.message]];
   });
   if (composite?.kind === "failed") remarks.push(["source", `the formula failed: ${composite.message}`]);
   return remarks;

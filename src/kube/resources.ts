@@ -15,6 +15,7 @@ export const CLUSTER_TRIGGER_AUTHENTICATIONS = resource(
   "clustertriggerauthentications",
 );
 export const SCALE_PROXIES = resource("upbeat.sh", "v1alpha1", "scaleproxies");
+export const SCALING_RECORDS = resource("upbeat.sh", "v1alpha1", "scalingrecords");
 export const SCALING_SCHEDULES = resource("upbeat.sh", "v1alpha1", "scalingschedules");
 export const HPAS = resource("autoscaling", "v2", "horizontalpodautoscalers");
 export const DEPLOYMENTS = resource("apps", "v1", "deployments");

@@ -47,6 +47,8 @@ export interface Reading {
   /** With their full names, such as `s0-prometheus`. Undefined until a remote source has described them. */
   metrics: readonly ExternalMetric[] | undefined;
   outcome: TriggerOutcome;
+  /** The server that it asks, such as `http://prometheus:9090`. */
+  origin?: string | undefined;
   /** A pushed activation stands until a query that began after it has answered. */
   pushed: boolean;
   log: TriggerLog;

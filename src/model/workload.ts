@@ -43,6 +43,8 @@ export interface Counts {
   currentReplicas: number;
   /** For a kind that is read through `/scale`, which does not tell, the same as `currentReplicas`. */
   readyReplicas: number;
+  /** While fewer are ready than it should have: since when no more have become so. */
+  shortSince?: number | undefined;
 }
 
 export interface Target extends Counts {

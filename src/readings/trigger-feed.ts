@@ -64,6 +64,7 @@ export class TriggerFeed implements TriggerInterest {
   #describing: Subscription<readonly ExternalMetric[]> | undefined;
   #querying: Subscription<Sample> | undefined;
   #inUse: AbortController | undefined;
+  #origin: string | undefined;
 
   constructor(options: FeedOptions, context: FeedContext) {
     const { plan, request, predecessor, pace } = options;
@@ -118,7 +119,14 @@ export class TriggerFeed implements TriggerInterest {
 
   reading(now: number): Reading {
     const { metrics, pushedAt, log } = this.state;
-    return { plan: this.plan, metrics, outcome: this.#outcome(now), pushed: pushedAt !== undefined, log };
+    return {
+      plan: this.plan,
+      metrics,
+      outcome: this.#outcome(now),
+      origin: this.#origin,
+      pushed: pushedAt !== undefined,
+      log,
+    };
   }
 
   noteRead(now: number): void {
@@ -180,6 +188,7 @@ export class TriggerFeed implements TriggerInterest {
       this.#disconnect();
       return this.#take({ kind: "unusable", error: failureOf(source) });
     }
+    this.#origin = source.origin;
     const key = sharedKey ?? source.key;
     this.#take({ kind: "source", key, follows: this.#querying !== undefined });
     const old = this.#inUse;

@@ -78,15 +78,12 @@ export async function listJobs(kube: Pick<KubeApi, "request">, object: ScaledJob
   };
 }
 
-/** The cluster's unfinished Jobs, by the UID of their ScaledJob. */
-export async function countUnfinished(
-  kube: Pick<KubeApi, "request">,
-): Promise<Map<string | undefined, number>> {
-  const counts = new Map<string | undefined, number>();
+/** The cluster's Jobs, by the UID of their ScaledJob. */
+export async function listAllJobs(kube: Pick<KubeApi, "request">): Promise<Multimap<Job>> {
+  const all = new Multimap<Job>();
   for await (const { items } of pages<RawJob>(kube, pathOf(JOBS), { labelSelector: JOB_OWNER_LABEL }))
-    for (const { end, ownerUid } of items.map((raw) => toJob(raw)))
-      if (!end) counts.set(ownerUid, (counts.get(ownerUid) ?? 0) + 1);
-  return counts;
+    for (const job of items.map((raw) => toJob(raw))) all.move(job, undefined, job.ownerUid);
+  return all;
 }
 
 /** The Jobs of ScaledJobs, and their pods, until the signal aborts. Each kind is listed when it is first needed. */

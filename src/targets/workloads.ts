@@ -56,7 +56,11 @@ export function watchWorkloads(kube: KubeApi, log: Logger, kind: Kind): Store<Sc
     if (replicas === undefined) return null;
     const currentReplicas = numberAt(raw, paths.status) ?? 0;
     const ready = isScale ? previous?.readyReplicas : raw.status?.readyReplicas;
-    const counts = { replicas, currentReplicas, readyReplicas: isBuiltIn ? (ready ?? 0) : currentReplicas };
+    const readyReplicas = isBuiltIn ? (ready ?? 0) : currentReplicas;
+    const stalledSince =
+      previous && readyReplicas <= previous.readyReplicas ? previous.shortSince : undefined;
+    const shortSince = readyReplicas < replicas ? (stalledSince ?? kube.clock.now()) : undefined;
+    const counts = { replicas, currentReplicas, readyReplicas, shortSince };
     return previous && isDeepStrictEqual(previous, counts) ? previous : counts;
   };
   return new Store({ kube, log, path: pathOf(kind), keep });

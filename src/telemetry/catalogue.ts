@@ -119,6 +119,41 @@ export const METRICS = {
   ),
 } as const;
 
+// A ServiceMonitor would rename a label called `namespace`.
+const OBJECT = ["object_namespace", "object"];
+
+/** For each team's alerts and panels. Like KEDA's below, they come from the leader and end with their object. */
+export const OBJECT_METRICS = {
+  replicas: gauge(
+    "upbeat_object_replicas",
+    "The count that upbeat's metrics ask for, that is set, and that is ready: wanted, set or ready.",
+    ...OBJECT,
+    "workload",
+    "count",
+  ),
+  value: gauge(
+    "upbeat_object_value",
+    "The value of a trigger or a formula.",
+    ...OBJECT,
+    "workload",
+    "trigger",
+  ),
+  threshold: gauge("upbeat_object_threshold", "Its threshold.", ...OBJECT, "workload", "trigger"),
+  problem: gauge(
+    "upbeat_object_problem",
+    "1 while an object has it: failing, fallback, held, maximum or capacity.",
+    ...OBJECT,
+    "kind",
+    "problem",
+  ),
+  sourceDown: gauge(
+    "upbeat_source_down",
+    "The objects that fail because this source answers none of them.",
+    "object_namespace",
+    "source",
+  ),
+} as const;
+
 const TRIGGER = ["namespace", "scaledObject", "scaler", "triggerIndex", "metric", "type"];
 
 /** KEDA's metrics that the leader derives from its state at each scrape, so that they end with their object. */

@@ -10,7 +10,8 @@ export async function* exposition(
   scrape: () => Iterable<Family>,
   detail: Detail,
 ): AsyncIterable<string> {
-  const shows = (labels: readonly string[]): boolean => detail === "all" || !labels.includes("namespace");
+  const shows = (labels: readonly string[]): boolean =>
+    detail === "all" || !labels.some((label) => label.endsWith("namespace"));
   const families = [...scrape()].filter(([{ labels }]) => shows(labels));
   const held = registry.getMetricsAsArray() as { name: string; labelNames?: string[] }[];
   for (const { name, labelNames = [] } of held) {

@@ -1,6 +1,7 @@
 // One upbeat goes from a trial through the switch into trouble, while a real Prometheus runs the shipped alerts.
 import { join } from "node:path";
 import { expect } from "vitest";
+import { freePort } from "../../dev/machine/ports.ts";
 import { DEPLOY } from "../../scripts/generate/files.ts";
 import { API_SERVICES, EXTERNAL_METRICS_API_SERVICE, pathOf } from "../../src/kube/resources.ts";
 import { ALERT_FILE, alertRules, panelQueries } from "../support/monitoring.ts";
@@ -55,7 +56,7 @@ async function fires(...names: string[]) {
 /** The words of a query that are no label, range, keyword or function. */
 function metricsIn(query: string): string[] {
   const bare = query
-    .replace(/\{.*?\}|\[.*?\]|\b(by|on) \(.*?\)|\b(and|unless)\b/g, "")
+    .replace(/\{.*?\}|".*?"|\[.*?\]|\b(by|on) \(.*?\)|\b(and|unless)\b/g, "")
     .replace(/\w+ *\(/g, "(");
   return bare.match(/[a-z]\w*/g) ?? [];
 }
@@ -75,7 +76,11 @@ test("a healthy replica is only told that it is alone", async () => {
   await upbeat.route();
   await upbeat.available();
   await ns.scalesTo("shop", 4);
-  await eventually(async () => expect(await firing()).toEqual(["UpbeatSingleReplica"]));
+  await eventually(async () =>
+    expect((await firing()).filter((name) => name !== "UpbeatCapacityMissing")).toEqual([
+      "UpbeatSingleReplica",
+    ]),
+  );
 });
 
 test("failing sources raise alerts", async () => {
@@ -93,10 +98,36 @@ test("failing sources raise alerts", async () => {
   );
 });
 
+test("an alert names the team and its object, and a source that is down pages once", async () => {
+  await ns.app("capped", { load: 90, spec: { maxReplicaCount: 2 } });
+  const serverAddress = `http://127.0.0.1:${await freePort()}`;
+  for (const name of ["one", "two"])
+    await ns.app(name, { spec: { triggers: [ns.trigger(name, { serverAddress })] } });
+  await fires("UpbeatSourceDown", "UpbeatAtMaximum", "UpbeatCapacityMissing");
+  await eventually(async () => {
+    const { alerts } = await ask<{ alerts: { state: string; labels: Record<string, string> }[] }>("alerts");
+    const labelsOf = (name: string) =>
+      alerts
+        .filter(({ state, labels }) => state === "firing" && labels.alertname === name)
+        .map(({ labels }) => labels);
+    expect(labelsOf("UpbeatSourceDown")).toMatchObject([{ namespace: ns.name, source: serverAddress }]);
+    expect(labelsOf("UpbeatAtMaximum")).toMatchObject([{ namespace: ns.name, object: "capped" }]);
+    expect(
+      labelsOf("UpbeatObjectsFailing")
+        .map(({ object }) => object)
+        .sort(),
+    ).toEqual(["broken", "targetless"]);
+    expect([...labelsOf("UpbeatReadsFailing"), ...labelsOf("UpbeatQueriesFailing")]).toEqual([]);
+  });
+});
+
 test("every panel has data, and every metric that a panel or an alert names exists", async () => {
   const panels = panelQueries.map(({ title, expr }) => ({
     title,
-    query: expr.replaceAll("$__rate_interval", "1m"),
+    query: expr
+      .replaceAll("$__rate_interval", "1m")
+      .replace("$namespace", ns.name)
+      .replace("$workload", "shop"),
   }));
   const queries = [...panels.map(({ query }) => query), ...alertRules.map(({ expr }) => expr)];
   const names = queries.flatMap(metricsIn);
@@ -124,8 +155,8 @@ test("the other alerts fire on a dead replica and on made-up series", async () =
     upbeat_leader: 0,
     upbeat_observing: 0,
     upbeat_queries_waiting: 30,
-    'upbeat_scaled_jobs{state="failing"}': 1,
-    upbeat_objects_held: 1,
+    'upbeat_object_problem{object_namespace="a",object="b",kind="ScaledJob",problem="failing"}': 1,
+    'upbeat_object_problem{object_namespace="a",object="b",kind="ScaledObject",problem="held"}': 1,
     upbeat_hpa_round_seconds: 50,
     upbeat_certificate_expiry_timestamp_seconds: Date.now() / 1000 + 3600,
     upbeat_ca_bundle_problems: 1,

@@ -69,9 +69,7 @@ test.concurrent(
     const count = await stepUp(ns, "web", 2);
     ns.load("web", 10);
     const { at, note } = (await stepsOf(ns, "web")).at(-1)!;
-    expect(note).toMatch(
-      `asks for ${count} at a target of 10; spec.triggers[0] (prometheus) = ${count * 10}`,
-    );
+    expect(note).toMatch(`asks for ${count} at a target of 10; s0-prometheus = ${count * 10}`);
     await ns.staysAt("web", count, { seconds: (at - Date.now() - SLACK_MS) / 1000 + WINDOW_SECONDS });
     await ns.scalesTo("web", 1);
   },

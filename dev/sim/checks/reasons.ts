@@ -43,7 +43,7 @@ function wrongGrounds(
 ): string | undefined {
   const [, asked, limited] = /asks for (\d+)(?:, limited by its ([^;]+))?/.exec(why) ?? [];
   // A note that says it shows upbeat's own value claims only that this value fits the step.
-  if (asked === undefined || (why.includes("upbeat's latest") && Number(asked) === desired)) return undefined;
+  if (asked === undefined || (why.includes("as last queried") && Number(asked) === desired)) return undefined;
   if (recommended === undefined) return "the HPA moved it to a bound";
   if (Number(asked) !== recommended) return `the HPA's metrics asked for ${recommended}`;
   // Several limits may apply to one step, and any of them will do.

@@ -8,7 +8,7 @@ export const ANSWER_TIMEOUT_MS = 30_000;
 /** Asks upbeat through kube-apiserver, under the caller's own rights. */
 export function ask<T>(
   kube: Pick<KubeApi, "request">,
-  resource: "explanations" | "installations" | "overviews",
+  resource: "explanations" | "installations" | "surveys" | "overviews",
   namespace: string | undefined,
   name: string,
   query?: Record<string, string>,

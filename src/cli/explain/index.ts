@@ -4,20 +4,25 @@ import { hasCode } from "../../kube/errors.ts";
 import { plain } from "../../model/text.ts";
 import { messageOf } from "../../telemetry/logger.ts";
 import { withCluster, type ClusterFlags } from "../cluster-flags.ts";
+import { parseTime } from "../replay/times.ts";
 import { printJson } from "../terminal.ts";
 import { ask, outageOf } from "./api.ts";
 import { formatPlainHpa } from "./plain-hpa.ts";
 import { formatExplanation } from "./report.ts";
 
 /** The exit code is 0 if all is well, 1 if the object needs mending, and 2 if there is no explanation. */
-export async function runExplain(name: string, flags: ClusterFlags): Promise<number> {
+export async function runExplain(name: string, flags: ClusterFlags & { since?: string }): Promise<number> {
   try {
     if (!/^([A-Za-z][A-Za-z0-9.-]*\/)?[a-z0-9][a-z0-9.-]*$/.test(name))
       throw new Error(
         `"${name}" is no ScaledObject's name; write NAME, deploy/NAME or hpa/NAME, and -n NAMESPACE`,
       );
+    const query =
+      flags.since === undefined
+        ? undefined
+        : { since: new Date(parseTime(flags.since, Date.now())).toISOString() };
     const explanation = await withCluster(flags, (kube, namespace) =>
-      ask<Explanation | PlainHpaExplanation>(kube, "explanations", namespace, name.replace("/", ":")),
+      ask<Explanation | PlainHpaExplanation>(kube, "explanations", namespace, name.replace("/", ":"), query),
     );
     if (flags.output === "json") printJson(explanation);
     else

@@ -39,14 +39,16 @@ export function formatExplanation(explanation: Explanation): string {
   return [
     paint(troubled ? "red" : "bold", plain(summary)),
     observing && plain(`upbeat only observes, so this is what it would do: ${observing}`),
-    ...triggers.map((trigger) => triggerSection(trigger, formula !== undefined)),
+    ...triggers.map((trigger) => triggerSection(trigger, formula !== undefined, summary)),
     formula && formulaSection(formula),
     explanation.target.kind === "ScaledJob"
       ? section("Jobs", explanation.jobs?.steps.map(({ step, working }) => [step, working]) ?? [])
       : countSection(explanation),
     section(
       "Held back by",
-      holds.map(({ kind, message }) => [kind, message]),
+      holds
+        .filter(({ message }) => !summary.includes(message))
+        .map(({ kind, message }) => [kind, withoutErrors(message, triggers)]),
     ),
     section("Also", others),
     changesSection(explanation),
@@ -56,8 +58,13 @@ export function formatExplanation(explanation: Explanation): string {
     .join("\n\n");
 }
 
-function triggerSection(trigger: TriggerAnswer, underFormula: boolean): string {
-  const { label, state, query, metrics, activationThreshold, ageSeconds, latencySeconds = 0 } = trigger;
+/** A trigger's own section has its error. */
+function withoutErrors(message: string, triggers: readonly TriggerAnswer[]): string {
+  return triggers.reduce((text, { remark }) => (remark ? text.replace(`: ${remark}`, "") : text), message);
+}
+
+function triggerSection(trigger: TriggerAnswer, underFormula: boolean, summary: string): string {
+  const { name, state, query, metrics, activationThreshold, ageSeconds, latencySeconds = 0 } = trigger;
   const { remark, failures, lastError, history, nextEdge, scrape } = trigger;
   const activation = activationThreshold === undefined ? "" : `, active above ${figure(activationThreshold)}`;
   const values = metrics.map(({ name, value, threshold }): Row => {
@@ -84,10 +91,10 @@ function triggerSection(trigger: TriggerAnswer, underFormula: boolean): string {
     ],
     ["asked", ageSeconds !== undefined && `${duration(ageSeconds)} ago, took ${duration(latencySeconds)}`],
     ["recent", history.length > 0 && `${sparkline(history)}${range}`],
-    [failing ? "error" : "note", remark && `${remark}${streak}`],
+    [failing ? "error" : "note", remark && `${summary.includes(remark) ? "as above" : remark}${streak}`],
     ["last error", !failing && lastError && `${duration(lastError.ageSeconds)} ago: ${lastError.message}`],
   ];
-  return section(label, rows, shown);
+  return section(name, rows, shown);
 }
 
 function formulaSection({ text, value, problem, target, activationTarget }: FormulaAnswer): string {
@@ -98,9 +105,14 @@ function formulaSection({ text, value, problem, target, activationTarget }: Form
   ]);
 }
 
+const toSecond = (time: string): string => time.replace(/\.\d+/, "");
+
 function changesSection({ changes, changesProblem }: Explanation): string {
   return section("Changes", [
-    ...changes.map(({ time, from, to, why }): Row => [time.replace(/\.\d+/, ""), `${from} → ${to}  ${why}`]),
+    ...changes.map(({ time, until, steps, from, to, why }): Row => {
+      const several = until ? `in ${steps} steps until ${toSecond(until)}; the last: ` : "";
+      return [toSecond(time), `${from} → ${to}  ${several}${why}`];
+    }),
     ["", changesProblem],
   ]);
 }
@@ -110,13 +122,13 @@ function countSection({ proposals, bounds, target, hpa, earlyScaleUp }: Explanat
   const scaled = hpa?.lastScaleTime ? `, and last scaled at ${hpa.lastScaleTime}` : "";
   const ready = target.readyReplicas === undefined ? "" : `, ${target.readyReplicas} ready`;
   return section("Count", [
-    ...proposals.map(({ metric, working, replicas }): Row => [
-      metric,
+    ...proposals.map(({ name, working, replicas }): Row => [
+      name,
       replicas === undefined ? working : `${working} → ${replicas}`,
     ]),
-    ...proposals.map(({ metric, told }): Row => [
+    ...proposals.map(({ name, told }): Row => [
       "HPA is told",
-      told && `${told.value === undefined ? "nothing" : figure(told.value)} for ${metric}: ${told.why}`,
+      told && `${told.value === undefined ? "nothing" : figure(told.value)} for ${name}: ${told.why}`,
     ]),
     ["early step", earlyScaleUp && `left to the HPA: ${earlyScaleUp}`],
     ["bounds", bounds && `${bounds.min} to ${bounds.max}${idle}`],

@@ -24,7 +24,7 @@ type View = Pick<
 /** Rejects if the cluster cannot be reached, or if the caller may read nothing. */
 export async function status(kube: Kube, namespace: string | undefined): Promise<Status> {
   const apiServices = await readApiServices(kube);
-  const { ownership, ...view } = await ask<Installation>(kube, "installations", undefined, "upbeat").then(
+  const { ownership, ...view } = await askUpbeat(kube, namespace).then(
     (answer) => fromInside(answer, namespace),
     (error: unknown) => fromOutside(kube, error, apiServices, namespace),
   );
@@ -43,6 +43,14 @@ export async function status(kube: Kube, namespace: string | undefined): Promise
     .filter((pause) => !namespace || pause.namespace === namespace)
     .sort((a, b) => (b.ageSeconds ?? 0) - (a.ageSeconds ?? 0));
   return { healthy: !findings.some(needsMending), namespace, apiServices, ...view, pauses, findings };
+}
+
+/** Whoever may only view a namespace gets the part that concerns it. */
+function askUpbeat(kube: Kube, namespace: string | undefined): Promise<Installation> {
+  return ask<Installation>(kube, "installations", undefined, "upbeat").catch((error: unknown) => {
+    if (namespace && hasCode(error, 403)) return ask<Installation>(kube, "surveys", namespace, "upbeat");
+    throw error;
+  });
 }
 
 function fromInside(
@@ -75,7 +83,8 @@ async function fromOutside(
   if (hasCode(error, 401)) throw error;
   const { leader, objects, pauses, findings } = await readFromOutside(kube, apiServices, namespace);
   const forbidden = hasCode(error, 403);
-  const role = "you may not ask upbeat itself, which takes the ClusterRole upbeat-status";
+  const role =
+    "you may not ask upbeat itself, which takes the ClusterRole upbeat-status, or the role view and -n NAMESPACE";
   if (forbidden && objects === undefined)
     throw new Error(
       `${role}, nor list ScaledObjects${namespace ? " there" : " everywhere; try -n NAMESPACE"}`,

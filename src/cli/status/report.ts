@@ -28,6 +28,7 @@ export interface Status {
 
 /** Of each kind. `-o json` has them all. */
 export const MAX_FINDINGS_SHOWN = 30;
+const PLACES_SHOWN = 8;
 
 const API_LABELS: Record<string, string> = {
   [EXTERNAL_METRICS_API_SERVICE]: "external metrics",
@@ -50,7 +51,7 @@ export function formatStatus(status: Status): string {
 }
 
 function headline({ installation, objects, scaledJobs, plainHpas, namespace, findings }: Status): string {
-  const count = findings.filter(needsMending).length;
+  const count = byCause(findings.filter(needsMending)).length;
   const verdict = count === 0 ? "nothing needs mending" : `${counted(count, "thing")} to mend`;
   if (!installation) return `No answer from upbeat: ${verdict} in what could be read.`;
   const jobs = scaledJobs ? ` and ${counted(scaledJobs, "ScaledJob")}` : "";
@@ -109,15 +110,34 @@ function pauseSection({ pauses }: Status): string {
   return section("Pauses", shortened(rows), paint("dim", "note"));
 }
 
+function placeOf({ namespace, name, objectKind }: Finding): string {
+  return [namespace, name].filter(Boolean).join("/") + (objectKind ? ` (${objectKind})` : "");
+}
+
+/** One source that is down is one thing to mend, however many objects ask it. */
+function byCause(findings: readonly Finding[]): [Finding, ...Finding[]][] {
+  const groups = new Map<string, [Finding, ...Finding[]]>();
+  for (const finding of findings) {
+    const cause = `${finding.kind} ${finding.cause ?? finding.message}`;
+    if (!groups.get(cause)?.push(finding)) groups.set(cause, [finding]);
+  }
+  return [...groups.values()];
+}
+
 function findingSection(findings: readonly Finding[]): string {
   const [first] = findings;
   if (!first) return "";
-  const rows = findings
-    .map(({ namespace, name, objectKind, message }): Row => [
-      [namespace, name].filter(Boolean).join("/") + (objectKind ? ` (${objectKind})` : ""),
-      message,
-    ])
-    .sort(([a], [b]) => a.localeCompare(b));
+  const rows = byCause(findings)
+    .toSorted((a, b) => b.length - a.length || placeOf(a[0]).localeCompare(placeOf(b[0])))
+    .flatMap(([one, ...others]): Row[] => {
+      if (others.length === 0) return [[placeOf(one), one.message]];
+      const places = [...new Set([one, ...others].map(placeOf))].sort();
+      const more = places.length > PLACES_SHOWN ? ` and ${places.length - PLACES_SHOWN} more` : "";
+      return [
+        [counted(places.length, "object"), one.cause ?? one.message],
+        [" ", places.slice(0, PLACES_SHOWN).join(", ") + more],
+      ];
+    });
   return section(
     FINDING_KINDS[first.kind].title,
     shortened(rows),

@@ -17,6 +17,7 @@ const COLUMNS: Record<string, (row: OverviewRow) => string | undefined> = {
   NAMESPACE: ({ namespace }) => namespace,
   NAME: ({ kind, name }) => (PREFIXES[kind] ?? "") + name,
   COUNT: ({ replicas }) => replicas?.toString(),
+  READY: ({ readyReplicas }) => readyReplicas?.toString(),
   BOUNDS: ({ bounds }) => bounds && `${bounds.min}-${bounds.max}`,
   TRIGGER: ({ trigger }) => trigger?.name,
   VALUE: ({ trigger }) => (trigger?.value === undefined ? undefined : figure(trigger.value)),

@@ -136,7 +136,7 @@ function judgeTrigger(
   leading: boolean,
   hpa: Hpa | undefined,
 ): TriggerReading {
-  const { plan, outcome, pushed, log } = reading;
+  const { plan, outcome, origin, pushed, log } = reading;
   const metrics = reading.metrics ?? (outcome.kind === "failed" ? standIns(plan, hpa) : undefined);
   let fallingBack = false;
   if (fallback && metrics && outcome.kind === "failed" && countsTowardsFallback(outcome.cause)) {
@@ -155,6 +155,7 @@ function judgeTrigger(
     plan,
     metrics,
     outcome,
+    origin,
     pushed,
     log,
     fallingBack,

@@ -50,7 +50,9 @@ export function groundsOf(
   if (asked === undefined || (asked !== to && !isSure))
     return { asks, deciding: undefined, limitedBy: undefined };
   if (asked === to) return { asks, deciding, limitedBy: undefined };
-  if (withinBounds(asked, spec) === to) return { asks, deciding, limitedBy: "bounds" };
+  // The HPA's own word goes first, since a schedule may have moved its bounds since that sync.
+  if (withinBounds(asked, spec) === to || /^Too(Many|Few)Replicas$/.test(scale?.limit ?? ""))
+    return { asks, deciding, limitedBy: "bounds" };
   const { upMs, downMs } = windowsOf(running.hpa?.content.spec.behavior);
   const hasWindow = (asked > to ? upMs : downMs) > 0;
   // Without `behavior` the HPA climbs towards its window's peak, whatever the values ask for by now.
@@ -59,4 +61,14 @@ export function groundsOf(
   const byPolicy = fellShort && (scale ? /^Scale(Up|Down)Limit$/.test(scale.limit ?? "") : !hasWindow);
   const byWindow = hasWindow && (scale !== undefined || !fellShort || !running.hpa?.content.spec.behavior);
   return { asks, deciding, limitedBy: byPolicy ? "policy" : byWindow ? "stabilization" : undefined };
+}
+
+/** Such as `sale/peak`, if the change is a step of that window's ramp. */
+export function rampOf({ reasons: { plan, assessment }, from }: StepFacts, to: number): string | undefined {
+  const { minBy, maxBy } = assessment.scheduled?.bounds ?? {};
+  // On the way down, the scale-down window keeps the count behind the minimum.
+  const descending = to < from ? [minBy, maxBy].find((source) => source?.phase === "RampingDown") : undefined;
+  const source =
+    descending ?? (to === plan.minReplicas ? minBy : to === plan.maxReplicas ? maxBy : undefined);
+  return source && `${source.schedule}/${source.window}`;
 }

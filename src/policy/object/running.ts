@@ -141,7 +141,7 @@ function earlyWrite({ target, assessment, early }: Reasons): CountWrite | undefi
   const { ask, limitedBy, record: step } = early;
   const limit = limitedBy ? `, of which ${LIMITS[limitedBy]} allows ${step.replicas}` : "";
   const cause = ask
-    ? `${ask.metric} asks for ${ask.replicas} at a target of ${figure(ask.target)}${limit}`
+    ? `${ask.name} asks for ${ask.replicas} at a target of ${figure(ask.target)}${limit}`
     : "the last early step was undone before the HPA had read it";
   const why = `${cause}; ${describeValues(assessment)}`;
   return { kind: "count", target, replicas: step.replicas, cause: "early", why, step };

@@ -1,10 +1,14 @@
 // Readings in the words of Events, conditions and `explain`.
 
 import { labelOf } from "../../model/plan.ts";
-import type { Assessment, TriggerOutcome } from "../../model/reading.ts";
+import type { Assessment, TriggerOutcome, TriggerReading } from "../../model/reading.ts";
 import type { Sample } from "../../model/result.ts";
 import { figure } from "../../model/text.ts";
 import { lowerBoundOf } from "./assess.ts";
+import { triggerName } from "./demand.ts";
+
+/** A condition names the field to mend. A screen uses `triggerName` throughout. */
+const fieldOf = ({ plan }: TriggerReading): string => labelOf(plan);
 
 const CAVEATS = {
   empty: "the query gave no series or NaN, which counts as 0",
@@ -24,9 +28,9 @@ export function valueInWords(value: string, outcome: TriggerOutcome | undefined)
 }
 
 /** Names each trigger that has no value, and why. */
-export function describeFailures({ triggers, composite }: Assessment): string | undefined {
-  const failures = triggers.flatMap(({ plan, outcome }) =>
-    outcome.kind === "failed" ? `${labelOf(plan)}: ${outcome.message}` : [],
+export function describeFailures({ triggers, composite }: Assessment, nameOf = fieldOf): string | undefined {
+  const failures = triggers.flatMap((trigger) =>
+    trigger.outcome.kind === "failed" ? `${nameOf(trigger)}: ${trigger.outcome.message}` : [],
   );
   if (composite?.kind === "failed")
     failures.push(`spec.advanced.scalingModifiers.formula: ${composite.message}`);
@@ -34,26 +38,25 @@ export function describeFailures({ triggers, composite }: Assessment): string | 
 }
 
 /** Names each trigger that gives only a lower bound, with the cause and the remedy. */
-export function describeLowerBounds({ triggers }: Assessment): string | undefined {
+export function describeLowerBounds({ triggers }: Assessment, nameOf = fieldOf): string | undefined {
   const bounds = triggers.filter(lowerBoundOf);
-  return (
-    bounds.map((trigger) => `${labelOf(trigger.plan)}: ${lowerBoundOf(trigger)}`).join("; ") || undefined
-  );
+  return bounds.map((trigger) => `${nameOf(trigger)}: ${lowerBoundOf(trigger)}`).join("; ") || undefined;
 }
 
-/** The values behind a change of count, such as `spec.triggers[0] (prometheus) = 37.5 (target 10, active)`. */
+/** The values behind a change of count, such as `s0-prometheus = 37.5 (target 10, active)`. */
 export function describeValues({ triggers, composite }: Assessment): string {
-  const values = triggers.map(({ plan, outcome, metrics = [], active, fallingBack, pushed }) => {
+  const values = triggers.map((trigger) => {
+    const { outcome, metrics = [], active, fallingBack, pushed } = trigger;
     if (fallingBack || pushed)
-      return `${labelOf(plan)} ${pushed ? "pushed an activation" : "is in fallback"}`;
-    if (outcome.kind !== "value") return `${labelOf(plan)} has no value`;
+      return `${triggerName(trigger)} ${pushed ? "pushed an activation" : "is in fallback"}`;
+    if (outcome.kind !== "value") return `${triggerName(trigger)} has no value`;
     const targets = metrics.map(({ target }) => figure(target)).join(" and ");
     // Under a formula, a trigger's own target and activity play no part.
     const own = composite
       ? ""
       : ` (target ${targets}, ${active ? "active" : active === false ? "inactive" : "activity unknown"})`;
-    return `${labelOf(plan)} ${valueInWords(outcome.sample.values.join(" and "), outcome)}${own}`;
+    return `${triggerName(trigger)} ${valueInWords(outcome.sample.values.map(figure).join(" and "), outcome)}${own}`;
   });
-  if (composite?.kind === "value") values.push(`formula = ${composite.value}`);
+  if (composite?.kind === "value") values.push(`formula = ${figure(composite.value)}`);
   return values.join(", ") || "it has only cpu or memory triggers";
 }

@@ -41,7 +41,7 @@ test("a step is made at once, doubles at most each 15 s, and leaves an Event wit
     await countAfter(world, 130, 4000),
   ]).toEqual([4, 4, 8]);
   expect(steps(world)[0]).toBe(
-    "Scaled Deployment web from 2 to 4: s0-prometheus asks for 13 at a target of 10, of which the limit on one step allows 4; spec.triggers[0] (prometheus) = 130 (target 10, active)",
+    "Scaled Deployment web from 2 to 4: s0-prometheus asks for 13 at a target of 10, of which the limit on one step allows 4; s0-prometheus = 130 (target 10, active)",
   );
 });
 

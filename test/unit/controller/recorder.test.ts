@@ -80,7 +80,7 @@ test("someone else's change, and upbeat's answer to it, get one Event each and i
   await pass(10_000);
   expect(changes(world)).toEqual([
     "ScaledByOthers 2 → 0: someone else set it",
-    "KEDAScaleTargetActivated 0 → 1: it is active; spec.triggers[0] (prometheus) = 20 (target 10, active)",
+    "KEDAScaleTargetActivated 0 → 1: it is active; s0-prometheus = 20 (target 10, active)",
   ]);
 });
 

@@ -22,7 +22,7 @@ export const POOL = { apiVersion: "example.com/v1", kind: "Pool", name: "web" };
 
 /** The replicas' own affairs go to an API server of their own, so that a test's faults and counts leave them out. */
 const HOUSEKEEPING =
-  /\/(leases|endpointslices|apiservices|events|selfsubjectaccessreviews)\b|scaledjobs\?limit=1$/;
+  /\/(leases|endpointslices|apiservices|events|scalingrecords|selfsubjectaccessreviews)\b|scaledjobs\?limit=1$/;
 
 export function trigger(query: string, more: Json = {}) {
   const metadata = { serverAddress: "http://prometheus.test", query, threshold: "10", ...more.metadata };
@@ -62,8 +62,8 @@ export class World {
   readonly events: KubeEvent[] = [];
   readonly loads: Record<string, Load>;
   readonly workloads: string;
-  readonly #own = new MemoryApi();
-  readonly #installation = new Installation(this.#own);
+  readonly own = new MemoryApi();
+  readonly #installation = new Installation(this.own);
   /** The replicas that do not get the Lease, and those that do not reach the leader. */
   readonly #barred = new Set<string>();
   readonly #cutOff = new Set<string>();
@@ -105,10 +105,10 @@ export class World {
     this.loads = loads;
     this.workloads = spec?.scaleTargetRef?.kind === POOL.kind ? "pools" : "deployments";
     const metadata = { namespace: "shop", name: "web" };
-    this.#own.onChange(({ resource, object }: Json) => {
+    this.own.onChange(({ resource, object }: Json) => {
       if (resource === "events") this.events.push({ ...object, wallMs: Date.parse(object.eventTime) });
     });
-    this.#own.faultOf = ({ method, path, by }) =>
+    this.own.faultOf = ({ method, path, by }) =>
       method !== "GET" && path.includes("/leases") && this.#barred.has(by) ? "conflict" : undefined;
     const delayMs = () => this.streamDelayMs;
     this.#installation.wayBetween = (follower) => ({
@@ -128,7 +128,7 @@ export class World {
       },
     );
     if (pools === "polled")
-      this.#own.documents.set("/apis/authorization.k8s.io/v1/selfsubjectaccessreviews", {
+      this.own.documents.set("/apis/authorization.k8s.io/v1/selfsubjectaccessreviews", {
         status: { allowed: false },
       });
     this.api.create(this.workloads, { metadata, spec: {} });
@@ -151,7 +151,7 @@ export class World {
     const life = new AbortController();
     if (!leading) this.#barred.add(name);
     if (loads !== this.loads) this.#cutOff.add(name);
-    const [own, shared] = [this.#own, this.api].map((api) => api.client({ name, alive: life.signal }));
+    const [own, shared] = [this.own, this.api].map((api) => api.client({ name, alive: life.signal }));
     const at = (path: string) => (HOUSEKEEPING.test(path) ? own! : shared!);
     const kube: KubeApi = {
       clock: own!.clock,
@@ -177,7 +177,7 @@ export class World {
       life.abort();
       end();
       this.#installation.list(name, undefined);
-      this.#own.edit("leases", "upbeat", ({ spec }: Json) => {
+      this.own.edit("leases", "upbeat", ({ spec }: Json) => {
         if (spec.holderIdentity.startsWith(`${name}_`)) spec.holderIdentity = "";
       });
     };

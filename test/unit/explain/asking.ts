@@ -25,11 +25,20 @@ export function withFleet(parts: Json, assessed: () => Json) {
 
 function partsOf(world: World) {
   const { replica } = world;
-  const request = async (_: string, path: string) =>
-    path.includes("/events") ? { metadata: {}, items: [] } : world.hpa;
+  const request = async (_: string, path: string) => {
+    if (path.includes("/scale")) return { status: { selector: "app=web" } };
+    if (path.includes("horizontalpod")) return world.hpa;
+    const items = path.includes("/pods")
+      ? world.api.list("pods")
+      : path.includes("/events")
+        ? []
+        : world.own.list("scalingrecords");
+    return { metadata: {}, items };
+  };
+  const find = async () => world.own.get("scalingrecords", "web");
   return {
     ...replica,
-    kube: { request },
+    kube: { request, find },
     scaledJobs: new Map(),
     replica: "upbeat-0",
     // The fake clock stands still while an answer is made.
@@ -38,7 +47,8 @@ function partsOf(world: World) {
   } as never;
 }
 
-export const explanationOf = (world: World, wanted = "web") => explain(partsOf(world), "shop", wanted);
+export const explanationOf = (world: World, wanted = "web", since?: number) =>
+  explain(partsOf(world), "shop", wanted, since);
 
 export async function overviewOf(world: World, namespace?: string, selector = ""): Promise<Overview> {
   return JSON.parse(await text(overviewText(partsOf(world), {}, namespace, parseLabelSelector(selector))));

@@ -93,10 +93,10 @@ test("the table puts trouble first, fits a screen, and prints no control code", 
   ];
   const overview = { rows: (rows as Overview["rows"]).sort(byTrouble) } as Overview;
   expect(formatOverview(overview, "shop", 7).split("\n")).toEqual([
-    "NAME  COUNT  BOUNDS  TRIGGER    VALUE  TARGET   LAST CHANGE  STATE",
-    "d     2      -       -          -      -        -            failing",
-    "c     2      -       \\u001b[2J  57.5   10 each  -            at maximum",
-    "b     2      -       -          -      -        -            ok",
+    "NAME  COUNT  READY  BOUNDS  TRIGGER    VALUE  TARGET   LAST CHANGE  STATE",
+    "d     2      -      -       -          -      -        -            failing",
+    "c     2      -      -       \\u001b[2J  57.5   10 each  -            at maximum",
+    "b     2      -      -       -          -      -        -            ok",
     "… and 1 more",
   ]);
 });

@@ -12,7 +12,8 @@ const event = (second: number, note: string, reason = "ScaledByHPA") => ({
   note,
   eventTime: new Date(second * 1000).toISOString(),
 });
-const from = (request: () => Promise<object>) => readChanges({ request } as never, objectWith());
+const from = (request: () => Promise<object>) =>
+  readChanges({ request, find: async () => undefined } as never, objectWith());
 const among = (items: object[]) => from(async () => ({ metadata: {}, items }));
 
 test("the latest changes are given oldest first", async () => {
@@ -74,6 +75,7 @@ test("a paused ScaledJob is among the pauses", async () => {
   const { pauses } = await surveyScaledJobs({
     kube: { request: async () => ({ status: { allowed: true } }) },
     scope: { runs: () => true },
+    targets: {},
     scaledJobs: new Map(jobs.map((job) => [job.key, job])),
     jobFleet: { of: () => undefined },
     clock: () => ({ wallMs: 100_000 }),

@@ -29,7 +29,7 @@ function trial(count: number, theirs: number, onVisit = () => undefined as unkno
     objects: { values: () => Array(count).fill(first), targeting: () => [] },
     hpas: { values: () => [], size: 0, get: () => undefined, ownedBy: () => [], targeting: () => [] },
     targets: { stateOf: () => ({ phase: "found", target }) },
-    schedules: { values: () => [], factsFor: () => undefined },
+    schedules: { values: () => [], inNamespace: () => [], factsFor: () => undefined },
     scaledJobs: new Map(),
     clock: systemClock,
     scope: { runs: () => true, observing: "a trial", kedaLive: true },

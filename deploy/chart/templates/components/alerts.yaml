@@ -6,5 +6,5 @@ metadata:
   namespace: {{ .Release.Namespace | quote }}
   {{- include "upbeat.metadata" (dict "root" . "labels" .Values.monitoring.labels) | nindent 2 }}
 spec:
-  {{- .Files.Get "files/alerts.yaml" | fromYaml | toYaml | nindent 2 }}
+  {{- .Files.Get "files/alerts.yaml" | replace "runbook_url: docs/monitoring.md" (print "runbook_url: " .Values.monitoring.runbookUrl) | fromYaml | toYaml | nindent 2 }}
 {{- end }}

@@ -33,6 +33,10 @@ rules:
   - apiGroups: [upbeat.sh]
     resources: [scaleproxies]
     verbs: [get, list, watch, create, update, patch, delete]
+  # Each ScaledObject's changes of count, for `upbeat explain`.
+  - apiGroups: [upbeat.sh]
+    resources: [scalingrecords]
+    verbs: [get, list, create, patch]
   - apiGroups: [upbeat.sh]
     resources: [scalingschedules]
     verbs: [list, watch]
@@ -54,7 +58,7 @@ rules:
   - apiGroups: [""]
     resources: [secrets, configmaps, serviceaccounts]
     verbs: [get]
-  # Events are also the record of changes that `upbeat explain` reads back.
+  # `upbeat explain` reads Events for the latest changes, and for why pods are refused.
   - apiGroups: [events.k8s.io]
     resources: [events]
     verbs: [create, patch, list]

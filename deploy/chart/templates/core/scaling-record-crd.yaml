@@ -1,0 +1,1 @@
+{{ include "upbeat.crd" (dict "root" . "path" "files/scalingrecords.upbeat.sh.yaml") }}
