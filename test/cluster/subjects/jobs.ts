@@ -31,6 +31,12 @@ export function jobs({ test, cluster, upbeat }: Staged) {
     expect((await upbeat.cli(["top", "-n", ns.name])).stdout).toMatch(
       /scaledjob\/batch +4 +0-100 .* 35 +10 each .* ok/,
     );
+    expect(await upbeat.cli(["check", "--cluster", "--strict", "-n", ns.name])).toMatchObject({
+      code: 0,
+      stdout: expect.stringMatching(
+        /set rollout.strategy: immediate.*\n +ScaledJob \S+\/batch: spec.rollout/,
+      ),
+    });
     const labels = { namespace: ns.name, scaledObject: "batch", type: "scaledjob" };
     expect(await upbeat.replica.metric("keda_scaler_metrics_value", labels)).toBe(35);
 
