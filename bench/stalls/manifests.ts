@@ -6,6 +6,7 @@ import { boundsAt } from "../../src/policy/schedule/bounds.ts";
 import { MAX_PAIRS } from "../../src/scalers/fields.ts";
 import { scalerOf } from "../../src/scalers/index.ts";
 import { MAX_LOCATION_LENGTH } from "../../src/scalers/metrics-api/format.ts";
+import { planScaledJob } from "../../src/spec/scaled-job.ts";
 import { planScaledObject } from "../../src/spec/scaled-object.ts";
 import {
   MAX_NAMESPACE_WINDOWS,
@@ -94,6 +95,14 @@ export const MANIFESTS: Record<string, Case> = {
     start: `${longList(59, MAX_CRON_LENGTH - 12)} * * * *`,
     end: `${longList(59, MAX_CRON_LENGTH - 12)} * 1-31 * *`,
   })),
+  "job: a template of the most items": () => {
+    const containers = [{ name: "work", env: times(50_000, (at) => ({ name: "A", [`v${at % 9}`]: "" })) }];
+    const spec = {
+      jobTargetRef: { template: { spec: { containers } } },
+      triggers: [{ type: "cron", metadata: CRON }],
+    };
+    return () => planScaledJob({ name: "batch", namespace: "shop", spec }).problems[0]?.message ?? "accepted";
+  },
   "cron: reading leap days": readingCrons,
   "schedule: the longest lists": () => () =>
     scheduleOf(0, `${longList(59, MAX_CRON_LENGTH - 12)} * * * *`, "1-59/2 * 1-31 * *").problems[0]

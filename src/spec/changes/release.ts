@@ -2,6 +2,7 @@
 // An object that is newly refused needs none here, since its error names the edit.
 
 import { INTENT_ANNOTATIONS, isOn } from "../intent.ts";
+import { usesModifiers } from "../modifiers.ts";
 import { targetOf } from "../scaled-object.ts";
 import { isTrue } from "../triggers.ts";
 import {
@@ -19,11 +20,12 @@ const WAS_FALSE = /^(0|f|F|false|False|FALSE)$/;
 const WATCHED_KINDS = ["Deployment", "StatefulSet", "Rollout"];
 const SQL = "postgresql|mysql";
 const STREAMS = "redis(-cluster|-sentinel)?-streams";
-const SQL_TEXT = /'[^']*'|"[^"]*"|`[^`]*`/g;
+const QUOTED = /'[^']*'|"[^"]*"|`[^`]*`/g;
 const SQL_WRITE =
   /\b(insert\s+into|delete\s+from|update\s+\S+\s+set|for\s+((no\s+key\s+)?update|(key\s+)?share)|create\s+temp\w*|nextval)\b|;\s*\w/i;
 
-const statementOf = ({ query = "" }: Metadata): string => query.replace(SQL_TEXT, "''");
+/** The query without its strings, in which any word may stand. */
+const statementOf = ({ query = "" }: Metadata): string => query.replace(QUOTED, "''");
 
 function hidesHeldWork(metadata: Metadata, type: string): boolean {
   const { protocol = "", host = "", excludeUnacknowledged, scaleOnInFlight, queueLengthStrategy } = metadata;
@@ -86,10 +88,27 @@ export const RELEASE_CHANGES: readonly Change[] = [
   {
     code: "changed",
     message:
-      "A partial result, such as one with a warning, late data or pods that do not answer, only raises the count; no edit is needed",
+      "A partial result, such as one with a warning, late data or pods that do not answer, only raises the count; mend a query that always draws a warning, and pods that stay unready",
     find: triggers(
       "prometheus|loki|aws-cloudwatch|metrics-api",
       (metadata, _, { type }) => type !== "metrics-api" || isTrue(metadata.aggregateFromKubeServiceEndpoints),
+    ),
+  },
+  {
+    code: "changed",
+    message:
+      "A division by 0 gives +Inf, which now wakes the workload and holds its count; put the divisor in clamp_min(…, 1)",
+    find: triggers("prometheus|loki", (metadata) =>
+      /\/(?!\s*(\d|clamp_min\b|\s))/.test(statementOf(metadata)),
+    ),
+  },
+  {
+    code: "changed",
+    message:
+      "A formula's triggers are now queried together, and share no query with other objects; expect more queries",
+    find: scaledObjects(
+      ["advanced", "scalingModifiers"],
+      (spec) => usesModifiers(spec) && spec.triggers.length > 1,
     ),
   },
   {

@@ -52,6 +52,7 @@ const schedule = (bounds) => ({
 });
 const flagged = (name, text) => scaled({}, { [`autoscaling.keda.sh/${name}`]: text });
 const sql = (query) => on("postgresql", { query });
+const FORMULA = { scalingModifiers: { formula: "1", target: "1" } };
 const SHARED = { authenticationRef: { kind: "ClusterTriggerAuthentication", name: "login" } };
 
 const report = (values, stored = true) =>
@@ -80,6 +81,16 @@ const CASES: [string, object, object][] = [
   ["own ports", on("metrics-api", { url: "http://upbeat.upbeat:8080/metrics" }), on("metrics-api")],
   ["An empty result holds", on("prometheus"), on("prometheus", { query: "sum(depth) or on() vector(0)" })],
   ["A partial result", on("metrics-api", { aggregateFromKubeServiceEndpoints: "true" }), on("metrics-api")],
+  [
+    "gives +Inf",
+    on("prometheus", { query: "sum(a) / sum(b)" }),
+    on("prometheus", { query: 'sum(a{path="/b"}) / 60' }),
+  ],
+  [
+    "queried together",
+    scaled({ advanced: FORMULA, triggers: [trigger("cron"), trigger("kafka")] }),
+    scaled({ advanced: FORMULA }),
+  ],
   ["secure port", on("prometheus", { query: "max(keda_scaler_active)" }), on("prometheus")],
   ["runs read-only", on("postgresql"), on("cron")],
   ["lagCount also counts", on("redis-streams", { lagCount: "5" }), on("redis-streams")],
@@ -112,7 +123,7 @@ const CASES: [string, object, object][] = [
   ],
   ["This wait also holds", scaled({ initialCooldownPeriod: 60 }), scaled()],
   ["Only failed queries", scaled({ fallback: { failureThreshold: 3, replicas: 2 } }), scaled()],
-  ["NaN or infinite", scaled({ advanced: { scalingModifiers: { formula: "1", target: "1" } } }), scaled()],
+  ["NaN or infinite", scaled({ advanced: FORMULA }), scaled()],
   ["KEDA pauses for text", flagged("paused-replicas", "-1"), flagged("paused-replicas", "1")],
   ["raised to its minimum", flagged("paused-scale-out", "true"), flagged("paused-scale-out", "false")],
   ["not by their raw values", job({ triggers: [trigger("cron"), trigger("kafka")] }), job()],
