@@ -1,13 +1,9 @@
 import { Command } from "commander";
-import { chooseBundle } from "../../dev/cluster/bundle.ts";
 import { Cluster } from "../../dev/cluster/cluster.ts";
 import { amount, count, progress } from "../../dev/machine/command-line.ts";
-import { isolate } from "../../dev/machine/isolation.ts";
-import { installTools } from "../../dev/machine/tools.ts";
 import { comparisonOf } from "../fleet/figures.ts";
-import { startKeda } from "../fleet/keda.ts";
 import { SUBJECTS } from "../fleet/settings.ts";
-import { startUpbeat, type Subject } from "../fleet/subject.ts";
+import { parseWithSubjects } from "../fleet/starters.ts";
 import { saveResults } from "../results.ts";
 import { SCRAPE_FIGURES, SCRAPE_GOALS, type ScrapeResults, type ScrapeSettings } from "./figures.ts";
 import { Queues } from "./queues.ts";
@@ -22,25 +18,11 @@ const command = new Command("npm run bench:scrape --")
   .option("--scrape <s>", "the scrape interval", count, 30)
   .option("--replicas <n>", "replicas of upbeat", count, 2)
   .option("--settle <s>", "the wait between the last HPA and the window", amount, 75)
-  .option("--window <s>", "how long requests are counted", count, 30)
-  .option("--keda-bin <folder>", "holds keda-operator, keda-adapter and keda-webhooks")
-  .option("--keda-config <folder>", "the config/ folder of the same KEDA release")
-  .option("--bin <file>", "a build of upbeat to run, in place of the sources")
-  .option("--out <file>", "where to save the figures", "bench/results/scrape.json")
-  .parse();
-const { kedaBin, kedaConfig, bin, out, ...settings } = command.opts<
-  ScrapeSettings & { kedaBin?: string; kedaConfig?: string; bin?: string; out: string }
->();
-
-const starters = new Map<"upbeat" | "keda", (cluster: Cluster) => Promise<Subject>>([
-  ["upbeat", async (cluster) => startUpbeat(cluster, await chooseBundle(bin), settings)],
-]);
-if (kedaBin && kedaConfig) {
-  await installTools();
-  isolate();
-  starters.set("keda", (cluster) => startKeda(cluster, { bin: kedaBin, config: kedaConfig }, false));
-} else if (kedaBin || kedaConfig)
-  command.error("error: running KEDA takes both --keda-bin and --keda-config");
+  .option("--window <s>", "how long requests are counted", count, 30);
+const { settings, out, starters } = await parseWithSubjects<ScrapeSettings>(command, {
+  out: "bench/results/scrape.json",
+  kedaCaches: false,
+});
 
 // One Prometheus serves both, so that they meet the same phases.
 const queues = await Queues.start(settings);
