@@ -8,6 +8,7 @@ import { exitIfStoppedEarly } from "./serve/signals.ts";
 import { tuneV8 } from "./serve/v8.ts";
 import type { CompareFlags } from "./compare/index.ts";
 import type { TopFlags } from "./top/index.ts";
+import { defineTune } from "./tune/command.ts";
 
 const ALL_NAMESPACES = "-A, --all-namespaces";
 
@@ -84,6 +85,14 @@ export function createProgram(): Command {
     withExamples(program.command("replay"), [
       "replay orders.yaml --prometheus http://localhost:9090 --from 7d",
       "replay orders.yaml --from 7d --set threshold=50 --startup 90s --html orders.html",
+    ]),
+  );
+
+  defineTune(
+    withExamples(program.command("tune"), [
+      "tune orders.yaml --prometheus http://localhost:9090 --startup 90s --html orders.html",
+      "tune orders.yaml --startup 90s --spend 120% --write",
+      "tune manifests/ --startup 90s",
     ]),
   );
 

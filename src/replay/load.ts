@@ -3,22 +3,22 @@
 import { parseQuantity } from "../model/quantity.ts";
 import type { ObjectAssessment, Reading } from "../model/reading.ts";
 import type { Hpa } from "../model/hpa.ts";
-import type { ScheduleFacts } from "../model/schedule.ts";
+import type { SchedulePlan } from "../model/schedule.ts";
 import { propose } from "../policy/hpa/step.ts";
 import { assessObject } from "../policy/object/assess.ts";
 import type { Track } from "./tracks.ts";
 import type { Scenario } from "./types.ts";
 
-const NO_SCHEDULES: ScheduleFacts = { selecting: [], invalid: new Set() };
+const NONE_INVALID: ReadonlySet<string> = new Set();
 
 /** Without a `workload`, it is the load alone, under no schedule. */
 export function assessed(
-  { plan, object, schedules: selecting }: Scenario,
+  { plan, object, }: Scenario,
   readings: readonly Reading[],
   now: number,
-  workload?: { replicas: number; hpa: Hpa | undefined },
+  workload?: { replicas: number; hpa: Hpa | undefined; schedules: readonly SchedulePlan[] },
 ): ObjectAssessment {
-  const schedules = workload && selecting.length > 0 ? { ...NO_SCHEDULES, selecting } : NO_SCHEDULES;
+  const schedules = { selecting: workload?.schedules ?? [], invalid: NONE_INVALID };
   return assessObject(
     {
       object,

@@ -9,7 +9,7 @@ import { splitApiVersion, type Kind, type Target } from "../model/workload.ts";
 import { longestPeriodMs, windowsOf } from "../policy/hpa/step.ts";
 import { decide } from "../policy/object/decide.ts";
 import { asksOf } from "../policy/object/demand.ts";
-import { asksForMore } from "../policy/object/early-step.ts";
+import { asksForMore, wantsEarlySteps } from "../policy/object/early-step.ts";
 import { isNews, NO_MEMORY, remember, type Fact, type ObjectMemory } from "../policy/object/memory.ts";
 import { serveMetric } from "../policy/object/serve.ts";
 import type { Running } from "../policy/object/state.ts";
@@ -17,6 +17,7 @@ import type { Write } from "../policy/object/writes.ts";
 import { readyAt } from "./course.ts";
 import { Feed } from "./feed.ts";
 import { HpaController } from "./hpa-controller.ts";
+import { liveWindows } from "./live-windows.ts";
 import { assessed, followsClock, resourceProposal, steadyAt } from "./load.ts";
 import { isQueried, tracksOf, type Track } from "./tracks.ts";
 import type { Change, Course, Scenario } from "./types.ts";
@@ -50,6 +51,7 @@ class Simulation implements Course {
   readonly #feeds: readonly Feed[];
   readonly #controller: HpaController;
   readonly #followsClock: boolean;
+  readonly #stepsEarly: boolean;
   readonly #kind: Kind;
   readonly #facts: Facts;
   #now: number;
@@ -59,6 +61,7 @@ class Simulation implements Course {
   #revisitAt = -Infinity;
   #idleFrom = Infinity;
   #boundsChangeAt = Infinity;
+  #live: ReturnType<typeof liveWindows> = { schedules: [], until: -Infinity };
   /** Whether the HPA read at its last sync, so that its next read is expected. */
   #isRead = false;
   #steady = { since: -Infinity, until: -Infinity };
@@ -72,6 +75,7 @@ class Simulation implements Course {
     this.#tracks = tracksOf(scenario);
     this.#feeds = this.#tracks.filter(isQueried).map((track) => new Feed(track, scenario));
     this.#controller = new HpaController(scenario);
+    this.#stepsEarly = wantsEarlySteps(scenario.object, settings.earlyByDefault);
     this.#followsClock = followsClock(scenario);
     this.#assessment = this.#assess();
     this.#replicas = this.initial =
@@ -125,10 +129,12 @@ class Simulation implements Course {
   }
 
   #assess(): ObjectAssessment {
+    if (this.#now >= this.#live.until) this.#live = liveWindows(this.#scenario.schedules, this.#now);
     const readings = this.#feeds.map(({ reading }) => reading);
     return assessed(this.#scenario, readings, this.#now, {
       replicas: this.#replicas,
       hpa: this.#controller.hpa,
+      schedules: this.#live.schedules,
     });
   }
 
@@ -161,7 +167,7 @@ class Simulation implements Course {
 
   /** Whether the next reading may bring a step, even if its activity is the same. */
   #isWaiting(): boolean {
-    return this.#idleFrom <= this.#now || asksForMore(this.#memory, this.#controller.hpa, this.#now);
+    return this.#idleFrom <= this.#now || (this.#stepsEarly && asksForMore(this.#memory, this.#controller.hpa, this.#now));
   }
 
   #visit(): void {
@@ -184,7 +190,7 @@ class Simulation implements Course {
       NO_STATUS,
     );
     this.#idleFrom = reasons?.count.idleFrom ?? Infinity;
-    this.#boundsChangeAt = assessment.scheduled?.bounds.changesAt ?? Infinity;
+    this.#boundsChangeAt = this.#live.until;
     this.#revisitAt = Math.min(nextVisit?.at ?? Infinity, this.#boundsChangeAt);
     for (const list of writes) for (const write of list) this.#carryOut(write);
   }
@@ -237,7 +243,10 @@ class Simulation implements Course {
   #scale(to: number, cause: Change["cause"]): void {
     this.changes.push({ at: this.#now, from: this.#replicas, to, cause });
     this.#remember({ kind: "count", replicas: (this.#replicas = to) });
-    this.#revisitAt = this.#now;
+    // After most steps of the HPA there is nothing to decide, and a visit costs as much as three syncs.
+    const { scaleInPaused, scaleOutPaused } = this.#scenario.object.intent;
+    const isRoutine = cause === "hpa" && this.#assessment.activity === "active" && !scaleInPaused && !scaleOutPaused;
+    if (!isRoutine || this.#isWaiting()) this.#revisitAt = this.#now;
   }
 
   /**

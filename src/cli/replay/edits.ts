@@ -2,6 +2,7 @@ import { parse } from "yaml";
 import type { Path } from "../../model/problem.ts";
 import { scaledObjectSpec } from "../../model/schemas/scaled-object.ts";
 import { quoted } from "../../model/text.ts";
+import { withValue } from "../../replay/edit.ts";
 import { findScaler } from "../../scalers/index.ts";
 import { textAt, valueAt, type Mapping } from "../check/manifest.ts";
 
@@ -24,18 +25,6 @@ function pathOf(field: string, manifest: Mapping): Path {
   if (takers.length > 1)
     throw new Error(`several triggers take it; write triggers[${takers[0]}].metadata.${first}`);
   return takers[0] === undefined ? ["spec", first] : ["spec", "triggers", takers[0], "metadata", first];
-}
-
-export function withValue(parent: unknown, [key, ...rest]: Path, value: unknown): unknown {
-  if (key === undefined) return value;
-  if (typeof key === "string") {
-    if (Array.isArray(parent)) throw new Error(`a list has no ${key}; name an item, as with [0]`);
-    return { ...(parent as Mapping), [key]: withValue(valueAt(parent, key), rest, value) };
-  }
-  const list: unknown[] = Array.isArray(parent) ? parent : [];
-  if (key > list.length) throw new Error(`the list has no item ${key}; its items count from 0`);
-  const item = withValue(list[key], rest, value);
-  return item === null ? list.toSpliced(key, 1) : list.toSpliced(key, 1, item);
 }
 
 /** A copy of a valid manifest with one `FIELD=VALUE` applied. The value `null` removes a field. */

@@ -6,16 +6,16 @@ import { printJson } from "../terminal.ts";
 import { assumedCapacity, capacitiesOf } from "./capacity.ts";
 import type { ReplayFlags } from "./command.ts";
 import { fetchCases, type Case } from "./history.ts";
-import { jsonOf, type Report, type Run } from "./report.ts";
-import { readSubject, withEdits, type Subject } from "./subject.ts";
+import { contentOf, jsonOf, type Report, type Run } from "./report.ts";
+import { readSource, subjectIn, withEdits, type Subject } from "./subject.ts";
 import { formatReport } from "./text.ts";
 
 async function subjectsOf(file: string, other: string | undefined, flags: ReplayFlags): Promise<Subject[]> {
   if (other !== undefined && flags.set)
     throw new Error("compare with either a second file or --set, not both");
-  const first = await readSubject(file, flags.name);
+  const first = subjectIn(await readSource(file), flags.name);
   if (flags.set) return [first, withEdits(first, flags.set)];
-  return other === undefined ? [first] : [first, await readSubject(other, flags.name, first)];
+  return other === undefined ? [first] : [first, subjectIn(await readSource(other), flags.name, first)];
 }
 
 async function replayFiles(file: string, other: string | undefined, flags: ReplayFlags): Promise<Report> {
@@ -41,6 +41,6 @@ export async function runReplay(file: string, other: string | undefined, flags: 
   if (flags.output === "json") printJson(jsonOf(report));
   else console.log(formatReport(report, process.stdout.columns));
   if (flags.html === undefined) return;
-  await writeFile(flags.html, (await import("./page.ts")).pageOf(report));
+  await writeFile(flags.html, (await import("./page.ts")).pageOf(contentOf(report)));
   console.error(`Wrote ${flags.html}`);
 }

@@ -20,7 +20,28 @@ export interface Report {
   notes: string[];
 }
 
-const amount = (value: number): string => `${Number(value.toFixed(Math.abs(value) < 10 ? 3 : 1))}`;
+/** What `--html` shows. */
+export interface PageContent {
+  title: string;
+  summary?: string;
+  table: string[][];
+  notes: string[];
+  span: Span;
+  loads: Line[];
+  counts: Line[];
+  needed: Series;
+  curves?: Curve[];
+  diff?: string | undefined;
+}
+
+/** Replica-hours and replica-hours short at several thresholds, of which one is `marked` as the one that is meant. */
+export interface Curve {
+  label: string;
+  points: [cost: number, short: number][];
+  marked: number;
+}
+
+export const amount = (value: number): string => `${Number(value.toFixed(Math.abs(value) < 10 ? 3 : 1))}`;
 
 const FIGURES: [name: string, of: (run: Run) => number, spell: (value: number) => string][] = [
   ["Replica-hours", (run) => run.replicaHours, amount],
@@ -65,6 +86,21 @@ export function peaksOf(values: Series, parts: number): number[] {
       .subarray(first, end)
       .reduce((peak, value) => (value > peak || Number.isNaN(peak) ? value : peak), NaN);
   });
+}
+
+export function contentOf(report: Report): PageContent {
+  const { span, runs, notes } = report;
+  const counts = runs.map(({ label, counts: values }) => ({ label, values }));
+  const { needed } = runs[0] as Run;
+  return {
+    title: titleOf(report),
+    table: tableOf(report),
+    notes,
+    span,
+    loads: loadsOf(report),
+    counts,
+    needed,
+  };
 }
 
 export function jsonOf({ span, runs, notes }: Report): object {

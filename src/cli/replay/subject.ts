@@ -1,6 +1,7 @@
 import type { Plan } from "../../model/plan.ts";
 import { isFullyPaused, type ScaledObject } from "../../model/scaled-object.ts";
 import type { SchedulePlan } from "../../model/schedule.ts";
+import type { ScaledObjectSpec } from "../../model/schemas/scaled-object.ts";
 import { quoted } from "../../model/text.ts";
 import { toScaledObject } from "../../objects/scaled-object.ts";
 import { selects } from "../../policy/schedule/selector.ts";
@@ -19,12 +20,21 @@ export interface Subject {
   label: string;
   manifest: Manifest;
   object: ScaledObject;
+  spec: ScaledObjectSpec;
   plan: Plan;
   /** Those that came with it, whether they select it or not. A namespace that is not named is "". */
   schedules: readonly GivenSchedule[];
 }
 
-type GivenSchedule = NonNullable<Judged["schedule"]>;
+type GivenSchedule = NonNullable<Judged["schedule"]> & { manifest: Manifest };
+
+/** A file that has no error of syntax. */
+export interface Source {
+  file: string;
+  text: string;
+  manifests: Manifest[];
+  problems: LocatedProblem[];
+}
 
 function refuseErrors(label: string, problems: readonly LocatedProblem[]): void {
   const errors = problems.filter(({ severity }) => severity === "error").slice(0, 5);
@@ -34,7 +44,7 @@ function refuseErrors(label: string, problems: readonly LocatedProblem[]): void 
   if (errors.length > 0) throw new Error(`${label}: ${texts.join(". ")}`);
 }
 
-function subjectOf(label: string, manifest: Manifest, schedules: Subject["schedules"]): Subject {
+export function subjectOf(label: string, manifest: Manifest, schedules: Subject["schedules"]): Subject {
   const judged = judge(manifest, textAt(manifest.value, "metadata", "namespace") ?? "default");
   if (judged) refuseErrors(label, problemsOf(judged));
   if (!judged?.object || !judged.plan)
@@ -48,14 +58,14 @@ function subjectOf(label: string, manifest: Manifest, schedules: Subject["schedu
     throw new Error(
       `${label}: it is paused, so no load would move it; remove ${object.intent.pausedBy.join(" and ")}`,
     );
-  return { label, manifest, object, plan: judged.plan, schedules };
+  return { label, manifest, object, spec, plan: judged.plan, schedules };
 }
 
-function schedulesIn(file: string, manifests: readonly Manifest[]): GivenSchedule[] {
+export function schedulesIn(file: string, manifests: readonly Manifest[]): GivenSchedule[] {
   return manifests.flatMap((manifest) => {
     const judged = judgeSchedule(manifest, textAt(manifest.value, "metadata", "namespace") ?? "");
     if (judged) refuseErrors(file, problemsOf(judged));
-    return judged?.schedule ?? [];
+    return judged?.schedule ? { ...judged.schedule, manifest } : [];
   });
 }
 
@@ -67,8 +77,7 @@ export function schedulesSelecting({ manifest, object, schedules }: Subject): Sc
     .flatMap(({ plan }) => (selects(plan.selector, object.labels) ? plan : []));
 }
 
-/** A file of schedules alone gives the `first` subject under them. */
-export async function readSubject(file: string, name: string | undefined, first?: Subject): Promise<Subject> {
+export async function readSource(file: string): Promise<Source> {
   const text = await readText(file, undefined).catch((error: NodeJS.ErrnoException) => {
     if (error.code === "EISDIR") throw new Error(`${file} is a folder; name the manifest in it`);
     throw new Error(`${file}: ${explainUnreadable(error)}`);
@@ -76,6 +85,15 @@ export async function readSubject(file: string, name: string | undefined, first?
   const problems: LocatedProblem[] = [];
   const manifests = [...readManifests(file, text, problems)];
   refuseErrors(file, problems);
+  return { file, text, manifests, problems };
+}
+
+/** A file of schedules alone gives the `first` subject under them. */
+export function subjectIn(
+  { file, manifests, problems }: Source,
+  name: string | undefined,
+  first?: Subject,
+): Subject {
   const nameOf = ({ value }: Manifest): string => textAt(value, "metadata", "name") ?? "";
   const ofKind = (kind: string): Manifest[] =>
     manifests.filter((one) => one.value.kind === kind && (name === undefined || nameOf(one) === name));

@@ -34,18 +34,19 @@ function chart(title: string, values: Series, width: number, top?: number): stri
   return [cut(plain(title), width + MARGIN), ...rows].join("\n");
 }
 
-function table(report: Report): string {
-  const rows = tableOf(report)
-    .slice(report.runs.length > 1 ? 0 : 1)
-    .map((row) => row.map((cell) => cut(plain(cell), 32)));
+export function formatTable(table: readonly string[][], widest = 32): string {
+  const rows = table.map((row) => row.map((cell) => cut(plain(cell), widest)));
   const widthOf = (column: number): number => Math.max(...rows.map((row) => row[column]?.length ?? 0));
   return rows
     .map((row) =>
       row.map((cell, column) => (column ? cell.padStart(widthOf(column)) : cell.padEnd(widthOf(column)))),
     )
-    .map((cells) => `  ${cells.join("   ")}`)
+    .map((cells) => `  ${cells.join("   ")}`.trimEnd())
     .join("\n");
 }
+
+export const formatNotes = (notes: readonly string[]): string =>
+  notes.map((note) => `${paint("yellow", "note")}: ${plain(note)}`).join("\n");
 
 export function formatReport(report: Report, columns: number | undefined): string {
   const { span, runs, notes } = report;
@@ -58,8 +59,8 @@ export function formatReport(report: Report, columns: number | undefined): strin
     ),
     `${" ".repeat(MARGIN)}${isoOf(span.from)}${isoOf(span.to).padStart(width - isoOf(span.from).length)}`,
   ];
-  const warnings = notes.map((note) => `${paint("yellow", "note")}: ${plain(note)}`);
-  return [paint("bold", plain(titleOf(report))), charts.join("\n"), table(report), warnings.join("\n")]
+  const table = formatTable(tableOf(report).slice(runs.length > 1 ? 0 : 1));
+  return [paint("bold", plain(titleOf(report))), charts.join("\n"), table, formatNotes(notes)]
     .filter(Boolean)
     .join("\n\n");
 }

@@ -10,12 +10,12 @@ import { edited } from "../../../src/cli/replay/edits.ts";
 import { windowLeftToStep } from "../../../src/cli/replay/implicit-window.ts";
 import { parseDuration, parseTime, spellDuration } from "../../../src/cli/replay/times.ts";
 import { listen } from "../../support/http-source.ts";
+import { history, START } from "./history.ts";
 
 const folder = mkdtempSync(join(tmpdir(), "upbeat-replay-"));
 afterAll(() => rmSync(folder, { recursive: true }));
 afterEach(() => vi.restoreAllMocks());
 
-const START = Date.parse("2024-01-01T00:00:00Z") / 1000;
 const REDIS = { type: "redis", metadata: { address: "redis:6379", listName: "jobs", listLength: "5" } };
 
 const trigger = (metadata = {}) => ({
@@ -30,18 +30,6 @@ function saved(...documents: object[]) {
   const text = documents.map((document) => stringify(document)).join("---\n");
   writeFileSync(file, `\ufeff${text.replaceAll("\n", "\r\n")}`);
   return file;
-}
-
-/** Each function gives one series: its value at a second since the start, if it has one. */
-function history(...series: ((second: number) => number | undefined)[]) {
-  return listen(({ url }) => {
-    const [start, end, step] = ["start", "end", "step"].map((name) => Number(url.searchParams.get(name)));
-    const times = Array.from({ length: (end! - start!) / step! + 1 }, (_, index) => start! + index * step!);
-    const result = series.map((valueAt) => ({
-      values: times.map((time) => [time, valueAt(time - START)?.toString()]).filter(([, value]) => value),
-    }));
-    return { status: "success", data: { resultType: "matrix", result } };
-  });
 }
 
 async function run(...args: string[]) {

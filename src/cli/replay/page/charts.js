@@ -44,6 +44,38 @@ function draw(title, height, lines) {
   charts.push(new uPlot(options, [times, ...lines.map(({ values }) => values)], main));
 }
 
+/** A curve's large point is the choice itself, and its small ones are other thresholds. */
+function drawCurves(curves) {
+  add(main, "h2", "Shortage against cost, as each choice's threshold changes");
+  const columns = (points) => {
+    const rising = [...new Map(points)].sort(([a], [b]) => a - b);
+    return [rising.map(([cost]) => cost), rising.map(([, short]) => short)];
+  };
+  const value = (_, amount) => (amount === null ? "--" : Number(amount.toPrecision(4)));
+  const lines = curves
+    .map(({ label, points, marked }, index) => {
+      const stroke = COLOURS[index % COLOURS.length];
+      const dot = { show: true, size: 13, fill: stroke };
+      return [
+        {
+          data: columns(points),
+          look: { label, stroke, value, spanGaps: true, points: { show: true, size: 5, fill: stroke } },
+        },
+        { data: columns([points[marked]]), look: { label, stroke, class: "mark", points: dot } },
+      ];
+    })
+    .flat();
+  const options = {
+    width: main.clientWidth,
+    height: 300,
+    cursor: { drag: { x: true, y: true } },
+    scales: { x: { time: false }, y: { range: (_, least, most) => [0, most * 1.05 || 1] } },
+    axes: [{ label: "replica-hours" }, { label: "replica-hours short", size: 50 }],
+    series: [{ label: "replica-hours", value }, ...lines.map(({ look }) => look)],
+  };
+  charts.push(new uPlot(options, uPlot.join(lines.map(({ data }) => data)), main));
+}
+
 const styled = (lines, lookOf) =>
   lines.map((line, index) => ({ ...line, look: lookOf(COLOURS[index % COLOURS.length]) }));
 
@@ -54,6 +86,11 @@ replay.table.forEach((cells, index) => {
 });
 for (const note of replay.notes) add(document.querySelector("ul"), "li", note);
 
+document.getElementById("summary").textContent = replay.summary ?? "";
+for (const line of replay.diff?.split("\n") ?? [])
+  add(document.querySelector("pre"), "div", line).className = { "+": "added", "-": "removed" }[line[0]] ?? "";
+
+if (replay.curves) drawCurves(replay.curves);
 // Each query has its own unit, and so its own chart.
 for (const load of styled(replay.loads, () => ({ stroke: "#59636e", fill: "#59636e22" })))
   draw("Load", 170, [load]);
