@@ -12,6 +12,7 @@ import { MAX_ALIASES } from "../../src/cli/check/documents.ts";
 import * as inputs from "../../src/cli/check/inputs.ts";
 import * as yaml from "../../src/cli/check/syntax.ts";
 import { MAX_SAMPLES } from "../../src/cli/replay/fetch.ts";
+import { MAX_CHECKED_HOLES } from "../../src/cli/replay/holes.ts";
 import { MAX_CREDENTIALS_LENGTH } from "../../src/credentials/allowance.ts";
 import { MAX_EXPANDED_LENGTH, MAX_VARIABLE_LOOKUPS } from "../../src/credentials/environment.ts";
 import * as changeEvents from "../../src/controller/change-events.ts";
@@ -222,5 +223,10 @@ export const LIMITS: readonly (readonly string[])[] = [
     "The rest of the file is refused",
   ],
   ["Files in a folder for `upbeat check`", count(inputs.MAX_FILES), "The folder is refused"],
+  [
+    "Holes in a history whose cause `upbeat replay` checks",
+    count(MAX_CHECKED_HOLES),
+    "The shorter ones hold the count",
+  ],
   ["Samples of one query for `upbeat replay`", count(MAX_SAMPLES), "The range is refused"],
 ];

@@ -4,7 +4,7 @@ import { labelOf, type Plan, type TriggerPlan } from "../model/plan.ts";
 import type { SchedulePlan } from "../model/schedule.ts";
 import { boundsAt } from "../policy/schedule/bounds.ts";
 import { gapIsZero } from "./tracks.ts";
-import type { Scenario, Series } from "./types.ts";
+import { DOUBT, type Scenario, type Series } from "./types.ts";
 
 const PER_POD = /\bavg\s*(\(|by\b|without\b)|kube_\w*(replicas|pod)|\bup\b/;
 const LATENCY = /latency|histogram_quantile|response_time|_seconds_(sum|max)\b[^]*\/|quantile\s*=/i;
@@ -35,13 +35,44 @@ function dependence({ metricType, description }: TriggerPlan, query: string, pla
   return BACKLOG.test(query) ? "looks like a backlog, which more pods would have drained sooner" : undefined;
 }
 
-function gapsIn(series: Series, trigger: TriggerPlan, { settings }: Scenario): string | undefined {
-  const share = series.reduce((count, value) => count + Number(Number.isNaN(value)), 0) / series.length;
-  if (share === 0) return undefined;
-  const meaning = gapIsZero(trigger, settings)
-    ? "That counts as 0, as an empty result does in a cluster. If Prometheus was down then, use --gaps outage."
-    : "That counts as a failing query, which holds the count or starts the fallback.";
-  return `has no data for ${Number((share * 100).toPrecision(2))}% of the time. ${meaning}`;
+const HELD = "Such a value may raise the count but never lowers it, as in a cluster.";
+
+/** What is missing from a trigger's history, or in doubt, and what the replay makes of that. */
+function flawsIn(series: Series, trigger: TriggerPlan, { settings, doubts }: Scenario): string[] {
+  const marks = doubts?.get(trigger.index);
+  const during = (holds: (index: number) => boolean, what: string, meaning: string): string[] => {
+    const share = series.reduce((count, _, index) => count + Number(holds(index)), 0) / series.length;
+    return share > 0 ? [`${what} for ${Number((share * 100).toPrecision(2))}% of the time. ${meaning}`] : [];
+  };
+  const isGap = (index: number): boolean => Number.isNaN(series[index]);
+  const marked =
+    (doubt: number) =>
+    (index: number): boolean =>
+      marks?.[index] === doubt;
+  const partial = during(marked(DOUBT.partial), "has answers with warnings, or marked as partial,", HELD);
+  if (!gapIsZero(trigger, settings))
+    return [
+      ...during(
+        isGap,
+        "has no data",
+        "That counts as a failing query, which holds the count or starts the fallback.",
+      ),
+      ...partial,
+    ];
+  return [
+    ...during(
+      (index) => isGap(index) && !marks?.[index],
+      "has no data",
+      "That counts as 0, as it would in a cluster. If Prometheus was down then, use --gaps outage.",
+    ),
+    ...during(
+      marked(DOUBT.blind),
+      "has no data, and no sign that its series were being collected,",
+      "That holds the count, as in a cluster. If it means 0, use --gaps empty.",
+    ),
+    ...during(marked(DOUBT.infinite), "is +Inf", HELD),
+    ...partial,
+  ];
 }
 
 export function doubtsOf(scenario: Scenario, queries: ReadonlyMap<number, string>): string[] {
@@ -56,8 +87,8 @@ export function doubtsOf(scenario: Scenario, queries: ReadonlyMap<number, string
     const fixed =
       cause &&
       `${cause}. Its history stays as it was recorded, so trust the replay only near the counts that really ran.`;
-    return [gapsIn(values, trigger, scenario), fixed].flatMap((text) =>
-      text ? `${labelOf(trigger)} ${text}` : [],
+    return [...flawsIn(values, trigger, scenario), ...(fixed ? [fixed] : [])].map(
+      (text) => `${labelOf(trigger)} ${text}`,
     );
   });
 }

@@ -13,7 +13,7 @@ const NONE_INVALID: ReadonlySet<string> = new Set();
 
 /** Without a `workload`, it is the load alone, under no schedule. */
 export function assessed(
-  { plan, object, }: Scenario,
+  { plan, object }: Scenario,
   readings: readonly Reading[],
   now: number,
   workload?: { replicas: number; hpa: Hpa | undefined; schedules: readonly SchedulePlan[] },

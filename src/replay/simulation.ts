@@ -167,7 +167,10 @@ class Simulation implements Course {
 
   /** Whether the next reading may bring a step, even if its activity is the same. */
   #isWaiting(): boolean {
-    return this.#idleFrom <= this.#now || (this.#stepsEarly && asksForMore(this.#memory, this.#controller.hpa, this.#now));
+    return (
+      this.#idleFrom <= this.#now ||
+      (this.#stepsEarly && asksForMore(this.#memory, this.#controller.hpa, this.#now))
+    );
   }
 
   #visit(): void {
@@ -245,7 +248,8 @@ class Simulation implements Course {
     this.#remember({ kind: "count", replicas: (this.#replicas = to) });
     // After most steps of the HPA there is nothing to decide, and a visit costs as much as three syncs.
     const { scaleInPaused, scaleOutPaused } = this.#scenario.object.intent;
-    const isRoutine = cause === "hpa" && this.#assessment.activity === "active" && !scaleInPaused && !scaleOutPaused;
+    const isRoutine =
+      cause === "hpa" && this.#assessment.activity === "active" && !scaleInPaused && !scaleOutPaused;
     if (!isRoutine || this.#isWaiting()) this.#revisitAt = this.#now;
   }
 

@@ -3,7 +3,7 @@ import { NO_LOG, type Reading } from "../model/reading.ts";
 import type { Sample } from "../model/result.ts";
 import { windowAt, type WindowState } from "../lang/cron/window.ts";
 import type { CronConfig } from "../scalers/cron.ts";
-import type { Scenario, Series, Settings, Span } from "./types.ts";
+import { DOUBT, type Scenario, type Series, type Settings, type Span } from "./types.ts";
 
 /** What one trigger would have answered. It is asked for times that never go back. */
 export interface Track {
@@ -18,12 +18,13 @@ export interface Track {
 export function gapIsZero({ type, config }: TriggerPlan, { gaps }: Settings): boolean {
   const mayBeEmpty = type === "prometheus" || type === "loki";
   return (
-    gaps === "empty" && mayBeEmpty && (config as { ignoreNullValues?: boolean }).ignoreNullValues !== false
+    gaps !== "outage" && mayBeEmpty && (config as { ignoreNullValues?: boolean }).ignoreNullValues !== false
   );
 }
 
 function recorded(
   series: Series,
+  doubts: Series | undefined,
   { from, stepMs }: Span,
   gap: Sample | undefined,
 ): Omit<Track, "plan" | "metrics"> {
@@ -31,13 +32,25 @@ function recorded(
   let end = 0;
   return {
     sampleAt(now) {
-      const value = series[indexAt(now)] ?? NaN;
-      return Number.isNaN(value) ? gap : { values: [value] };
+      const index = indexAt(now);
+      const [value = NaN, doubt] = [series[index], doubts?.[index]];
+      const sample = Number.isNaN(value) ? gap : { values: [value] };
+      if (!sample || !doubt) return sample;
+      return {
+        ...sample,
+        lowerBound: "the history is in doubt",
+        ...(doubt === DOUBT.infinite && { active: true }),
+      };
     },
     steadyUntil(now) {
       const index = indexAt(now);
       end = Math.max(end, index + 1);
-      while (end < series.length && Object.is(series[end], series[index])) end++;
+      while (
+        end < series.length &&
+        Object.is(series[end], series[index]) &&
+        doubts?.[end] === doubts?.[index]
+      )
+        end++;
       return from + end * stepMs;
     },
   };
@@ -57,14 +70,14 @@ function scheduled({ start, end, desiredReplicas }: CronConfig): Omit<Track, "pl
 }
 
 /** Of the triggers that have a history, cpu and memory among them. */
-export function tracksOf({ plan: { triggers }, series, span, settings }: Scenario): Track[] {
+export function tracksOf({ plan: { triggers }, series, doubts, span, settings }: Scenario): Track[] {
   return triggers.flatMap((plan) => {
     const { index, description } = plan;
     const { name, target } =
       description.kind === "external" ? description.metric : { name: plan.type, target: 1 };
     const values = series.get(index);
     const answers = values
-      ? recorded(values, span, gapIsZero(plan, settings) ? { values: [0] } : undefined)
+      ? recorded(values, doubts?.get(index), span, gapIsZero(plan, settings) ? { values: [0] } : undefined)
       : plan.type === "cron" && scheduled(plan.config as CronConfig);
     return answers ? { plan, metrics: [{ name: `s${index}-${name}`, target }], ...answers } : [];
   });

@@ -12,6 +12,9 @@ export interface Span {
 /** One value for each time of a span; NaN where there is none. */
 export type Series = Float64Array;
 
+/** Why a sample is only a lower bound, which may raise a count and never lowers one. */
+export const DOUBT = { partial: 1, blind: 2, infinite: 3 } as const;
+
 export interface Settings {
   hpaPeriodMs: number;
   /** The HPA controller's scale-down window, for an object that names none. */
@@ -19,8 +22,8 @@ export interface Settings {
   /** How long a new pod takes to be of use. */
   startupMs: number;
   earlyByDefault: boolean;
-  /** Whether a gap is an empty result, which `ignoreNullValues` may count as 0, or a query that failed. */
-  gaps: "empty" | "outage";
+  /** A gap is an empty result or, with `outage`, a query that failed. With `checked`, the blind ones are among the doubts. */
+  gaps: "checked" | "empty" | "outage";
   /** The count at the start; otherwise what the first readings ask for. */
   replicas?: number | undefined;
 }
@@ -33,6 +36,8 @@ export interface Scenario {
   span: Span;
   /** By the trigger's index. A trigger without one is left out, unless it is a cron. */
   series: ReadonlyMap<number, Series>;
+  /** For a trigger that has any, one of `DOUBT` or 0 at each time. */
+  doubts?: ReadonlyMap<number, Series>;
   settings: Settings;
 }
 

@@ -77,7 +77,7 @@ export function parsePrometheusRange(body: string): { points: [number, number][]
       bad("the query gives no numbers; take one from it, as with histogram_count(…)");
     return values.map((pair: unknown[]): [number, number] => {
       const value = numberIn(pair);
-      return [Number(pair[0]), Number.isFinite(value) ? value : NaN];
+      return [Number(pair[0]), value];
     });
   });
   return { points, partial };

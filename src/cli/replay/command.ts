@@ -13,7 +13,7 @@ export interface HistoryFlags {
   query?: string[];
   startup: number;
   replicas?: number;
-  gaps: "empty" | "outage";
+  gaps: "checked" | "empty" | "outage";
   earlyScaleUp: "on" | "off";
   hpaPeriod: number;
   downscaleWindow: number;
@@ -86,7 +86,8 @@ export function withHistoryFlags(command: Command, from: string): Command {
     .addOption(
       choice(
         "--gaps <meaning>",
-        "what a time without data was: an empty result, or an outage",
+        "what a time without data was: as a check of the scraped targets shows, a 0, or a failing query",
+        "checked",
         "empty",
         "outage",
       ),

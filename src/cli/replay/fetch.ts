@@ -2,7 +2,7 @@ import pLimit from "p-limit";
 import { quoted } from "../../model/text.ts";
 import { SourceError } from "../../net/errors.ts";
 import { Network } from "../../net/network.ts";
-import { sampleCount, type Series, type Span } from "../../replay/types.ts";
+import { DOUBT, sampleCount, type Series, type Span } from "../../replay/types.ts";
 import { HttpEndpoint } from "../../scalers/http.ts";
 import { parsePrometheusRange, prometheusErrorText } from "../../scalers/prometheus-reply.ts";
 import { queryCall, type PrometheusQuery } from "../../scalers/prometheus.ts";
@@ -12,43 +12,60 @@ import { isoOf } from "./times.ts";
 export const MAX_SAMPLES = 2_200_000;
 /** Prometheus refuses over 11,000. Half of that keeps a piece well within its limit on samples in memory too. */
 export const POINTS_PER_PIECE = 5000;
-const PIECES_AT_ONCE = 3;
+export const AT_ONCE = 3;
 /** Prometheus's own limit on a query. */
-const TIMEOUT_MS = 120_000;
+export const TIMEOUT_MS = 120_000;
 const MANY_SERIES = "it gives several series at once; reduce them to one, as with sum(…)";
 
 export interface History {
   series: Series;
-  /** Whether the server said that an answer was incomplete. */
-  partial: boolean;
+  /** At each time, one of `DOUBT`, or 0. */
+  doubts: Series;
 }
 
-async function ask(query: PrometheusQuery, piece: Span, network: Network): Promise<string> {
-  const range = { start: `${piece.from / 1000}`, end: `${piece.to / 1000}`, step: `${piece.stepMs / 1000}` };
-  const call = queryCall(
-    { ...query, queryParameters: { ...query.queryParameters, ...range } },
-    "query_range",
-  );
+export async function send(
+  query: PrometheusQuery,
+  call: ReturnType<typeof queryCall>,
+  network: Network,
+  signal: AbortSignal,
+): Promise<string> {
   const endpoint = new HttpEndpoint(
     { ...call, headers: query.customHeaders, errorText: prometheusErrorText },
     { unsafeSsl: query.unsafeSsl },
     { parameters: {}, environment: {} },
     network,
   );
-  return (await endpoint.send(AbortSignal.timeout(TIMEOUT_MS))).body;
+  return (await endpoint.send(signal)).body;
+}
+
+function ask(query: PrometheusQuery, piece: Span, network: Network): Promise<string> {
+  const range = { start: `${piece.from / 1000}`, end: `${piece.to / 1000}`, step: `${piece.stepMs / 1000}` };
+  const call = queryCall(
+    { ...query, queryParameters: { ...query.queryParameters, ...range } },
+    "query_range",
+  );
+  return send(query, call, network, AbortSignal.timeout(TIMEOUT_MS));
 }
 
 // A series that ends as another begins, as when a pod is replaced, is one series to an instant query.
 function fill(history: History, body: string, { from, stepMs }: Span, piece: Span): void {
   const { points, partial } = parsePrometheusRange(body);
   const seen = new Set<number>();
-  history.partial ||= partial;
+  // A warning does not say which points it concerns.
+  if (partial)
+    history.doubts.fill(
+      DOUBT.partial,
+      (piece.from - from) / stepMs,
+      Math.floor((piece.to - from) / stepMs) + 1,
+    );
   for (const [seconds, value] of points) {
     const index = Math.round((seconds * 1000 - from) / stepMs);
     const at = from + index * stepMs;
     if (seen.has(index)) throw new Error(MANY_SERIES);
     seen.add(index);
-    if (at >= piece.from && at <= piece.to && Number.isFinite(value)) history.series[index] = value;
+    if (at < piece.from || at > piece.to) continue;
+    if (value === Infinity) history.doubts[index] = DOUBT.infinite;
+    else history.series[index] = value;
   }
 }
 
@@ -69,7 +86,7 @@ export async function fetchHistories(
   report: (done: number, total: number) => void,
 ): Promise<Map<PrometheusQuery, History>> {
   const network = new Network({ allowedSources: [], caDirectories: [] });
-  const limit = pLimit(PIECES_AT_ONCE);
+  const limit = pLimit(AT_ONCE);
   const { stepMs } = span;
   const pieces = Array.from({ length: Math.ceil(sampleCount(span) / POINTS_PER_PIECE) }, (_, index): Span => {
     const from = span.from + index * POINTS_PER_PIECE * stepMs;
@@ -78,7 +95,10 @@ export async function fetchHistories(
   const started = new Map<string, Promise<History>>();
   let done = 0;
   const fetchOne = async (query: PrometheusQuery): Promise<History> => {
-    const history = { series: new Float64Array(sampleCount(span)).fill(NaN), partial: false };
+    const history = {
+      series: new Float64Array(sampleCount(span)).fill(NaN),
+      doubts: new Float64Array(sampleCount(span)),
+    };
     const fetchPiece = async (piece: Span): Promise<void> => {
       fill(history, await ask(query, piece, network), span, piece);
       report(++done, started.size * pieces.length);

@@ -1,8 +1,18 @@
+import type { TriggerPlan } from "../../model/plan.ts";
 import { doubtsOf, idleSchedule, obstacleTo } from "../../replay/doubts.ts";
-import { sampleCount, type Scenario, type Settings, type Span } from "../../replay/types.ts";
+import { gapIsZero } from "../../replay/tracks.ts";
+import {
+  DOUBT,
+  sampleCount,
+  type Scenario,
+  type Series,
+  type Settings,
+  type Span,
+} from "../../replay/types.ts";
 import type { PrometheusQuery } from "../../scalers/prometheus.ts";
 import type { HistoryFlags } from "./command.ts";
 import { fetchHistories, MAX_SAMPLES, type History } from "./fetch.ts";
+import { blindHoles } from "./holes.ts";
 import { queriesOf } from "./queries.ts";
 import type { Line } from "./report.ts";
 import { schedulesSelecting, type Subject } from "./subject.ts";
@@ -52,6 +62,12 @@ function settingsOf(flags: HistoryFlags): Settings {
   };
 }
 
+/** What the manifest or the caller says of an empty result wins. */
+function needsWitnesses(trigger: TriggerPlan, settings: Settings): boolean {
+  const { ignoreNullValues } = trigger.config as { ignoreNullValues?: boolean };
+  return settings.gaps === "checked" && gapIsZero(trigger, settings) && ignoreNullValues === undefined;
+}
+
 const textsOf = (queries: ReadonlyMap<number, PrometheusQuery>): Map<number, string> =>
   new Map([...queries].map(([index, { query }]) => [index, query]));
 
@@ -79,22 +95,36 @@ export async function fetchCases(subjects: readonly Subject[], flags: HistoryFla
   );
   const skipped = firsts.length > 0 ? Math.min(...firsts) : 0;
   const span = { ...asked, from: asked.from + skipped * asked.stepMs };
-  const notes = [
-    skipped > 0 && `There is no data before ${isoOf(span.from)}, so the replay starts then.`,
-    [...histories.values()].some(({ partial }) => partial) &&
-      "Prometheus gave warnings, or said that its answer is incomplete.",
-  ].filter((note) => note !== false);
+  const notes =
+    skipped > 0 ? [`There is no data before ${isoOf(span.from)}, so the replay starts then.`] : [];
+  const settings = settingsOf(flags);
 
-  return cases.map(({ subject, queries }) => {
+  const caseOf = async ({ subject, queries }: (typeof cases)[number]): Promise<Case> => {
     const { object, plan } = subject;
-    const schedules = schedulesSelecting(subject);
-    const seriesOf = (query: PrometheusQuery): Float64Array =>
-      (histories.get(query) as History).series.subarray(skipped);
-    const series = new Map([...queries].map(([index, query]) => [index, seriesOf(query)]));
-    const scenario: Scenario = { object, plan, schedules, span, series, settings: settingsOf(flags) };
+    const [series, doubts] = [new Map<number, Series>(), new Map<number, Series>()];
+    for (const [index, query] of queries) {
+      const history = histories.get(query) as History;
+      const [values, marks] = [history.series.subarray(skipped), history.doubts.slice(skipped)];
+      const blind = needsWitnesses(plan.triggers[index] as TriggerPlan, settings)
+        ? await blindHoles(query, values, span)
+        : [];
+      for (const { from, to } of blind) for (let at = from; at < to; at++) marks[at] ||= DOUBT.blind;
+      series.set(index, values);
+      if (marks.some(Boolean)) doubts.set(index, marks);
+    }
+    const scenario: Scenario = {
+      object,
+      plan,
+      schedules: schedulesSelecting(subject),
+      span,
+      series,
+      doubts,
+      settings,
+    };
     const texts = textsOf(queries);
     const idle = subject.schedules.flatMap(({ plan: given }) => idleSchedule(given, scenario));
     const loads = [...series].map(([index, values]) => ({ label: texts.get(index) ?? "", values }));
     return { subject, scenario, loads, notes: [...notes, ...doubtsOf(scenario, texts), ...idle] };
-  });
+  };
+  return Promise.all(cases.map(caseOf));
 }

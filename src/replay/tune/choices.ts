@@ -94,8 +94,9 @@ export function tune(workload: Workload, options: TuneOptions, report: (share: n
     const isTight = (wish.spend ?? 1) < TIGHT_SPEND;
     const start = isTight ? (thrifty ?? leanKnobs(workload.scenario, options)) : PRESENT;
     const isWarm = start === thrifty;
-    const knobs = search({ quick, full, moves, start, isWarm, goalOf: (trials) => goalOf(trials, wish) }, (share) =>
-      report((index + 0.9 * share) / wishes.length),
+    const knobs = search(
+      { quick, full, moves, start, isWarm, goalOf: (trials) => goalOf(trials, wish) },
+      (share) => report((index + 0.9 * share) / wishes.length),
     );
     if (isTight) thrifty = knobs;
     report((index + 1) / wishes.length);

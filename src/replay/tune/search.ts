@@ -123,7 +123,10 @@ class Search {
 
   /** A floor above the load hides how restless the other knobs are, until the load outgrows it. */
   #hidesChurn({ knobs }: Trial): boolean {
-    return knobs.schedule !== undefined && this.#trials.run({ ...knobs, schedule: undefined }).starts > MOST_STARTS * this.#goal.presentStarts;
+    return (
+      knobs.schedule !== undefined &&
+      this.#trials.run({ ...knobs, schedule: undefined }).starts > MOST_STARTS * this.#goal.presentStarts
+    );
   }
 
   #measureSlope(): void {

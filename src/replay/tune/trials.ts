@@ -37,13 +37,17 @@ export function figuresOf(need: Need, part: Part, course: Course, startupMs: num
   return { cost: integral({ initial, changes }, part), missing, shortMs, starts };
 }
 
-type Excerpt = Pick<Scenario, "span" | "series" | "settings">;
+type Excerpt = Pick<Scenario, "span" | "series" | "doubts" | "settings">;
 
 /**
  * A part of a history. Its samples, and the HPA's visits, are thinned out to about `coarseMs`. Each sample becomes the peak
  * of those that it stands for, as the HPA's scale-down window would have kept that.
  */
-export function excerpt({ span, series, settings }: Scenario, part: Part, coarseMs: number): Excerpt {
+export function excerpt(
+  { span, series, doubts = new Map(), settings }: Scenario,
+  part: Part,
+  coarseMs: number,
+): Excerpt {
   const stride = Math.max(1, Math.floor(coarseMs / span.stepMs));
   const stepMs = stride * span.stepMs;
   const first = Math.floor((part.from - span.from) / span.stepMs);
@@ -59,6 +63,7 @@ export function excerpt({ span, series, settings }: Scenario, part: Part, coarse
   return {
     span: { from: part.from, to: part.to, stepMs },
     series: new Map([...series].map(([index, values]) => [index, thinned(values)])),
+    doubts: new Map([...doubts].map(([index, marks]) => [index, thinned(marks)])),
     settings: isCoarse ? { ...settings, hpaPeriodMs: coarseMs, earlyByDefault: false } : settings,
   };
 }

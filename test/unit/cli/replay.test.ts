@@ -123,6 +123,50 @@ test.each([
   expect(windowLeftToStep(query)).toBe(part);
 });
 
+/** 40 for two hours, and then what `later` gives. The witnesses of an empty result show these signs. */
+function flawed(later: string | undefined, { signs = [] as string[], warnings = [] as string[] } = {}) {
+  return listen(({ url }) => {
+    const [start, end, step] = ["start", "end", "step"].map((name) => Number(url.searchParams.get(name)));
+    if (url.pathname.endsWith("/query")) {
+      const result = signs.map((sign) => ({ metric: { witness: `0 ${sign}` }, value: [0, "1"] }));
+      return { status: "success", data: { resultType: "vector", result } };
+    }
+    const times = Array.from({ length: (end! - start!) / step! + 1 }, (_, index) => start! + index * step!);
+    const values = times
+      .map((time) => [time, time < START + 7200 ? "40" : later])
+      .filter(([, value]) => value);
+    return { status: "success", warnings, data: { resultType: "matrix", result: [{ values }] } };
+  });
+}
+
+test.each<[string, number, RegExp, Parameters<typeof flawed>, object?, string[]?]>([
+  ["a hole with a target down", 4, /no sign that its series/, [undefined, { signs: ["had", "down"] }]],
+  ["a hole with no witness", 4, /no sign that its series/, [undefined]],
+  ["a hole whose targets are up", 0, /counts as 0/, [undefined, { signs: ["had"] }]],
+  ["a hole that the manifest calls 0", 0, /counts as 0/, [undefined], { ignoreNullValues: "true" }],
+  ["a hole that the caller calls 0", 0, /counts as 0/, [undefined], {}, ["--gaps", "empty"]],
+  ["a fall in a partial answer", 4, /warnings.* 100% of the time/, ["10", { warnings: ["a store is down"] }]],
+  ["a rise in a partial answer", 8, /warnings/, ["80", { warnings: ["a store is down"] }]],
+  ["+Inf", 4, /is \+Inf for 80%/, ["+Inf", { signs: ["usable"] }]],
+])(
+  "%s leaves %i replicas, and starts no fallback",
+  async (_, replicas, note, server, metadata = {}, flags = []) => {
+    const { url } = await flawed(...server);
+    const file = saved(
+      web({ triggers: [trigger(metadata)], fallback: { failureThreshold: 3, replicas: 9 } }),
+    );
+    const { changes, initialReplicas, notes } = await json(file, "--prometheus", url, ...flags);
+    expect(changes.at(-1)?.to ?? initialReplicas).toBe(replicas);
+    expect(notes).toEqual([expect.stringMatching(note)]);
+  },
+);
+
+test("the witnesses of a hole are asked once, about its start", async () => {
+  const { url, requests } = await flawed(undefined);
+  await run(saved(web()), "--prometheus", url);
+  expect(requests.map(({ url }) => url.searchParams.get("time"))).toEqual([null, `${START + 7200}`]);
+});
+
 test("a folder is refused by name", async () => {
   await expect(run(folder)).rejects.toThrow(/is a folder; name the manifest/);
 });

@@ -138,6 +138,7 @@ test("a folder is ranked by what each object could save, and a bad one spoils no
 test.each<[RegExp, (second: number) => number | undefined, ...string[]]>([
   [/covers 2 days, and tuning needs 3/, office, "--to", "2024-01-03"],
   [/covers 1.5 days/, (second) => (second < 3.5 * 86_400 ? undefined : 40)],
+  [/missing or partial data for 50% of the later days/, (second) => (second > 4 * 86_400 ? undefined : 40)],
   [/shows no load/, () => 0],
   [/--timezone: .*Mars/, office, "--timezone", "Mars/Olympus"],
 ])("it refuses with %s", async (message, load, ...args) => {
