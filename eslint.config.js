@@ -27,7 +27,7 @@ const LAYERS = {
   tls: ["kube"],
   controller: ["kube", "objects", "targets", "policy", "fleet"],
   explain: ["kube", "objects", "targets", "policy", "fleet"],
-  replay: ["spec", "scalers", "policy", "collector/schedule"],
+  replay: ["spec", "scalers", "policy", "lang", "collector/schedule"],
 };
 LAYERS.app = Object.keys(LAYERS);
 const PURE = ["model", "lang", "policy", "spec", "replay"];

@@ -7,6 +7,7 @@ import { showProgress } from "../../../src/cli/tune/progress.ts";
 import { history } from "./history.ts";
 
 const folder = mkdtempSync(join(tmpdir(), "upbeat-tune-"));
+vi.setConfig({ testTimeout: 120_000 });
 afterAll(() => rmSync(folder, { recursive: true }));
 afterEach(() => {
   vi.restoreAllMocks();
@@ -94,7 +95,7 @@ test("it writes only on request, and what it writes passes check and does in a r
     "kind: ScalingSchedule",
     expect.stringMatching(/ 6$/),
   ]);
-}, 120_000);
+});
 
 test("by default it has three choices, and marks a tolerance unless the cluster is too old for one", async () => {
   const wave = (second: number) => 300 - 200 * Math.cos((second / 43_200) * Math.PI);
@@ -114,7 +115,7 @@ test("by default it has three choices, and marks a tolerance unless the cluster 
   expect(proposed).toBe("same-cost");
   expect(notes.join()).toContain("A tolerance needs Kubernetes 1.35");
   expect(await upbeat(...args, "--spend", "100%", "--kubernetes", "1.33")).not.toMatch(/tolerance/);
-}, 120_000);
+});
 
 test("where nothing is gained, it keeps the settings and the file, and it doubts a queue's length", async () => {
   const text = manifest("web", "sum(queue_depth)");

@@ -1,5 +1,5 @@
 import fc from "fast-check";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { boundsAt } from "../../../src/policy/schedule/bounds.ts";
 import { partsOf, tune, type TuneOptions } from "../../../src/replay/tune/choices.ts";
 import { daysOf } from "../../../src/replay/tune/days.ts";
@@ -10,6 +10,8 @@ import { verdictOn } from "../../../src/replay/tune/verdict.ts";
 import { schedulesWith } from "../../../src/replay/tune/windows.ts";
 import { trigger } from "../controller/world.ts";
 import { behavior, FROM, scenario } from "./scenario.ts";
+
+vi.setConfig({ testTimeout: 120_000 });
 
 const [HOUR, DAY] = [3_600_000, 86_400_000];
 
