@@ -3,7 +3,7 @@
 import pLimit from "p-limit";
 import { Network } from "../../net/network.ts";
 import type { Series, Span } from "../../replay/types.ts";
-import type { Ask } from "../../scalers/prometheus-reply.ts";
+import type { SendQuery } from "../../scalers/prometheus-reply.ts";
 import { judgeEmptyResult } from "../../scalers/prometheus-witnesses.ts";
 import { queryCall, type PrometheusQuery } from "../../scalers/prometheus.ts";
 import { AT_ONCE, send, TIMEOUT_MS } from "./fetch.ts";
@@ -36,7 +36,7 @@ export async function blindHoles(query: PrometheusQuery, series: Series, span: S
   let hasFailed = false;
   const isBlind = async ({ from }: Hole, rank: number): Promise<boolean> => {
     if (rank >= MAX_CHECKED_HOLES || hasFailed) return true;
-    const ask: Ask = (promql, signal) => {
+    const ask: SendQuery = (promql, signal) => {
       const call = queryCall({ ...query, query: promql });
       call.url.search += `&time=${(span.from + from * span.stepMs) / 1000}`;
       return send(query, call, network, signal);

@@ -47,11 +47,13 @@ test("a schedule applies from the object's file, and is compared from a second o
   const object = scaledObject("web", { triggers: [trigger()] }, { labels: { tier: "front" } });
   const window = { from: "2024-01-01T02:00:00Z", until: "2024-01-01T03:00:00Z", minReplicas: 14 };
   const sale = (edit = {}, tier = "front") => scalingSchedule("sale", { tier }, [{ ...window, ...edit }]);
+  // Ten more replicas for the hour, and through the scale-down window after it.
+  const withSale = expect.closeTo(40 + (10 * (3600 + 285)) / 3600);
   const of = (...files: string[]) => json(...files, "--prometheus", url);
-  expect(await of(saved(object, sale()))).toMatchObject({ replicaHours: 50, notes: [] });
+  expect(await of(saved(object, sale()))).toMatchObject({ replicaHours: withSale, notes: [] });
   expect(await of(saved(object), saved(sale()))).toMatchObject({
     replicaHours: 40,
-    compared: { replicaHours: 50 },
+    compared: { replicaHours: withSale },
   });
   expect(await of(saved(object, sale({}, "back")))).toMatchObject({
     replicaHours: 40,
