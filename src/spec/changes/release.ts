@@ -98,9 +98,7 @@ export const RELEASE_CHANGES: readonly Change[] = [
     code: "changed",
     message:
       "A division by 0 gives +Inf, which now wakes the workload and holds its count; put the divisor in clamp_min(…, 1)",
-    find: triggers("prometheus|loki", (metadata) =>
-      /\/(?!\s*(\d|clamp_min\b|\s))/.test(statementOf(metadata)),
-    ),
+    find: triggers("prometheus|loki", (metadata) => /\/(?!\s*(\d|clamp_min\b))/.test(statementOf(metadata))),
   },
   {
     code: "changed",
