@@ -2,6 +2,7 @@
 
 import { isDeepStrictEqual } from "node:util";
 import { entriesIn, stateAt, type Violation } from "../history.ts";
+import { NAMESPACE } from "../story/manifests.ts";
 import { thousandths, withDefaults } from "../world/hpa-arithmetic.ts";
 import { HPAS, type Hpa } from "../world/hpa-controller.ts";
 import type { WithConditions, World } from "../world/world.ts";
@@ -53,11 +54,14 @@ export async function checkRemains({
   for (const { name, readings } of [...history.apps, ...history.jobs])
     if (Object.values(readings).some((list) => entriesIn(list, at - 90_000, at).length > 0))
       remains.push(`the queries of ${name}`);
+  for (const { path, sentAt } of api.calls)
+    if (sentAt > at - 90_000 && path.includes(`/${NAMESPACE}/`)) remains.push(`a call to ${path}`);
   for (const { name, replica } of replicas.pods) {
     if (!replica) continue;
     const { collector, metrics } = replica.parts;
     if (collector.load().queries > 0) remains.push(`queries in ${name}`);
-    if ((await metrics.registry.metrics()).includes('"shop"')) remains.push(`metric series in ${name}`);
+    if ((await metrics.registry.metrics()).includes(`"${NAMESPACE}"`))
+      remains.push(`metric series in ${name}`);
   }
   return remains.map((what) => ({ at, rule: "remains", message: `${what} outlived the objects` }));
 }

@@ -34,7 +34,7 @@ function objectionTo(history: History, past: AppHistory, spec: Spec, { at, to }:
       if (!isIdle) return `no whole reading of ${series} says that it is idle`;
     }
 
-  // A new ScaledObject knows of no activity, as the manual says.
+  // A new ScaledObject knows of no earlier activity, and starts with a whole cooldown.
   const madeAt =
     past.intents.findLast((one, index) => one.at <= at && past.intents[index - 1]?.exists === false)?.at ?? 0;
   // What a replica has read may be lost with it, or never reach the leader.
@@ -60,8 +60,7 @@ function objectionTo(history: History, past: AppHistory, spec: Spec, { at, to }:
     isQuiet(history, [...DELAYING, "skew"], cronEnd - PROMPT_MS, cronEnd)
   )
     times.push(cronEnd);
-  const activeAt = Math.max(...times);
-  if (activeAt === -Infinity) return undefined;
+  const activeAt = Math.max(madeAt, ...times);
 
   // Doubt that begins after the cooldown's end, or that no leader could note, takes nothing from it.
   const isWatched = isQuiet(history, [...DELAYING, "cut"], activeAt, at);
@@ -73,7 +72,7 @@ function objectionTo(history: History, past: AppHistory, spec: Spec, { at, to }:
     1000 * Math.min(spec.cooldown, ...entriesIn(past.intents, activeAt, at).map((one) => one.spec.cooldown));
   if (idleMs >= cooldownMs) return undefined;
   const doubt = doubtMs > 0 ? `, and for ${Math.round(doubtMs / 1000)} s since then nobody knew` : "";
-  return `it was active at ${timeOf(activeAt)}${doubt}, and its cooldown is ${spec.cooldown} s`;
+  return `it was active or new at ${timeOf(activeAt)}${doubt}, and its cooldown is ${spec.cooldown} s`;
 }
 
 /** The time from each reading that is not whole to the start of the next that is. */

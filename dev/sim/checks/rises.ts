@@ -53,6 +53,8 @@ function objectionTo(
     ? mostForHpa(history, past, sync)
     : justifiedAt(history, past, { count, pods: count, ready: count, at, startedAt: at }).most;
   if (to > most) return ["excess", `nothing asked for more than ${most}`];
+  const lowest = sync ? Infinity : lowestInUpWindow(history, past, change);
+  if (to > lowest) return ["policy", `within its scale-up window nothing asked for more than ${lowest}`];
   const allowed = allowedByPolicy(history, past, change);
   return to > allowed ? ["policy", `its scale-up policy allows ${allowed}`] : undefined;
 }
@@ -75,6 +77,22 @@ function mostForHpa(history: History, past: AppHistory, sync: Sync): number {
       return one.at === at ? Math.min(count, mostAt(one)) : count;
     }),
   );
+}
+
+/** A step that is made again, after the HPA overwrote it, has had its window. */
+function lowestInUpWindow(history: History, past: AppHistory, { at, from, to }: Change): number {
+  const windowMs =
+    1000 *
+    Math.min(...intentsFor(history, past, at).map(({ spec }) => spec.up?.stabilizationWindowSeconds ?? 0));
+  let lowest = Infinity;
+  if (entriesIn(past.changes, at - 300_000, at - 1).some((one) => one.by === "upbeat" && one.to === to))
+    return lowest;
+  for (let time = at - windowMs + PROMPT_MS; time < at; time += PROMPT_MS)
+    lowest = Math.min(
+      lowest,
+      justifiedAt(history, past, { count: from, pods: from, ready: from, at: time, startedAt: time }).most,
+    );
+  return lowest;
 }
 
 /** A policy that the user wrote binds upbeat and the HPA together. */

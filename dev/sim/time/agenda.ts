@@ -49,8 +49,4 @@ export class Agenda<Owner> {
     heap[index] = last;
     return first;
   }
-
-  countOf(owner: Owner): number {
-    return this.#heap.filter((entry) => entry.act && entry.owner === owner).length;
-  }
 }

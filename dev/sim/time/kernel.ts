@@ -60,10 +60,6 @@ export class Kernel {
     return this.#agenda.add(this.now + ms, owner, act);
   }
 
-  timersOf(owner: Process): number {
-    return this.#agenda.countOf(owner);
-  }
-
   /** Node settles all promises between two immediates, so each timer's whole effect comes before the next. */
   runUntil(end: number): Promise<void> {
     return new Promise((resolve) => {

@@ -30,6 +30,7 @@ interface Tenant {
   hpa: HpaController;
 }
 
+const CALLS_KEPT = 100;
 const USER_ACTS = new Set([
   "load",
   "edit",
@@ -136,7 +137,7 @@ export class World {
     const { resource, type, object, call } = change;
     const { api, clock, trace } = this.stage;
     const [at, { name }] = [clock.now(), object.metadata];
-    api.calls.length = 0;
+    api.calls.splice(0, api.calls.length - CALLS_KEPT);
     const { regarding, reason, note } = object as Event;
     // The names of Events and Jobs are random, and are no decision.
     const isNamed = !["events", "jobs", "pods"].includes(resource);
