@@ -21,6 +21,9 @@ const REPORT_MS = 3000;
 /** A write that got no reply may land for this long. */
 const DOUBT_MS = 30_000;
 
+/** A follower passes on a read within this time, by when the HPA has often written its count. */
+const PASSED_ON_MS = 100;
+
 export interface RecorderOptions extends Caches {
   log: Logger;
   clock: Clock;
@@ -55,6 +58,8 @@ interface OpenChange extends SeenChange {
   facts: StepFacts | undefined;
   write: SentWrite | undefined;
   report: HpaReport | undefined;
+  /** The HPA's reads of that sync, once a follower has had time to pass them on. */
+  reads?: StepFacts["reads"];
   /** Set when the wait is over, with the writer that the workload names. */
   unreported?: { manager: string | undefined };
 }
@@ -71,7 +76,7 @@ interface Ledger {
 /** A count that is passed on from a ScaleProxy is the HPA's step, and waits for its account like any other. */
 const isOurs = ({ write }: OpenChange): boolean => write?.landed === true && write.cause !== "proxy";
 const isSettled = (change: OpenChange): boolean =>
-  isOurs(change) || Boolean(change.report ?? change.unreported);
+  isOurs(change) || Boolean(change.reads && (change.report ?? change.unreported));
 
 /**
  * Gives each change of a count one log line, one Event and one entry in its record, on the leader. The count itself says that there was a
@@ -105,7 +110,7 @@ export class Recorder {
   }
 
   #sawChange(key: ObjectKey, seen: SeenChange): void {
-    const { objects, targets, clock } = this.#options;
+    const { objects, targets, fleet, clock } = this.#options;
     const [object, state] = [objects.get(key), targets.stateOf(key)];
     if (!this.#options.acting() || !object || state.phase !== "found") return;
     const ledger = this.#ledgerOf(key);
@@ -122,8 +127,13 @@ export class Recorder {
     if (change.write) ledger.write = undefined;
     if (change.report) ledger.report = undefined;
     ledger.open.push(change);
-    if (isSettled(change)) this.#settle(ledger);
-    else clock.after(REPORT_MS, () => void this.#askWho(ledger, change));
+    if (isSettled(change)) return this.#settle(ledger);
+    clock.after(REPORT_MS, () => void this.#askWho(ledger, change));
+    clock.after(2 * PASSED_ON_MS, () => {
+      const late = fleet.memoryOf(key).reads.filter(({ at }) => at < seen.at + PASSED_ON_MS);
+      change.reads = [...late, ...((change.report ?? change).facts?.reads ?? [])];
+      this.#settle(ledger);
+    });
   }
 
   #sawReport(key: ObjectKey, scale: HpaScale): void {
@@ -132,7 +142,7 @@ export class Recorder {
     if (!this.#options.acting() || !object || state.phase !== "found") return;
     const { target } = state;
     const ledger = this.#ledgerOf(key);
-    const change = ledger.open.findLast((one) => one.to === scale.to && !isSettled(one));
+    const change = ledger.open.findLast((one) => one.to === scale.to && !one.report && !isSettled(one));
     if (change) {
       change.report = { scale, at: clock().now, facts: change.facts };
       return this.#settle(ledger);
@@ -173,7 +183,9 @@ export class Recorder {
 
   #factsOf(object: ScaledObject, from: number): StepFacts | undefined {
     const reasons = this.#options.fleet.reasonsOf(object);
-    return reasons.state === "running" ? { reasons, from, at: this.#options.clock.now() } : undefined;
+    return reasons.state === "running"
+      ? { reasons, reads: reasons.memory.reads, from, at: this.#options.clock.now() }
+      : undefined;
   }
 
   #ledgerOf(key: ObjectKey): Ledger {
@@ -184,13 +196,15 @@ export class Recorder {
 }
 
 function accountOf(change: OpenChange): { cause: keyof typeof CHANGE_REASONS; why: string } {
-  const { from, to, report, unreported: { manager } = {} } = change;
+  const { from, to, report, reads = [], unreported: { manager } = {} } = change;
   const write = change.write?.landed === false ? undefined : change.write;
   const isProxied = write?.cause === "proxy";
   // The HPA's status is lost if its update meets an edit of ours. The workload still names its writer.
   if (!isOurs(change) && (report || isProxied || isHpaController(manager ?? ""))) {
     const facts = report?.facts ?? change.facts;
-    const why = facts ? describeGrounds(groundsOf(facts, to, report?.scale), from, to) : "the HPA set it";
+    const why = facts
+      ? describeGrounds(groundsOf({ ...facts, reads }, to, report?.scale), from, to)
+      : "the HPA set it";
     return { cause: isProxied ? "proxy" : "hpa", why };
   }
   return (

@@ -136,13 +136,17 @@ export function justifiedAt(
         (sum, list) => sum + Math.max(0, ...list.map((one) => (one.quality === "failed" ? 0 : one.value))),
         blur,
       );
+      // A Value within the tolerance may ask for more than a higher one does.
+      const others = spec.shape === "value" ? fresh.flat().flatMap(({ value }) => asks(value)) : [];
       const fallsBack = parts.some((series) => mayFallBack(history, past, spec, series, at));
       return {
         least: Math.min(
-          low < Infinity ? Math.min(...asks(low)) : fewest,
+          low < Infinity
+            ? Math.min(...asks(low), ...(spec.shape === "value" ? whole.flat().flatMap(asks) : []))
+            : fewest,
           fallsBack ? fallbackCount(spec, fewest) : Infinity,
         ),
-        most: Math.max(...asks(high), fallsBack ? fallbackCount(spec, highest) : 0),
+        most: Math.max(...asks(high), ...others, fallsBack ? fallbackCount(spec, highest) : 0),
       };
     });
     const lagMs = PROMPT_MS + skewIn(history, at - 60_000, at);

@@ -98,7 +98,8 @@ function againstWindow(history: History, past: AppHistory, { at, to }: Change, s
     // As with a load, the HPA's window counts from its last sync that met the minimum.
     if ((entriesIn(past.syncs, open.at, end.at - 1).at(-1) ?? open).at <= from) continue;
     const wasInForce =
-      stateAt(past.scales, end.at).count >= floorOf(open) && isQuiet(history, DELAYING, open.at, end.at);
+      stateAt(past.scales, end.at).count >= floorOf(open) &&
+      isQuiet(history, [...DELAYING, "skew"], open.at, end.at);
     if (
       open.window &&
       !end.window &&
@@ -123,13 +124,30 @@ function againstWindow(history: History, past: AppHistory, { at, to }: Change, s
     const isReported =
       isQuiet(history, BLINDING, since, sync.at) &&
       entriesIn(past.intents, since - PROMPT_MS, sync.at).length === 0;
-    if (isLong && isReported && entriesIn(past.hpaEnds, since, sync.at).length === 0)
+    if (
+      isLong &&
+      isReported &&
+      !wasLowThroughout(history, past, sync, start, to) &&
+      entriesIn(past.hpaEnds, since, sync.at).length === 0
+    )
       return [
         "outage",
         `the HPA had no value from ${timeOf(since)} to ${timeOf(sync.at)}, within the scale-down window`,
       ];
   }
   return undefined;
+}
+
+function wasLowThroughout(
+  history: History,
+  past: AppHistory,
+  sync: Sync,
+  from: number,
+  count: number,
+): boolean {
+  for (let at = from; at < sync.at; at += PROMPT_MS)
+    if (justifiedAt(history, past, { ...sync, at, startedAt: at }).least > count) return false;
+  return true;
 }
 
 /** The HPA writes what it decided, whatever has happened since. What it takes from upbeat must be put back. */

@@ -1,10 +1,19 @@
-import { entriesIn, statesIn, type AppHistory, type History, type Sync, type Violation } from "../history.ts";
+import {
+  entriesIn,
+  stateAt,
+  statesIn,
+  type AppHistory,
+  type History,
+  type Sync,
+  type Violation,
+} from "../history.ts";
 import { seriesOf } from "../story/manifests.ts";
 import {
   believedSince,
   BLINDING,
   DELAYING,
   intentsFor,
+  isPolled,
   isQuiet,
   PROMPT_MS,
   troublesIn,
@@ -44,6 +53,15 @@ function isExcused(history: History, past: AppHistory, sync: Sync, replica: stri
   if (pods !== count || scales.some((one) => one.pods !== count || one.count !== count)) return true;
   if (intentsFor(history, past, startedAt - 10_000, at).length > 1) return true;
   if (entriesIn(past.hpaEnds, believedSince(history, DELAYING, startedAt), at).length > 0) return true;
+  // A count that is only polled is held by reads that fail, for a scale-down window after an outage.
+  const before = stateAt(past.syncs, startedAt - 1);
+  if (
+    isPolled(history, past) &&
+    past.app.kind !== "Pool" &&
+    before.at < startedAt &&
+    before.recommended === undefined
+  )
+    return true;
   if (!replica) return !isQuiet(history, ["crash", "freeze"], startedAt, at);
   const from = startedAt - usableMs(past, past.intents.at(-1)?.spec ?? past.app.spec, at);
   const isSourceWell = isQuiet(history, ["source", "freeze"], from, at, past.name);

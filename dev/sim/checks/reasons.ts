@@ -6,13 +6,13 @@ import {
   type Sync,
   type Violation,
 } from "../history.ts";
-import { BLINDING, isQuiet, PROMPT_MS } from "./allowances.ts";
+import { ANY, BLINDING, isPolled, isQuiet, PROMPT_MS } from "./allowances.ts";
 
 const SCALED = /^Scaled \S+ \S+ from (\d+) to (\d+): (.*)$/s;
 /** An Event waits for its author's account, and then for its turn. */
 const EVENT_MS = 10_000;
 
-/** The reason on record for a change is the one that its author had. upbeat may say that it does not know. */
+/** The reason on record for a change is the one that its author had. Only a fault, or polling, may keep upbeat from knowing it. */
 export function* checkReasons(history: History, past: AppHistory): Iterable<Violation> {
   for (const { at, reason, note } of past.events) {
     const [, from, to, why = ""] = SCALED.exec(note) ?? [];
@@ -25,7 +25,9 @@ export function* checkReasons(history: History, past: AppHistory): Iterable<Viol
       entriesIn(past.intents, change.at - 10_000 - PROMPT_MS, at).length > 0
     )
       continue;
-    const truth = wrongAuthor(change, reason) ?? (change.sync && wrongGrounds(change.sync, why));
+    const canKnow = !isPolled(history, past) && isQuiet(history, ANY, change.at, at, past.name);
+    const unknown = canKnow && why.includes("has not seen") ? "every replica was on the stream" : undefined;
+    const truth = wrongAuthor(change, reason) ?? unknown ?? (change.sync && wrongGrounds(change.sync, why));
     if (truth) yield { at, rule: "reason", message: `an Event says "${reason}: ${note}", but ${truth}` };
   }
 }

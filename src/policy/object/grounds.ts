@@ -3,6 +3,7 @@
 import type { HpaScale } from "../../model/hpa.ts";
 import { windowsOf, withinBounds, type HpaStep } from "../hpa/step.ts";
 import { decidingAsk, type Ask } from "./demand.ts";
+import type { ObjectMemory } from "./memory.ts";
 import { demandOf } from "./outlook.ts";
 import { isUnsure } from "./range.ts";
 import type { Reasons } from "./reasons.ts";
@@ -13,6 +14,7 @@ const SAME_SYNC_MS = 10_000;
 /** The reasons as they were when a step was first noticed, and the count that it started from. */
 export interface StepFacts {
   reasons: Reasons;
+  reads: ObjectMemory["reads"];
   from: number;
   at: number;
 }
@@ -26,12 +28,12 @@ export interface Grounds {
 }
 
 export function groundsOf(
-  { reasons, from, at }: StepFacts,
+  { reasons, reads, from, at }: StepFacts,
   to: number,
   scale: HpaScale | undefined,
 ): Grounds {
   const running = { ...reasons, target: { ...reasons.target, replicas: from } };
-  const told = reasons.memory.reads.filter((read) => at - read.at < SAME_SYNC_MS);
+  const told = reads.filter((read) => at - read.at < SAME_SYNC_MS);
   const { asks: latest } = demandOf(running, { status: { currentMetrics: scale?.currentMetrics } });
   const asks = latest.map((ask) => {
     const read = told.find(({ metric }) => metric.toLowerCase() === ask.metric.toLowerCase());

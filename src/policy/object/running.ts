@@ -79,7 +79,7 @@ export function decideRunning(reasons: Reasons, term: Term, moment: Moment, with
     idleFrom <= now ? [{ kind: "refresh", since: idleFrom }] : [],
   ];
   // While the HPA cannot be written, the retries bring the next visit.
-  if (wanted || reasons.early?.kind === "step" || reasons.activity !== assessment.activity)
+  if (wanted || hpaProblem || reasons.early?.kind === "step" || reasons.activity !== assessment.activity)
     return { writes, nextVisit: hpaWaits && !wanted ? { at: firstReadingAt, urgent: false } : AT_ONCE };
   return {
     writes,
