@@ -25,13 +25,13 @@ const JOINED_MS = 6000;
 /** Once a query has failed everywhere, a follower tries it at every fourth failure, and has no value until then. */
 const RETRIED_MS = 4 * 25_000;
 
-/** The replicas that were ready throughout a span, and that could reach the workload's source. */
+/** The replicas that were ready, and could reach the source. The leader asks one of them, so two that fail are believed. */
 function healthyIn(history: History, past: AppHistory, from: number, to: number): string[] {
   const troubles = troublesIn(history, ["source", "freeze"], from, to, past.name);
-  return history.lives
-    .filter((life) => life.from <= to - JOINED_MS && life.until > to)
-    .map(({ name }) => name)
-    .filter((name) => !troubles.some(({ replicas }) => replicas?.includes(name) ?? true));
+  const isSick = (name: string): boolean => troubles.some(({ replicas }) => replicas?.includes(name) ?? true);
+  const live = history.lives.filter((life) => life.from <= to && life.until > to);
+  if (live.filter(({ name }) => isSick(name)).length > 1) return [];
+  return live.filter((life) => life.from <= to - JOINED_MS && !isSick(life.name)).map(({ name }) => name);
 }
 
 /** No read fails while a healthy replica has a value. */

@@ -50,3 +50,16 @@ test("a kind's watch ends with its last object", async () => {
   await pass(120_000);
   expect(world.api.calls.filter(({ path }) => path.includes("/pools"))).toEqual([]);
 });
+
+test("a follower tells the HPA of a ScaleProxy nothing that rests on its last poll of the target", async () => {
+  const spec = { scaleTargetRef: POOL, pollingInterval: 300 };
+  const world = await World.start({ spec, replicas: 8, loads: { a: 80 } });
+  const follower = world.startReplica({ leading: false });
+  await world.rounds(1);
+  world.loads.a = 20;
+  await world.rounds(2);
+  expect(world.replicas).toBe(2);
+  await world.syncHpa(0, follower.read);
+  await pass(1000);
+  expect(world.replicas).toBe(2);
+});

@@ -445,3 +445,17 @@ test.each([
     expect([world.object, world.api.get("deployments", name).spec.replicas]).toEqual([undefined, restored]);
   },
 );
+
+test("Ready returns once a refused write of the HPA gets through, though it changes nothing by then", async () => {
+  const world = await World.start({ spec: { maxReplicaCount: 9 }, loads: { a: 20 } });
+  world.api.faultOf = ({ method, path }) =>
+    method !== "GET" && path.includes(HPAS) ? "forbidden" : undefined;
+  for (const maxReplicaCount of [7, 9]) {
+    world.editSpec({ maxReplicaCount });
+    await pass(3000);
+  }
+  expect(world.condition("Ready")?.status).toBe("False");
+  world.api.faultOf = () => undefined;
+  await pass(20_000);
+  expect(world.condition("Ready")?.status).toBe("True");
+});

@@ -174,3 +174,24 @@ test("a flapping workload's changes share Events, which still add up", async () 
   expect(notes.reduce((sum, { why }) => sum + Number(/^\d+/.exec(why) ?? 1), 0)).toBe(120);
   expect(notes.map(({ from }) => from)).toEqual([2, ...notes.slice(0, -1).map(({ to }) => to)]);
 });
+
+test("a step has its reason though the HPA wrote it before the follower had passed on the read", async () => {
+  const world = await World.start({ replicas: 4, loads: { a: 500 }, remembers: true });
+  const follower = world.startReplica({ leading: false });
+  await pass(2000);
+  await world.syncHpa(0, follower.read);
+  await pass(5000);
+  expect(changes(world)).toEqual([
+    expect.stringMatching(/4 → 8: .* asks for 50, limited by its scale-up policy/),
+  ]);
+});
+
+test("a new leader that polls the count does not lay the last leader's write to someone else", async () => {
+  const world = await World.start({ spec: { scaleTargetRef: POOL, pollingInterval: 300 }, loads: { a: 20 } });
+  world.api.edit("pools", "web", ({ metadata, spec }) => {
+    spec.replicas = 4;
+    metadata.managedFields = [{ manager: "upbeat", fieldsV1: { "f:spec": { "f:replicas": {} } } }];
+  });
+  await pass(310_000);
+  expect([world.api.get("scaleproxies", "web").spec.replicas, changes(world)]).toEqual([4, []]);
+});
