@@ -1,5 +1,6 @@
 import { SourceError } from "../net/errors.ts";
 import { fieldsOf, isObject } from "../net/json.ts";
+import { isPartial } from "../scalers/prometheus-reply.ts";
 
 export interface Vector {
   /** A scalar is one sample without labels. Values are text, because JSON has no NaN. */
@@ -21,12 +22,6 @@ function envelopeIn(body: string): Readonly<Record<string, unknown>> {
     // The parser's message would quote the reply.
   }
   return bad("the reply is not Prometheus's; check --prometheus-url and the credentials");
-}
-
-/** Before 2.54, Prometheus lists its hints about a query's style among the warnings. */
-function isPartial({ isPartial, warnings }: Readonly<Record<string, unknown>>): boolean {
-  const isHint = (warning: unknown): boolean => String(warning).startsWith("PromQL info:");
-  return isPartial === true || (Array.isArray(warnings) && !warnings.every(isHint));
 }
 
 export function namesIn(body: string): string[] {

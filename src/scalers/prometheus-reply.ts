@@ -59,10 +59,17 @@ function isHint(warning: unknown): boolean {
   return typeof warning === "string" && warning.startsWith("PromQL info:");
 }
 
+/** Whether a reply says that series may be missing from it. */
+export function isPartial(envelope: Readonly<Record<string, unknown>>): boolean {
+  const { warnings } = envelope;
+  return envelope.isPartial === true || (Array.isArray(warnings) && !warnings.every(isHint));
+}
+
 function resultIn(body: string): { data: unknown; partial: boolean } {
-  const { status, data, isPartial, warnings } = fieldsOf(parseJson(body));
+  const envelope = fieldsOf(parseJson(body));
+  const { status, data } = envelope;
   if (status !== "success") bad("the reply is not a query result; check serverAddress and the credentials");
-  return { data, partial: isPartial === true || (Array.isArray(warnings) && !warnings.every(isHint)) };
+  return { data, partial: isPartial(envelope) };
 }
 
 /** The `[seconds, value]` points in the body of a range query, of all its series. Throws a `SourceError`. */
