@@ -1,6 +1,7 @@
 import { OBJECT_NAME_LABEL } from "../model/hpa.ts";
 import type { ServedValue } from "../model/metric-read.ts";
 import type { CustomRead, CustomServed } from "../model/plain-hpa.ts";
+import { timestampOf } from "../model/time.ts";
 import { apiVersionOf, EXTERNAL_METRICS, type ServedGroup } from "./groups.ts";
 
 const NAME_TERM = new RegExp(
@@ -30,7 +31,7 @@ export function customListBody(
   { described, selector, items, ageMs }: Extract<CustomServed, { kind: "values" }>,
   now: number,
 ): string {
-  const timestamp = new Date(now - ageMs).toISOString().replace(/\.\d+/, "");
+  const timestamp = timestampOf(now - ageMs);
   const identity =
     served.version === "v1beta1" ? { metricName: metric, selector } : { metric: { name: metric, selector } };
   return JSON.stringify({

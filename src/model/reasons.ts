@@ -124,7 +124,6 @@ export const EVENT_REASONS = {
 } as const;
 
 export type ConditionType = keyof typeof CONDITION_REASONS;
-export type ReasonOf<Type extends ConditionType> = keyof (typeof CONDITION_REASONS)[Type] & string;
 export type EventReason = keyof typeof EVENT_REASONS;
 
 /** An Event to be recorded on one of our objects. */

@@ -8,8 +8,6 @@ import type { Network } from "../net/network.ts";
 
 export type { Credentials };
 
-export type MetricType = "AverageValue" | "Value" | "Utilization";
-
 /** What each kind of metadata value is read into. */
 export interface Values {
   string: string;

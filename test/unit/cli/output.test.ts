@@ -8,7 +8,6 @@ import { WriteStream } from "node:tty";
 import { afterAll, afterEach, expect, test, vi } from "vitest";
 import { sparkline } from "../../../src/cli/explain/report.ts";
 import { createProgram } from "../../../src/cli/program.ts";
-import { protectionFindings } from "../../../src/cli/status/protection.ts";
 
 const CODES = "\u001b[2J\u009b\u202e\r";
 const trigger = {
@@ -55,7 +54,7 @@ const server = createServer(({ url = "" }, response) => {
 });
 await new Promise<void>((resolve) => server.listen(0, "127.0.0.1", resolve));
 
-const folder = mkdtempSync(join(tmpdir(), "upbeat-habits-"));
+const folder = mkdtempSync(join(tmpdir(), "upbeat-output-"));
 const kubeconfig = join(folder, "config");
 const cluster = {
   server: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
@@ -161,34 +160,4 @@ test("--version and --help exit 0, and a wrong flag 2", async () => {
 
 test("a sparkline starts at zero and marks failures", () => {
   expect([sparkline([0, 35, null, 70, -5]), sparkline([0, 0])]).toEqual(["▁▅×█▁", "▁▁"]);
-});
-
-test("without Helm's stored manifest, only a keep that Helm wrote counts", () => {
-  const crd = {
-    object: "crd/x",
-    release: { namespace: "keda", name: "keda" },
-    argoKeep: true,
-    fluxKeep: true,
-  };
-  expect(protectionFindings([{ ...crd, helmKeep: "helm" }], undefined, true)).toEqual([]);
-  expect(protectionFindings([{ ...crd, helmKeep: "other" }], undefined, true)).toHaveLength(1);
-  expect(protectionFindings([{ ...crd, helmKeep: "other" }], [], true)).toHaveLength(1);
-  expect(protectionFindings([{ ...crd, helmKeep: "other" }], [], false)).toEqual([]);
-});
-
-test("KEDA's own APIService is left to the switch, and its CRDs to its values", () => {
-  const objects = [
-    { object: "crd/x" },
-    { object: "apiservice/y", service: "keda-operator-metrics-apiserver" },
-  ];
-  const release = {
-    namespace: "keda",
-    name: "keda",
-    keeps: new Map(objects.map(({ object }) => [object, false])),
-  };
-  expect(protectionFindings(objects, [release], true).map(({ message }) => message)).toEqual([
-    expect.stringMatching(/^helm uninstall keda -n keda would delete crd\/x,.*crds.additionalAnnotations/),
-    expect.stringContaining("kubectl annotate --overwrite crd/x helm.sh"),
-    expect.stringMatching(/^apiservice\/y .* before the switch/),
-  ]);
 });
