@@ -12,6 +12,7 @@ import { createProgram } from "../../../src/cli/program.ts";
 const CODES = "\u001b[2J\u009b\u202e\r";
 const trigger = {
   label: CODES,
+  name: CODES,
   query: CODES,
   state: "failed",
   metrics: [],
@@ -24,17 +25,21 @@ const explanation = {
   triggers: [trigger],
   target: {},
   proposals: [],
+  changes: [],
   findings: [],
 };
 const findings = Array.from({ length: 35 }, (_, n) => ({
   kind: "source",
   namespace: "shop",
   name: `${n}`,
-  message: CODES,
+  message: CODES + n,
 }));
 const installation = {
   replica: CODES,
   objects: { shop: 35, calm: 2 },
+  scaledJobs: {},
+  pauses: [],
+  collecting: { by: CODES, for: [] },
   ownership: [],
   certificate: {},
   keda: {},
