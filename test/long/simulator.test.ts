@@ -1,6 +1,9 @@
 import { execFile } from "node:child_process";
+import { readdirSync } from "node:fs";
 import { expect, test } from "vitest";
 import { PACKAGE_ROOT } from "../../dev/package-root.ts";
+
+const STORIES = "test/long/stories";
 
 function simulate(...flags: string[]) {
   return new Promise<{ code: unknown; text: string }>((resolve) =>
@@ -20,6 +23,12 @@ test("a seed gives the same writes each time", async () => {
   const [first, second] = await Promise.all([1, 2].map(() => simulate("--seed=7", "--hours=1")));
   expect(first!.text).toMatch(/digest [0-9a-f]{16}\n$/);
   expect(second).toEqual(first);
+});
+
+test("no story that once failed does so again", async () => {
+  const files = readdirSync(`${PACKAGE_ROOT}/${STORIES}`).map((name) => `${STORIES}/${name}`);
+  const text = files.map((file) => `${file}: 0 violations\n`).join("");
+  expect(await simulate("--story", ...files)).toEqual({ code: 0, text });
 });
 
 test.each([

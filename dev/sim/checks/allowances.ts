@@ -42,9 +42,13 @@ export function believedSince(history: History, kinds: Kinds, at: number): numbe
   return earliest < at ? believedSince(history, kinds, earliest - 1) : at - PROMPT_MS;
 }
 
-/** All that the user may be taken to ask for, from one time to another. */
-export const intentsFor = (history: History, past: AppHistory, from: number, to = from): Intent[] =>
-  statesIn(past.intents, believedSince(history, DELAYING, from), to);
+/** All that the user may be taken to ask for, from one time to another. A window opens by a wall clock. */
+export function intentsFor(history: History, past: AppHistory, from: number, to = from): Intent[] {
+  const skewMs = skewIn(history, from, to);
+  const since = believedSince(history, DELAYING, from);
+  const shifted = statesIn(past.intents, since - skewMs, to + skewMs);
+  return shifted.some(({ window }) => window) ? shifted : statesIn(past.intents, since, to);
+}
 
 /** The most by which two wall clocks differed in a span. */
 export function skewIn(history: History, from: number, to: number): number {

@@ -13,7 +13,7 @@ import { hasFormula, seriesOf } from "../story/manifests.ts";
 import type { Series, Spec } from "../story/story.ts";
 import { askedBy, type Scale } from "../world/hpa-arithmetic.ts";
 import { GROWTH_PER_SECOND, loadAt, NOISE_MS } from "../world/sources.ts";
-import { believedSince, BLINDING, DELAYING, intentsFor, isPolled, PROMPT_MS, skewIn } from "./allowances.ts";
+import { believedSince, BLINDING, DELAYING, intentsFor, PROMPT_MS, skewIn } from "./allowances.ts";
 
 const TIMEOUT_MS = 10_000;
 
@@ -164,7 +164,7 @@ export function justifiedAt(
   // upbeat aims a Value by the ready pods that it knows of, and the HPA multiplies it by those that there are.
   const scales = statesIn(past.scales, believedSince(history, BLINDING, startedAt), at);
   const factors = scales.map(
-    ({ ready, pods }) => sync.ready / ((isPolled(history, past) ? pods : ready) || sync.ready || 1),
+    ({ ready, pods }) => sync.ready / ((past.app.kind === "Rollout" ? pods : ready) || sync.ready || 1),
   );
   return {
     least: Math.floor(range.least * Math.min(1, ...factors)),

@@ -48,7 +48,7 @@ export async function checkRemains({
   replicas,
 }: World): Promise<Violation[]> {
   const at = kernel.now;
-  const remains = ["scaledobjects", "scaledjobs", HPAS, "scaleproxies", "jobs"].filter(
+  const remains = ["scaledobjects", "scaledjobs", HPAS, "scaleproxies", "scalingrecords", "jobs"].filter(
     (resource) => api.list(resource).length > 0,
   );
   for (const { name, readings } of [...history.apps, ...history.jobs])

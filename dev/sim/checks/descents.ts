@@ -96,7 +96,8 @@ function againstWindow(history: History, past: AppHistory, { at, to }: Change, s
   for (const end of entriesIn(past.intents, from, at)) {
     const open = stateAt(past.intents, end.at - 1);
     // As with a load, the HPA's window counts from its last sync that met the minimum.
-    if ((entriesIn(past.syncs, open.at, end.at - 1).at(-1) ?? open).at <= from) continue;
+    if ((entriesIn(past.syncs, open.at, end.at - 1).findLast((one) => one.recommended) ?? open).at <= from)
+      continue;
     const wasInForce =
       stateAt(past.scales, end.at).count >= floorOf(open) &&
       isQuiet(history, [...DELAYING, "skew"], open.at, end.at);

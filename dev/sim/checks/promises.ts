@@ -1,7 +1,7 @@
 import { entriesIn, stateAt, statesIn, type AppHistory, type History, type Violation } from "../history.ts";
 import { CALM_SECONDS } from "../story/story.ts";
 import { timeOf } from "../story/words.ts";
-import { ANY, isPolled, isQuiet, PROMPT_MS } from "./allowances.ts";
+import { ANY, intentsFor, isPolled, isQuiet, PROMPT_MS } from "./allowances.ts";
 import { ceilingOf, floorOf, isCronOpen, isScaled, lastingLoad, pollMs, restOf } from "./asks.ts";
 
 const GRID_MS = 5000;
@@ -12,11 +12,12 @@ export function* checkPromptness(history: History, past: AppHistory): Iterable<V
   for (let at = 0; at < (calmAt + CALM_SECONDS) * 1000; at += GRID_MS) {
     const [intent, { count }] = [stateAt(past.intents, at), stateAt(past.scales, at)];
     const { spec, pause } = intent;
+    const isTimed = spec.cron !== undefined || intentsFor(history, past, at).some(({ window }) => window);
     const hasStood = (ms: number): boolean =>
       intent.at < at - ms &&
       statesIn(past.scales, at - ms, at).every((one) => one.count === count) &&
       entriesIn(past.hpaEnds, at - ms, at).length === 0 &&
-      isQuiet(history, ANY, at - ms, at, past.name);
+      isQuiet(history, isTimed ? [...ANY, "skew"] : ANY, at - ms, at, past.name);
     const found = (rule: string, why: string): Violation => ({
       at,
       rule,

@@ -47,13 +47,18 @@ export function groundsOf(
   const deciding = decidingAsk(asks);
   const asked = deciding?.replicas;
   // A value that only stands in for the read explains no other count than its own. Nor does one that the HPA
-  // may have held against other pods than upbeat last polled.
-  const isSure = asks.every(({ wasRead }) => wasRead) && !isUnsure(running.target);
+  // may have held against other pods than upbeat last polled, or multiplied by the ready pods of a custom kind.
+  const isSure =
+    !isUnsure(running.target) &&
+    asks.every(({ wasRead, type }) => wasRead && (type !== "Value" || running.target.kind.group === "apps"));
   if (asked === undefined || (asked !== to && !isSure))
     return { asks, deciding: undefined, limitedBy: undefined };
   if (asked === to) return { asks, deciding, limitedBy: undefined };
   // The HPA's own word goes first, since a schedule may have moved its bounds since that sync.
-  if (withinBounds(asked, spec) === to || /^Too(Many|Few)Replicas$/.test(scale?.limit ?? ""))
+  if (
+    withinBounds(asked, spec) === to ||
+    scale?.limit === (asked > to ? "TooManyReplicas" : "TooFewReplicas")
+  )
     return { asks, deciding, limitedBy: "bounds" };
   const { upMs, downMs } = windowsOf(running.hpa?.content.spec.behavior);
   const hasWindow = (asked > to ? upMs : downMs) > 0;

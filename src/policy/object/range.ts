@@ -129,7 +129,8 @@ function capOf(
   const step = stepOf(memory, object);
   if (!step || now >= step.countedUntil || type !== "AverageValue" || !hasOwnPolicy(assessment.plan))
     return Infinity;
-  return Math.max(step.replicas, allowedCount(hpa.content.spec, target.replicas, step.changes, now));
+  const changes = [...step.changes, ...memory.changes.filter(({ at }) => at > step.at)];
+  return Math.max(step.replicas, allowedCount(hpa.content.spec, target.replicas, changes, now));
 }
 
 /** Whether the HPA may find another count than upbeat knows of. A ScaleProxy yields to a count that someone set. */
