@@ -26,7 +26,7 @@ export interface RoundOptions {
   collector: Pick<Collector, "subscribeToRound">;
   clock: Clock;
   /** Calls `deliver`, and lets nobody look at the triggers until it has returned. */
-  together(this: void, deliver: () => void): void;
+  together: (deliver: () => void) => void;
 }
 
 /**
