@@ -1,15 +1,12 @@
 // How long `upbeat replay` takes beyond its fetch, on a load that changes with every sample.
 
 import { execFile } from "node:child_process";
-import { once } from "node:events";
-import { createServer } from "node:http";
-import type { AddressInfo } from "node:net";
 import { promisify } from "node:util";
 import { Command } from "commander";
 import { chooseBundle } from "../../dev/cluster/bundle.ts";
 import { count } from "../../dev/machine/command-line.ts";
 import { scaledObject, scalingSchedule } from "../../dev/cluster/manifests.ts";
-import { LOOPBACK } from "../../dev/machine/ports.ts";
+import { serveHistory } from "./server.ts";
 
 const GOAL_MS = 2000;
 const DAY_SECONDS = 86_400;
@@ -23,18 +20,8 @@ const { days, bin } = new Command("npm run bench:replay-speed --")
 const loadAt = (second: number): number =>
   150 - 120 * Math.cos((second / DAY_SECONDS) * 2 * Math.PI) + 15 * Math.sin(second * 0.37);
 
-let answeredAt = 0;
-const server = createServer((request, response) => {
-  const { searchParams } = new URL(request.url ?? "", `http://${LOOPBACK}`);
-  const [start = 0, end = 0, step = 1] = ["start", "end", "step"].map((key) => Number(searchParams.get(key)));
-  const times = Array.from({ length: (end - start) / step + 1 }, (_, index) => start + index * step);
-  const result = [{ values: times.map((time) => [time, `${loadAt(time)}`]) }];
-  response.end(JSON.stringify({ status: "success", data: { resultType: "matrix", result } }));
-  answeredAt = performance.now();
-}).listen(0, LOOPBACK);
-await once(server, "listening");
-
-const serverAddress = `http://${LOOPBACK}:${(server.address() as AddressInfo).port}`;
+const server = await serveHistory((_, second) => loadAt(second));
+const serverAddress = server.address;
 const triggers = [{ type: "prometheus", metadata: { serverAddress, query: "load", threshold: "10" } }];
 const mornings = { start: "0 6 * * *", end: "0 9 * * *", timezone: "Europe/Paris", minReplicas: 20 };
 const CASES = {
@@ -52,7 +39,7 @@ for (const [name, items] of Object.entries(CASES)) {
   const run = promisify(execFile)(process.execPath, [build, "replay", "-", `--from=${days}d`]);
   run.child.stdin?.end(JSON.stringify({ apiVersion: "v1", kind: "List", items }));
   await run;
-  results[name] = Math.round(performance.now() - answeredAt);
+  results[name] = Math.round(performance.now() - server.answeredAt);
 }
 server.close();
 console.log(`Milliseconds from the last piece of ${days} days to the command's end:`);

@@ -43,6 +43,14 @@ export interface Curve {
 
 export const amount = (value: number): string => `${Number(value.toFixed(Math.abs(value) < 10 ? 3 : 1))}`;
 
+/** Such as `-25%` or, since +6400% is hard to read, `×65`. */
+export function changeIn(before: number, after: number): string {
+  const percent = Math.round((after / before - 1) * 100);
+  return percent >= 900
+    ? `×${Math.round(after / before)}`
+    : `${after < before ? "-" : "+"}${Math.abs(percent)}%`;
+}
+
 const FIGURES: [name: string, of: (run: Run) => number, spell: (value: number) => string][] = [
   ["Replica-hours", (run) => run.replicaHours, amount],
   ["Most replicas", (run) => run.peak, amount],
@@ -65,7 +73,7 @@ export function tableOf({ runs }: Report): string[][] {
     const [first = 0, second] = values;
     if (second === undefined) return [name, spell(first)];
     const sign = second > first ? "+" : "-";
-    const share = first > 0 ? ` (${sign}${Math.round(Math.abs(second / first - 1) * 100)}%)` : "";
+    const share = first > 0 ? ` (${changeIn(first, second)})` : "";
     const same = spell(first) === spell(second);
     return [name, ...values.map(spell), same ? "same" : `${sign}${spell(Math.abs(second - first))}${share}`];
   });

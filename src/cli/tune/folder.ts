@@ -6,13 +6,13 @@ import { HOUR_MS } from "../../replay/figures.ts";
 import { messageOf } from "../../telemetry/logger.ts";
 import { explainUnreadable, filesAt } from "../check/inputs.ts";
 import { textAt, type Manifest } from "../check/manifest.ts";
-import { amount } from "../replay/report.ts";
+import { amount, changeIn } from "../replay/report.ts";
 import { readSource, schedulesIn, schedulesSelecting, subjectOf, type Subject } from "../replay/subject.ts";
 import { formatNotes, formatTable } from "../replay/text.ts";
 import { paint, printJson } from "../terminal.ts";
 import { CHOICES, type TuneFlags } from "./command.ts";
 import { showProgress } from "./progress.ts";
-import { changeIn, jsonOf } from "./report.ts";
+import { jsonOf } from "./report.ts";
 import { study, TOLERANCE_SINCE, usesTolerance, type Study } from "./study.ts";
 
 /** These speak of one object. */

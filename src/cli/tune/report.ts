@@ -7,7 +7,7 @@ import { editsOf } from "../../replay/tune/knobs.ts";
 import { presentValuesOf } from "../../replay/tune/moves.ts";
 import type { Figures } from "../../replay/tune/trials.ts";
 import { MOST_STARTS, type Verdict } from "../../replay/tune/verdict.ts";
-import { amount } from "../replay/report.ts";
+import { amount, changeIn } from "../replay/report.ts";
 import { isoOf, spellDuration } from "../replay/times.ts";
 import { proposalOf } from "./proposal.ts";
 import { TOLERANCE_SINCE, usesTolerance, type Study } from "./study.ts";
@@ -29,11 +29,6 @@ const FIGURES: [name: string, of: (figures: Figures) => number, spell: (value: n
 
 export const heldChoices = ({ choices }: Study): Choice[] =>
   choices.filter(({ verdict }) => verdict === "holds");
-
-export function changeIn(before: number, after: number): string {
-  const percent = Math.round((after / before - 1) * 100);
-  return before > 0 ? `${percent < 0 ? "" : "+"}${percent}%` : "";
-}
 
 export const titleOf = ({ subject, earlier, later }: Study): string =>
   `Tuning of ${subject.object.name}, ${isoOf(earlier.from)} to ${isoOf(later.to)}`;

@@ -3,10 +3,11 @@
 import { DAY_MS } from "../../lang/cron/expression.ts";
 import { needOf, thresholdsOf, type Capacities, type Need } from "../need.ts";
 import { daysOf, type Part } from "./days.ts";
+import type { Goal } from "./goal.ts";
 import { testOn, type Tested } from "./holdout.ts";
 import { editsOf, PRESENT, type Knobs, type Workload } from "./knobs.ts";
 import { leanKnobs, movesOf, presentValuesOf, type Allowed } from "./moves.ts";
-import { search, type Goal } from "./search.ts";
+import { search } from "./search.ts";
 import { LEAST_LOSS, Trials, type Figures } from "./trials.ts";
 import { verdictOn, type Verdict, type Wish } from "./verdict.ts";
 
@@ -80,7 +81,9 @@ export function tune(workload: Workload, options: TuneOptions, report: (share: n
     const present = trials.run(PRESENT);
     const limits = { presentStarts: present.starts, highestThreshold };
     if (spend === undefined) return { limited: "loss", limit: present.loss + 2 * LEAST_LOSS, ...limits };
-    return { limited: "cost", limit: present.cost * spend, ...limits };
+    // Whoever asks to spend less has chosen more shortage.
+    const highest = (knobs: Knobs): number => highestThreshold(knobs) / Math.min(1, spend) ** 2;
+    return { limited: "cost", limit: present.cost * spend, ...limits, highestThreshold: highest };
   };
   const resultOf = (knobs: Knobs): Result => ({
     knobs,

@@ -33,6 +33,8 @@ export type Cycle = (typeof CYCLES)[number];
 
 /** Few enough to read. */
 export const MOST_FLOORS = 14;
+/** A window opens earlier by the time that pods take to start, up to this. */
+const LONGEST_LEAD_MS = 120 * MINUTE_MS;
 /** The counts that a floor may have. */
 const LEVELS = 32;
 
@@ -89,7 +91,7 @@ export function ledgersOf(
       slots: (day.to - day.from) / SLOT_MS,
     };
   });
-  return { levels, days: ledgers, leadSlots: Math.ceil(startupMs / SLOT_MS) };
+  return { levels, days: ledgers, leadSlots: Math.ceil(Math.min(startupMs, LONGEST_LEAD_MS) / SLOT_MS) };
 }
 
 /** The best day counts as the second best, so that one day's incident earns no window. */

@@ -107,6 +107,14 @@ test("replicas that carry more than their threshold can be fewer, and keep a spa
   expect(later.missing).toBeLessThan(0.01 * HOUR);
 });
 
+test("only a lower spend may leave a steady load short", () => {
+  const one = workload(3, () => 200);
+  expect(choiceFor(one, undefined).verdict).toBe("nothingFound");
+  const { verdict, later, present } = choiceFor(one, 0.8);
+  expect(verdict).toBe("holds");
+  expect(later.cost / present.later.cost).toSatisfy((share: number) => share >= 0.7 && share <= 0.8);
+});
+
 test("a workload that is woken every half hour gets a cooldown that suits it", () => {
   const one = workload(4, (hour) => (hour < 6 && hour % 0.5 < 0.05 ? 5 : 0), {
     minReplicaCount: 0,
