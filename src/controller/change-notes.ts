@@ -21,7 +21,8 @@ export function describeGrounds({ asks, deciding, limitedBy }: Grounds, from: nu
   return `the HPA ${why}; ${values.join(", ")}`;
 
   function withoutMetric(): string {
-    if (!limitedBy) return "followed a value that upbeat has not seen";
+    const wasRead = asks.every((ask) => ask.wasRead);
+    if (!limitedBy) return wasRead ? "followed what it read" : "followed a value that upbeat has not seen";
     return `moved it to its ${to > from ? "minimum" : "maximum"}`;
   }
 

@@ -10,7 +10,7 @@ import {
   type Span,
 } from "../../replay/types.ts";
 import type { PrometheusQuery } from "../../scalers/prometheus.ts";
-import type { HistoryFlags } from "./command.ts";
+import type { HistoryFlags } from "./flags.ts";
 import { fetchHistories, MAX_SAMPLES, type History } from "./fetch.ts";
 import { blindHoles } from "./holes.ts";
 import { queriesOf } from "./queries.ts";

@@ -4,7 +4,7 @@ import { replay } from "../../replay/figures.ts";
 import { needOf, thresholdsOf } from "../../replay/need.ts";
 import { printJson } from "../terminal.ts";
 import { assumedCapacity, capacitiesOf } from "./capacity.ts";
-import type { ReplayFlags } from "./command.ts";
+import type { ReplayFlags } from "./flags.ts";
 import { fetchCases, type Case } from "./history.ts";
 import { contentOf, jsonOf, type Report, type Run } from "./report.ts";
 import { readSource, subjectIn, withEdits, type Subject } from "./subject.ts";

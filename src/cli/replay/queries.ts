@@ -2,7 +2,7 @@ import { labelOf, type Plan, type TriggerPlan } from "../../model/plan.ts";
 import { quoted } from "../../model/text.ts";
 import { isValidHeader } from "../../scalers/http.ts";
 import type { PrometheusQuery } from "../../scalers/prometheus.ts";
-import type { HistoryFlags } from "./command.ts";
+import type { HistoryFlags } from "./flags.ts";
 import { windowLeftToStep } from "./implicit-window.ts";
 import type { Subject } from "./subject.ts";
 

@@ -1,19 +1,6 @@
 import { Option, type Command } from "commander";
-import { parsed, withHistoryFlags, type HistoryFlags } from "../replay/command.ts";
-
-/** What each choice may cost, as a multiple of the present replica-hours. `cheaper` keeps the shortage instead. */
-export const CHOICES = { "same-cost": 1.01, cheaper: undefined, safer: 1.2 } as const;
-
-export interface TuneFlags extends HistoryFlags {
-  /** As a multiple. */
-  spend?: number;
-  choice?: keyof typeof CHOICES;
-  write?: boolean;
-  timezone: string;
-  schedule: boolean;
-  /** The minor version. */
-  kubernetes?: number;
-}
+import { parsed, withHistoryFlags } from "../replay/command.ts";
+import { CHOICES, type TuneFlags } from "./flags.ts";
 
 function share(text: string): number {
   const percent = Number(text.replace(/%$/, ""));

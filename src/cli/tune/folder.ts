@@ -10,7 +10,7 @@ import { amount, changeIn } from "../replay/report.ts";
 import { readSource, schedulesIn, schedulesSelecting, subjectOf, type Subject } from "../replay/subject.ts";
 import { formatNotes, formatTable } from "../replay/text.ts";
 import { paint, printJson } from "../terminal.ts";
-import { CHOICES, type TuneFlags } from "./command.ts";
+import { CHOICES, type TuneFlags } from "./flags.ts";
 import { showProgress } from "./progress.ts";
 import { jsonOf } from "./report.ts";
 import { study, TOLERANCE_SINCE, usesTolerance, type Study } from "./study.ts";

@@ -9,7 +9,7 @@ import { assumedCapacity } from "../replay/capacity.ts";
 import { readSource, subjectIn } from "../replay/subject.ts";
 import { formatNotes, formatTable } from "../replay/text.ts";
 import { paint, printJson } from "../terminal.ts";
-import { CHOICES, type TuneFlags } from "./command.ts";
+import { CHOICES, type TuneFlags } from "./flags.ts";
 import { diffOf } from "./diff.ts";
 import { tuneFolder } from "./folder.ts";
 import { showProgress } from "./progress.ts";

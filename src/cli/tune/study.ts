@@ -6,7 +6,7 @@ import type { Wish } from "../../replay/tune/verdict.ts";
 import { capacitiesOf } from "../replay/capacity.ts";
 import { fetchCases, type Case } from "../replay/history.ts";
 import type { Subject } from "../replay/subject.ts";
-import type { TuneFlags } from "./command.ts";
+import type { TuneFlags } from "./flags.ts";
 import { proposalOf, type Proposal } from "./proposal.ts";
 
 /** The first version of Kubernetes 1 that takes an HPA's own tolerance by default. */
