@@ -46,7 +46,7 @@ export interface AdapterOptions {
   clock: Clock;
   collector: Pick<Collector, "subscribe">;
   hpas: Pick<Hpas, "values" | "onChange">;
-  targets: Pick<Targets, "countOf">;
+  targets: Pick<Targets, "countsOf">;
   file: RulesFile;
   prometheus: Pick<Prometheus, "origin" | "query" | "probe" | "names" | "labels">;
   relistMs: number;
@@ -84,7 +84,7 @@ export class Adapter implements RuleReader, RulesView {
       return pods.isSynced ? pods.synced : within(clock, WARM_UP_MS, pods.synced);
     };
     const replicasOf = (hpa: Hpa): number | undefined =>
-      options.targets.countOf(hpa.namespace, targetOf(hpa));
+      options.targets.countsOf(hpa.namespace, targetOf(hpa))?.replicas;
     const followed = new FollowedHpas({
       ...shared,
       names,

@@ -12,6 +12,7 @@ import { keyOf, type ObjectKey } from "../model/object.ts";
 import type { Timer } from "../model/time.ts";
 import {
   needsProxy,
+  type Counts,
   type Kind,
   type Target,
   type TargetReference,
@@ -131,10 +132,10 @@ export class Targets {
     return this.#watched(namespace, reference) ?? state;
   }
 
-  /** `spec.replicas` of any Deployment or StatefulSet. */
-  countOf(namespace: string, reference: TargetReference): number | undefined {
+  /** Of any Deployment or StatefulSet. */
+  countsOf(namespace: string, reference: TargetReference): Counts | undefined {
     const state = this.#watched(namespace, reference);
-    return state?.phase === "found" ? state.target.replicas : undefined;
+    return state?.phase === "found" ? state.target : undefined;
   }
 
   /** The state of any workload: from memory if its kind is watched, otherwise from kube-apiserver. */

@@ -232,7 +232,9 @@ describe("the chart", { timeout: 60_000 }, () => {
   test.each([true, false])(
     "runs as the named ServiceAccount and binds no other (create: %s)",
     async (create) => {
-      const values = { ...EVERY_COMPONENT, serviceAccount: { create, name: "2024" } };
+      // The ServiceMonitor has an account of its own, for Prometheus.
+      const monitoring = { serviceMonitor: false };
+      const values = { ...EVERY_COMPONENT, monitoring, serviceAccount: { create, name: "2024" } };
       const objects = Object.values(await rendered(values));
       expect(objects.filter(({ kind }) => kind === "ServiceAccount").map(idOf)).toEqual(
         create ? ["ServiceAccount/2024"] : [],

@@ -278,7 +278,7 @@ test.concurrent("explain, top and status say where a name was lost", async ({ ns
   expect((await upbeat.cli(["explain", "hpa/cpu", "-n", ns.name])).stdout).toMatch(
     /50% of the request[^]*metrics\.k8s\.io/,
   );
-  expect((await upbeat.cli(["top", "-n", ns.name])).stdout).toMatch(/hpa\/web +1 +1-20 .* failing/);
+  expect((await upbeat.cli(["top", "-n", ns.name])).stdout).toMatch(/hpa\/web +1 +0 +1-20 .* failing/);
   expect((await upbeat.cli(["status", "-n", ns.name])).stdout).toMatch(
     /beside 2 plain HPAs[^]*rules\.yaml: rules\[2\][^]*web \(HPA\) +bussy: /,
   );

@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { existsSync, mkdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { resolve } from "node:path";
 import { Command, InvalidArgumentError, Option } from "commander";
+import { RULE_POLL_MS } from "../../../src/adapter/feeds.ts";
 import { chooseBundle } from "../../cluster/bundle.ts";
 import { Cluster } from "../../cluster/cluster.ts";
 import { progress } from "../../machine/command-line.ts";
@@ -82,6 +83,8 @@ async function rehearse(): Promise<void> {
   ] as const) {
     await step(name, provider);
     await shop.followsLoad();
+    // This controller has a scale-down window of 1 s, so it would follow a value that upbeat got before the rise.
+    if (provider !== "upbeat") await sleep(RULE_POLL_MS);
   }
   report((await run("upbeat status")).split("\n")[0] ?? "");
 }

@@ -63,7 +63,7 @@ export async function explainPlainHpa(
   const stuck = status.conditions?.find(
     ({ type, status: state }) => type !== "ScalingLimited" && state === "False",
   );
-  const replicas = parts.targets.countOf(namespace, targetOf(hpa)) ?? status.currentReplicas;
+  const replicas = parts.targets.countsOf(namespace, targetOf(hpa))?.replicas ?? status.currentReplicas;
   const workload = `${scaleTargetRef.kind} ${scaleTargetRef.name}`;
   const why = failing[0]
     ? `${failing[0].name} has no value, so the HPA does not scale down`

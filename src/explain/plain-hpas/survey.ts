@@ -15,7 +15,7 @@ export function plainHpas({ hpas, rules }: Pick<ExplainerParts, "hpas" | "rules"
 export function plainHpaRow(parts: ExplainerParts, hpa: Hpa): OverviewRow {
   const { namespace, name, content, lastScale, scalingActive } = hpa;
   const { minReplicas = 1, maxReplicas } = content.spec;
-  const replicas = parts.targets.countOf(namespace, targetOf(hpa));
+  const { replicas, readyReplicas } = parts.targets.countsOf(namespace, targetOf(hpa)) ?? {};
   const metrics = metricsOf(hpa, parts.rules);
   const leading = leadingMetric(metrics, replicas);
   const states = new Set<RowState>();
@@ -32,9 +32,10 @@ export function plainHpaRow(parts: ExplainerParts, hpa: Hpa): OverviewRow {
     namespace,
     name,
     replicas,
+    readyReplicas,
     bounds: { min: minReplicas, max: maxReplicas },
     trigger: leading && {
-      name: leading.name,
+      name: leading.target.type === "Utilization" ? `${leading.name} %` : leading.name,
       // As for a ScaledObject, the value is the total beside a target for each replica.
       value:
         leading.spec.pods && leading.value !== undefined ? leading.value * (replicas ?? 1) : leading.value,
