@@ -1,11 +1,12 @@
 import { rootCertificates } from "node:tls";
 import { MAX_CREDENTIALS_LENGTH } from "../../src/credentials/allowance.ts";
 import type { Container } from "../../src/credentials/environment.ts";
-import { MAX_PARAMETERS } from "../../src/credentials/parameters.ts";
 import { CredentialResolver } from "../../src/credentials/resolver.ts";
 import type { KubeApi } from "../../src/kube/types.ts";
 import { Trust } from "../../src/net/trust.ts";
 import { MAX_TRIGGERS } from "../../src/spec/triggers.ts";
+import { MAX_PARAMETERS } from "../../src/model/secret-stores.ts";
+import { Network } from "../../src/net/network.ts";
 import { createLogger } from "../../src/telemetry/logger.ts";
 import { fill, times, type Case } from "./case.ts";
 import { sourceOf } from "./replies.ts";
@@ -27,6 +28,8 @@ function resolving(env: Container["env"], variable: string, secretKeys = 0): Cas
     } as unknown as KubeApi;
     const resolver = new CredentialResolver({
       kube,
+      network: new Network({ allowedSources: [], caDirectories: [] }),
+      allowedStores: [],
       log: createLogger("silent"),
       own: { namespace: "upbeat", name: "upbeat", held: () => Promise.resolve([]) },
       clusterSecretNamespace: "upbeat",

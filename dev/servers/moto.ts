@@ -6,7 +6,7 @@ import { installTools } from "../machine/tools.ts";
 
 export const MOTO_REGION = "eu-west-1";
 
-/** moto, which emulates SQS and CloudWatch. It checks no signature, and reads only the service and region in one. */
+/** moto, which emulates SQS, CloudWatch, Kinesis and Secrets Manager. It checks no signature, and reads only the service and region in one. */
 export class Moto extends StoreServer {
   readonly url: string;
   protected readonly name = "moto";
@@ -25,6 +25,15 @@ export class Moto extends StoreServer {
   async sqs<T = unknown>(action: string, input: object): Promise<T> {
     const headers = { "content-type": "application/x-amz-json-1.0", "x-amz-target": `AmazonSQS.${action}` };
     return JSON.parse((await this.#post("sqs", headers, JSON.stringify(input))) || "{}") as T;
+  }
+
+  /** `target` is such as `secretsmanager.CreateSecret`. */
+  async call(service: string, target: string, input: object): Promise<void> {
+    await this.#post(
+      service,
+      { "content-type": "application/x-amz-json-1.1", "x-amz-target": target },
+      JSON.stringify(input),
+    );
   }
 
   /** Makes a queue if need be, adds messages to it, and gives its URL. */

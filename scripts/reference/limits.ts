@@ -17,7 +17,7 @@ import { MAX_CREDENTIALS_LENGTH } from "../../src/credentials/allowance.ts";
 import { MAX_EXPANDED_LENGTH, MAX_VARIABLE_LOOKUPS } from "../../src/credentials/environment.ts";
 import * as changeEvents from "../../src/controller/change-events.ts";
 import * as parameterFile from "../../src/credentials/file.ts";
-import { MAX_PARAMETERS } from "../../src/credentials/parameters.ts";
+import { MAX_PARAMETERS } from "../../src/model/secret-stores.ts";
 import { MAX_EVENTS_READ } from "../../src/explain/record.ts";
 import * as forwarder from "../../src/forward/forwarder.ts";
 import { MAX_PAGE_BYTES } from "../../src/kube/client.ts";
@@ -33,6 +33,16 @@ import { MAX_CRON_LENGTH } from "../../src/lang/cron/expression.ts";
 import * as formula from "../../src/lang/formula/limits.ts";
 import { MAX_PARSED_DEPTH, MAX_PARSED_LENGTH } from "../../src/lang/promql/parser.ts";
 import { MAX_WITNESSED_SELECTORS } from "../../src/scalers/prometheus-witnesses.ts";
+import { LONGEST_REST_MS } from "../../src/net/rate-limits.ts";
+import { MAX_SESSIONS_PER_SERVER } from "../../src/net/sessions.ts";
+import { MAX_JOB_LIST_VALUES } from "../../src/scalers/azure-pipelines/read.ts";
+import { MAX_SERVER_URLS } from "../../src/scalers/base/addresses.ts";
+import { MAX_PAGES } from "../../src/scalers/base/listings.ts";
+import { MAX_HUB_PARTITIONS } from "../../src/scalers/event-hubs/hubs.ts";
+import { MAX_AMQP_FRAME_BYTES } from "../../src/scalers/event-hubs/session.ts";
+import { MAX_REPOSITORIES } from "../../src/scalers/github/account.ts";
+import { MAX_MONGODB_HOSTS } from "../../src/scalers/mongodb/connection-string.ts";
+import { MAX_MONGODB_REPLY_BYTES } from "../../src/scalers/mongodb/session.ts";
 import { MAX_ENTITIES } from "../../src/scalers/azure/service-bus-api.ts";
 import { MAX_ERROR_TEXT } from "../../src/net/excerpt.ts";
 import { MAX_MESSAGE_BYTES, MAX_PUSHES_PER_SECOND } from "../../src/scalers/external/channels.ts";
@@ -161,6 +171,26 @@ export const LIMITS: readonly (readonly string[])[] = [
   ["Connections of one such client", count(MAX_SOCKETS_PER_CLIENT), TRIGGER],
   ["Addresses of a Redis trigger", count(MAX_REDIS_ADDRESSES), OBJECT],
   ["Referrals in one read of a Redis cluster", count(MAX_REFERRALS), TRIGGER],
+  ["Pages of one list of GitHub or Azure Pipelines", count(MAX_PAGES), TRIGGER],
+  ["Repositories whose listing is kept, for one token", count(MAX_REPOSITORIES), OLDEST],
+  ["A list of jobs of Azure Pipelines", count(MAX_JOB_LIST_VALUES, "values"), TRIGGER],
+  [
+    "The wait that a source's rate limit asks for",
+    count(LONGEST_REST_MS / 60_000, "minutes"),
+    "It is asked again",
+  ],
+  ["Addresses of Elasticsearch or Solace", count(MAX_SERVER_URLS), OBJECT],
+  ["MongoDB", `${count(MAX_MONGODB_HOSTS, "hosts")}, ${size(MAX_MONGODB_REPLY_BYTES)} a reply`, TRIGGER],
+  [
+    "An event hub",
+    `${count(MAX_HUB_PARTITIONS, "partitions")}, ${size(MAX_AMQP_FRAME_BYTES)} a reply`,
+    TRIGGER,
+  ],
+  [
+    "Queries at a time to MongoDB or Event Hubs, for one login",
+    count(MAX_SESSIONS_PER_SERVER),
+    "The others wait",
+  ],
   ["A reply of Redis", size(MAX_REDIS_REPLY_BYTES), "The reads on that connection fail"],
   ["The result of an SQL query", size(MAX_RESULT_BYTES), TRIGGER],
   ["SQL queries at once, for one login", count(MAX_SESSIONS), "The next one waits"],

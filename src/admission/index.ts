@@ -11,7 +11,7 @@ import {
   type ReplicaGuardMode,
   type Workload,
 } from "../policy/claims/replica-guard.ts";
-import { authenticationProblems, secretStoreProblems } from "../spec/authentication.ts";
+import { authenticationProblems } from "../spec/authentication.ts";
 import type { Logger } from "../telemetry/logger.ts";
 import { decisionOn, webhook, type Webhook } from "./review.ts";
 import { scaledJobWebhook } from "./scaled-job.ts";
@@ -31,8 +31,7 @@ interface Authentication extends KubeObject {
 function authenticationWebhook({ log, scope }: WebhookParts, kind: AuthenticationReference["kind"]): Webhook {
   return webhook<Authentication>(log, ({ namespace, object: { spec }, oldObject }) => {
     if ((namespace && !scope.runs(namespace)) || isDeepStrictEqual(spec, oldObject?.spec)) return PASS;
-    // A secret store is no fault of the manifest, which may also serve objects that KEDA still runs.
-    const problems = [...authenticationProblems(spec, kind), ...secretStoreProblems(spec).map(asWarning)];
+    const problems = authenticationProblems(spec, kind);
     return decisionOn(problems, scope.observing !== undefined);
   });
 }

@@ -106,6 +106,8 @@ export function assemble(flags: ServeFlags, io: Io, signal: AbortSignal): Parts 
   const credentials = new CredentialResolver({
     kube,
     log,
+    network,
+    allowedStores: flags.allowSecretStore,
     own: ownIdentity(NAME, flags, access),
     clusterSecretNamespace: flags.clusterSecretNamespace ?? namespace,
     filePathRoot: flags.filepathAuthRootPath,

@@ -157,6 +157,11 @@ export const SERVE_FLAGS = {
     "Lets upbeat's Azure identity get tokens for this resource too, such as a RabbitMQ app's ID.",
     text,
   ),
+  allowSecretStore: many(
+    "RULE",
+    "Lets any TriggerAuthentication read this secret store as upbeat, and so read all that upbeat may there.",
+    sourceRule,
+  ),
   caDir: many("FOLDER", "Also trusts the CAs in this folder for sources.", text, /,/),
   clusterSecretNamespace: one(
     "NAME",

@@ -50,6 +50,7 @@ export function namedAddresses(parameters: Parameters): string[] {
   const named = Object.entries(parameters).flatMap(([name, value]) => {
     if (CONNECTION_PARAMETERS.test(name)) return inConnectionString(value);
     if (name === "datadogSite") return `https://api.${value}`;
+    if (name === "datadogMetricsService") return `${value}.${parameters.datadogNamespace}`;
     if (name === "cloudID") return elasticCloudOrigin(value);
     if (!ADDRESS_PARAMETERS.test(name)) return [];
     if (value.includes("://")) return value.split(/,\s*(?=[a-z]+:\/\/)/).flatMap(inUrl);

@@ -1,14 +1,12 @@
 import pLimit from "p-limit";
 import type { TriggerAuthenticationSpec } from "../model/schemas/trigger-authentication.ts";
+import { MAX_PARAMETERS } from "../model/secret-stores.ts";
 import type { Allowance } from "./allowance.ts";
 import type { Environment, PodTemplate } from "./environment.ts";
 import { isUnusable, unusable, type ObjectReader } from "./objects.ts";
 
-/** In one authentication object. */
-export const MAX_PARAMETERS = 100;
 const CONCURRENT_READS = 8;
 const ROLE_ANNOTATION = "eks.amazonaws.com/role-arn";
-const STORES = ["hashiCorpVault", "azureKeyVault", "gcpSecretManager", "awsSecretManager"] as const;
 
 export interface Places {
   reader: ObjectReader;
@@ -30,19 +28,14 @@ export interface Parameters {
 }
 
 /** The rows of an object, in the order in which they overwrite each other. */
-export function rowsOf(spec: TriggerAuthenticationSpec, places: Places): Row[] {
-  const store = STORES.find((name) => spec[name]?.secrets?.length);
-  if (store) {
-    throw unusable(
-      `${store} is not supported; sync its values into a Secret, as External Secrets Operator does, and use secretTargetRef`,
-    );
-  }
+export function rowsOf(spec: TriggerAuthenticationSpec, places: Places, stored: readonly Row[]): Row[] {
   const { reader, home } = places;
   const { env = [], configMapTargetRef = [], secretTargetRef = [], boundServiceAccountToken = [] } = spec;
   return [
     ...env.map((row): Row => [row.parameter, () => variable(row.name, row.containerName, places)]),
     ...configMapTargetRef.map((row): Row => [row.parameter, () => reader.value("ConfigMap", home, row)]),
     ...secretTargetRef.map((row): Row => [row.parameter, () => reader.value("Secret", home, row)]),
+    ...stored,
     ...boundServiceAccountToken.map((row): Row => [
       row.parameter,
       () => reader.token(home, row.serviceAccountName),

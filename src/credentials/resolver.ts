@@ -24,12 +24,13 @@ import {
   type Places,
   type Row,
 } from "./parameters.ts";
+import { Stores, type StoreOptions } from "./stores/index.ts";
 
 export type { PodTemplate };
 
 export type AuthenticationKind = "TriggerAuthentication" | "ClusterTriggerAuthentication";
 
-export interface ResolverOptions {
+export interface ResolverOptions extends StoreOptions {
   kube: KubeApi;
   log: Logger;
   own: OwnIdentity;
@@ -78,6 +79,7 @@ export class CredentialResolver {
   readonly #options: ResolverOptions;
   readonly #own: OwnSecrets;
   readonly #reader: ObjectReader;
+  readonly #secretStores: Stores;
   /** Reads under way, which all the triggers of an object share. */
   readonly #templates = new Map<string, Promise<PodTemplate | undefined>>();
   readonly #stores: Record<AuthenticationKind, Store<Raw, Kept>>;
@@ -89,6 +91,7 @@ export class CredentialResolver {
     this.#options = options;
     this.#own = new OwnSecrets(options.own);
     this.#reader = new ObjectReader(kube, this.#own);
+    this.#secretStores = new Stores(options, () => kube.clock.now());
     this.#stores = {
       TriggerAuthentication: store("TriggerAuthentication", TRIGGER_AUTHENTICATIONS),
       ClusterTriggerAuthentication: store("ClusterTriggerAuthentication", CLUSTER_TRIGGER_AUTHENTICATIONS),
@@ -130,12 +133,16 @@ export class CredentialResolver {
     const namespace = reference.kind === "TriggerAuthentication" ? request.namespace : undefined;
     const spec = this.#stores[reference.kind].get(keyOf({ namespace, name: reference.name }))?.spec;
     const { provider, identityOwner } = spec?.podIdentity ?? {};
-    const readsTarget = spec?.env?.length || provider === "aws-eks" || identityOwner === "workload";
+    const owners = [identityOwner, spec?.awsSecretManager?.podIdentity?.identityOwner];
+    const readsTarget = spec?.env?.length || provider === "aws-eks" || owners.includes("workload");
     return JSON.stringify(readsTarget ? request : [namespace, reference.name]);
   }
 
-  /** Rejects with a `SourceError`: "credentials" if something must be mended, "connection" if kube-apiserver could not say. */
-  async resolve(request: CredentialRequest): Promise<Credentials> {
+  /**
+   * Rejects with a `SourceError`: "credentials" if something must be mended, "connection" if kube-apiserver or a
+   * secret store could not say. `doubted` says that a source has just refused the values.
+   */
+  async resolve(request: CredentialRequest, doubted = false): Promise<Credentials> {
     const { namespace, target, reference } = request;
     let template: Promise<PodTemplate | undefined> | undefined;
     const environments = new Map<Container, Environment>();
@@ -154,7 +161,9 @@ export class CredentialResolver {
         return container && environments.get(container);
       },
     };
-    const authenticated = reference ? await this.#authenticate(reference, places) : { parameters: {} };
+    const authenticated = reference
+      ? await this.#authenticate(reference, places, doubted)
+      : { parameters: {} };
     const environment = await variablesOf(request, places);
     // The caller now connects with them, which can take milliseconds for a private key.
     await turn(namespace);
@@ -178,6 +187,7 @@ export class CredentialResolver {
   async #authenticate(
     { kind, name }: { kind: AuthenticationKind; name: string },
     places: Places,
+    doubted: boolean,
   ): Promise<Omit<Credentials, "environment">> {
     const namespace = kind === "TriggerAuthentication" ? places.namespace : undefined;
     const title = `${kind} ${namespace ? `${namespace}/` : ""}${name}`;
@@ -187,7 +197,13 @@ export class CredentialResolver {
     if (!object) throw unusable(`${title} does not exist; create it or correct the authenticationRef`);
     try {
       const { spec } = object;
-      const rows = spec.filePath ? await this.#fileRows(kind, spec.filePath) : rowsOf(spec, places);
+      const rows = spec.filePath
+        ? await this.#fileRows(kind, spec.filePath)
+        : rowsOf(
+            spec,
+            places,
+            await this.#secretStores.rowsOf(spec, places, { isShared: !namespace, doubted }),
+          );
       const role = await workloadRole(spec, places);
       const { parameters, missing } = await readRows(
         role ? [...rows, ["awsRoleArn", () => role]] : rows,

@@ -14,6 +14,10 @@ import type { AwsKeys } from "./sigv4.ts";
 const REGION = /^[a-z]+(-[a-z]+)+-\d+$/;
 const UNDATED_KEYS_KEPT_MS = 900_000;
 
+export function isAwsRegion(text: string): boolean {
+  return REGION.test(text);
+}
+
 const sessions = new Tokens<AwsKeys>();
 
 /** upbeat's own identity, or a role that it assumes. */

@@ -51,6 +51,10 @@ export function azureCloud(name = "AzurePublicCloud"): AzureCloud | undefined {
   return NAMES.get(name.toLowerCase());
 }
 
+export function cloudOfVault(host: string): AzureCloud | undefined {
+  return Object.values(CLOUDS).find(({ vault }) => host.endsWith(`.${vault}`));
+}
+
 /** The scope of all the roles that an identity has on a resource. */
 export function scopeOf(resource: string): string {
   return `${resource.replace(/\/*(\.default)?$/, "")}/.default`;

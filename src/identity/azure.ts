@@ -1,9 +1,9 @@
 import { digest } from "../net/digest.ts";
 import { SourceError } from "../net/errors.ts";
-import type { Route } from "../net/network.ts";
+import type { Network, Route } from "../net/network.ts";
 import { azureCloud, KNOWN_SCOPES, scopeOf } from "./azure-clouds.ts";
 import type { Authorizer } from "./authorizer.ts";
-import { bearerAuthorizer } from "./oauth.ts";
+import { bearerAuthorizer, oauthAuthorizer } from "./oauth.ts";
 import type { Credentials } from "../model/credentials.ts";
 import type { CloudConfig } from "./config.ts";
 import { checkRecipient, fromLibrary } from "./clouds.ts";
@@ -58,4 +58,27 @@ export function azureBearer(
       return { value: token, lifetimeMs: expiresOnTimestamp - Date.now() };
     }),
   );
+}
+
+export interface AzureClient {
+  tenantId: string;
+  clientId: string;
+  clientSecret: string;
+  /** The host, or the address, at which it signs in. Default: the public cloud's. */
+  login: string | undefined;
+}
+
+/** A token of a service principal that has a secret. */
+export function azureClientBearer(
+  client: AzureClient,
+  scope: string,
+  network: Network,
+  allowedSources?: readonly string[],
+): Authorizer {
+  const usual = azureCloud()?.login;
+  const { tenantId, clientId: id, clientSecret: secret, login = usual as string } = client;
+  const tokenUrl = `${login.includes("://") ? "" : "https://"}${login.replace(/\/$/, "")}/${encodeURIComponent(tenantId)}/oauth2/v2.0/token`;
+  // A trigger chooses the cloud, so an administrator's secret goes to another one only by their word.
+  const way = login === usual ? { builtIn: true } : { allowedSources };
+  return oauthAuthorizer({ tokenUrl, id, secret, scopes: [scope], extra: undefined }, {}, network, way);
 }

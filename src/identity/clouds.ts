@@ -1,7 +1,6 @@
-import { isIP } from "node:net";
 import { SourceError } from "../net/errors.ts";
 import type { Route } from "../net/network.ts";
-import { matches } from "../net/rules.ts";
+import { matchesAsWritten } from "../net/rules.ts";
 import { messageOf } from "../telemetry/logger.ts";
 import { excerpt } from "../net/excerpt.ts";
 import type { Credentials } from "../model/credentials.ts";
@@ -23,11 +22,11 @@ export interface Service {
 
 /** Whether an administrator lets upbeat's identity go this way, which is none of the cloud's own. */
 export function isOpenedToIdentity({ destination, tls, identityRecipients }: Route): boolean {
-  // A name is not looked up for this: its owner could point it elsewhere by the time that we dial.
-  const address = isIP(destination.host) ? destination.host : undefined;
   // A rule that says https is not met by TLS that takes any certificate.
-  const way = { ...destination, secure: destination.secure && !tls.unsafeSsl };
-  return identityRecipients.some((rule) => matches(rule, way, address));
+  return matchesAsWritten(identityRecipients, {
+    ...destination,
+    secure: destination.secure && !tls.unsafeSsl,
+  });
 }
 
 /** Whoever writes a trigger chooses its address, and must not get upbeat's own identity sent there. */

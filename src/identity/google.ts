@@ -1,48 +1,67 @@
 import { readFile, stat } from "node:fs/promises";
-import type { JWTOptions } from "google-auth-library";
+import type { GoogleAuth, JWTOptions } from "google-auth-library";
+import type { Credentials } from "../model/credentials.ts";
 import { digest } from "../net/digest.ts";
 import { SourceError } from "../net/errors.ts";
 import { fieldsOf, parseJson } from "../net/json.ts";
 import type { Network, Route } from "../net/network.ts";
-import type { Issued } from "../net/tokens.ts";
+import { Tokens, type Issued } from "../net/tokens.ts";
 import type { Authorizer } from "./authorizer.ts";
-import { bearerAuthorizer, FORM, readToken, tokenEndpoint } from "./oauth.ts";
-import type { Credentials } from "../model/credentials.ts";
-import type { CloudConfig } from "./config.ts";
 import { checkRecipient, fromLibrary, requireVariable } from "./clouds.ts";
+import type { CloudConfig } from "./config.ts";
+import { bearerAuthorizer, FORM, readToken, tokenEndpoint } from "./oauth.ts";
 
 export const MAX_KEY_FILE_BYTES = 65_536;
-const SCOPE = "https://www.googleapis.com/auth/monitoring.read";
 const TOKEN_URL = "https://oauth2.googleapis.com/token";
 const METADATA_HOSTS = ["169.254.169.254", "metadata.google.internal."];
 const UNDATED_TOKEN_KEPT_MS = 300_000;
+
+// Secret Manager has no narrower scope.
+const SCOPES = {
+  monitoring: "https://www.googleapis.com/auth/monitoring.read",
+  secrets: "https://www.googleapis.com/auth/cloud-platform",
+};
+
+type Purpose = keyof typeof SCOPES;
+
+export interface GoogleIdentity extends Authorizer {
+  /** The project that the identity belongs to. */
+  project: () => Promise<string>;
+}
 
 interface ServiceAccount {
   email: string;
   key: string;
   tokenUrl: URL;
+  project: unknown;
 }
+
+const projects = new Tokens<string>();
 
 // Other types of Google credential name files to read, programs to run and addresses to call.
 // So the library never sees a user's JSON, only these fields of it.
 function serviceAccountIn(json: string): ServiceAccount {
-  const { type, client_email: email, private_key: key, token_uri: uri } = fieldsOf(parseJson(json));
+  const {
+    type,
+    client_email: email,
+    private_key: key,
+    token_uri: uri,
+    project_id: project,
+  } = fieldsOf(parseJson(json));
   if (type !== "service_account" || typeof email !== "string" || typeof key !== "string") {
     throw new SourceError(
       "credentials",
       "the Google credentials are not a service account's JSON key; supply one, or use the podIdentity provider gcp",
     );
   }
-  return {
-    email,
-    key,
-    tokenUrl: tokenEndpoint(typeof uri === "string" ? uri : TOKEN_URL, "the Google key's token_uri"),
-  };
+  const tokenUrl = tokenEndpoint(typeof uri === "string" ? uri : TOKEN_URL, "the Google key's token_uri");
+  return { email, key, tokenUrl, project };
 }
 
 /** The library signs the request for a token, and the guarded network carries it. */
 async function tokenFor(
   { email, key, tokenUrl }: ServiceAccount,
+  scopes: string,
   network: Network,
   signal: AbortSignal,
 ): Promise<Issued<string>> {
@@ -62,7 +81,7 @@ async function tokenFor(
     return { data: { access_token: token.value } };
   }
   const transporter = { request } as JWTOptions["transporter"];
-  const client = new JWT({ email, key, scopes: SCOPE, transporter, useAuthRequestParameters: false });
+  const client = new JWT({ email, key, scopes, transporter, useAuthRequestParameters: false });
   const { access_token: value } = await client.authorize();
   return { value: value ?? "", lifetimeMs };
 }
@@ -75,13 +94,53 @@ function keepMetadataOffTheProxy(): void {
   process.env.NO_PROXY = [...new Set(hosts.filter(Boolean))].join();
 }
 
-async function ownToken(): Promise<Issued<string>> {
+async function ownAuth(scopes: string): Promise<GoogleAuth> {
   keepMetadataOffTheProxy();
-  const { GoogleAuth } = await import("google-auth-library");
-  const client = await new GoogleAuth({ scopes: SCOPE }).getClient();
-  const { token } = await client.getAccessToken();
-  const expiry = client.credentials.expiry_date;
-  return { value: token ?? "", lifetimeMs: expiry ? expiry - Date.now() : UNDATED_TOKEN_KEPT_MS };
+  const library = await import("google-auth-library");
+  return new library.GoogleAuth({ scopes });
+}
+
+/** upbeat's own identity. The caller has checked its recipient. */
+export function ownGoogleIdentity(purpose: Purpose): GoogleIdentity {
+  async function token(): Promise<Issued<string>> {
+    const client = await (await ownAuth(SCOPES[purpose])).getClient();
+    const { token: value } = await client.getAccessToken();
+    const expiry = client.credentials.expiry_date;
+    return { value: value ?? "", lifetimeMs: expiry ? expiry - Date.now() : UNDATED_TOKEN_KEPT_MS };
+  }
+  async function project(): Promise<Issued<string>> {
+    const value =
+      process.env.CLOUDSDK_CORE_PROJECT || (await (await ownAuth(SCOPES[purpose])).getProjectId());
+    return { value, lifetimeMs: Infinity };
+  }
+  return {
+    ...bearerAuthorizer(digest("google", "own", purpose), "Google", () => fromLibrary("Google", token)),
+    project: () => projects.get("own", "Google", () => fromLibrary("Google", project)),
+  };
+}
+
+function accountIdentity(
+  name: string[],
+  account: () => Promise<ServiceAccount>,
+  purpose: Purpose,
+  network: Network,
+): GoogleIdentity {
+  return {
+    ...bearerAuthorizer(digest("google", name, purpose), "Google", (signal) =>
+      fromLibrary("Google", async () => tokenFor(await account(), SCOPES[purpose], network, signal)),
+    ),
+    async project() {
+      const { project } = await account();
+      if (typeof project === "string") return project;
+      throw new SourceError("credentials", "the Google key has no project_id; download it again");
+    },
+  };
+}
+
+/** That of a service account's JSON key. */
+export function googleKeyIdentity(json: string, purpose: Purpose, network: Network): GoogleIdentity {
+  const account = serviceAccountIn(json);
+  return accountIdentity(["key", json], () => Promise.resolve(account), purpose, network);
 }
 
 // Every fault reads the same, so that a trigger learns nothing about the files in our pod.
@@ -100,37 +159,25 @@ async function serviceAccountAt(path: string): Promise<ServiceAccount> {
   );
 }
 
+/** A trigger's identity at Cloud Monitoring, if it selects one. */
 export function googleAuthorizer(
-  config: CloudConfig,
+  config: Pick<CloudConfig, "credentialsFromEnv" | "credentialsFromEnvFile">,
   credentials: Credentials,
   route: Route,
   network: Network,
-): Authorizer | undefined {
-  const authorizer = (
-    identity: string[],
-    fetch: (signal: AbortSignal) => Promise<Issued<string>>,
-  ): Authorizer =>
-    bearerAuthorizer(digest("google", identity), "Google", (signal) =>
-      fromLibrary("Google", () => fetch(signal)),
-    );
-
+): GoogleIdentity | undefined {
   if (credentials.podIdentity?.provider === "gcp") {
     checkRecipient("Google", route);
-    return authorizer(["own"], ownToken);
+    return ownGoogleIdentity("monitoring");
   }
   const json =
     credentials.parameters.GoogleApplicationCredentials ??
     (config.credentialsFromEnv &&
       requireVariable(credentials, "credentialsFromEnv", config.credentialsFromEnv));
-  if (json) {
-    const account = serviceAccountIn(json);
-    return authorizer(["key", json], (signal) => tokenFor(account, network, signal));
-  }
+  if (json) return googleKeyIdentity(json, "monitoring", network);
   if (!config.credentialsFromEnvFile) return undefined;
   // A key in our pod is our own identity, whoever names it.
   checkRecipient("Google", route);
   const path = requireVariable(credentials, "credentialsFromEnvFile", config.credentialsFromEnvFile);
-  return authorizer(["file", path], async (signal) =>
-    tokenFor(await serviceAccountAt(path), network, signal),
-  );
+  return accountIdentity(["file", path], () => serviceAccountAt(path), "monitoring", network);
 }

@@ -2,7 +2,7 @@ import { digest } from "../net/digest.ts";
 import { failureKind, SourceError } from "../net/errors.ts";
 import type { Reply } from "../net/exchange.ts";
 import { fieldsOf, parseJson } from "../net/json.ts";
-import type { Network } from "../net/network.ts";
+import type { Network, RouteOptions } from "../net/network.ts";
 import { Tokens, type Issued } from "../net/tokens.ts";
 import type { TlsSettings } from "../net/trust.ts";
 import type { Authorizer } from "./authorizer.ts";
@@ -63,10 +63,15 @@ export function readToken({ status, body }: Reply, origin: string): Issued<strin
 }
 
 /** The client-credentials grant. It is made here, not by a library, so that it passes the address guard. */
-export function oauthAuthorizer(client: OauthClient, tls: TlsSettings, network: Network): Authorizer {
+export function oauthAuthorizer(
+  client: OauthClient,
+  tls: TlsSettings,
+  network: Network,
+  way: Omit<RouteOptions, "tls"> = {},
+): Authorizer {
   const url = tokenEndpoint(client.tokenUrl, "the OAuth token URL");
   // A trigger's author must not be able to weaken the way that someone else's client secret travels.
-  const route = network.route(url, { tls: { ...tls, unsafeSsl: false } });
+  const route = network.route(url, { ...way, tls: { ...tls, unsafeSsl: false } });
 
   function ask(inHeader: boolean, signal: AbortSignal): Promise<Reply> {
     const form = new URLSearchParams(client.extra);

@@ -19,7 +19,6 @@ export const PROBLEM_CODES = {
   "misspelt-key": error("A key of a trigger is one slip from a real one."),
   "invalid-trigger": error("A trigger lacks a key, or has a value that cannot run."),
   "unsupported-trigger": error("upbeat has no trigger of this type."),
-  "unsupported-secret-store": error("upbeat does not read this secret store."),
   "invalid-formula": error("`scalingModifiers` cannot run."),
   "rival-autoscaler": error("Another ScaledObject or HPA has the same workload, or the same HPA name."),
   "unbound-credentials": error(

@@ -32,7 +32,7 @@ export function holdsSecret(parameters: readonly string[]): boolean {
 }
 
 export function namesAddress(parameter: string): boolean {
-  return [ADDRESS_PARAMETERS, CONNECTION_PARAMETERS, /^(cloudID|datadogSite)$/].some((names) =>
-    names.test(parameter),
+  return [ADDRESS_PARAMETERS, CONNECTION_PARAMETERS, /^(cloudID|datadogSite|datadogMetricsService)$/].some(
+    (names) => names.test(parameter),
   );
 }

@@ -8,8 +8,8 @@ export const MAX_JSON_VALUES = 50_000;
 type JsonObject = Readonly<Record<string, unknown>>;
 
 /** Undefined for text that is not JSON: the parser's message would quote it. Throws a `SourceError` past a limit. */
-export function parseJson(text: string): unknown {
-  checkText(text);
+export function parseJson(text: string, mostValues?: number): unknown {
+  checkText(text, mostValues);
   try {
     return JSON.parse(text);
   } catch {
@@ -19,6 +19,15 @@ export function parseJson(text: string): unknown {
 
 export function isObject(value: unknown): value is JsonObject {
   return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+/** For a user's text, which is refused alike whether it is malformed or past a limit. */
+export function isJsonObject(text: string): boolean {
+  try {
+    return isObject(parseJson(text));
+  } catch {
+    return false;
+  }
 }
 
 /** No fields for a value that is no object. */
@@ -36,7 +45,7 @@ export function checkShape(values: number, depth: number, mostValues = MAX_JSON_
   }
 }
 
-function checkText(text: string): void {
+function checkText(text: string, mostValues: number | undefined): void {
   let [depth, values, inString] = [0, 0, false];
   for (let i = 0; i < text.length; i++) {
     const character = text[i];
@@ -44,7 +53,7 @@ function checkText(text: string): void {
     else if (character === '"') inString = !inString;
     else if (inString) continue;
     else if (character === "]" || character === "}") depth--;
-    else if (character === "[" || character === "{") checkShape(++values, ++depth);
-    else if (character === ",") checkShape(++values, depth);
+    else if (character === "[" || character === "{") checkShape(++values, ++depth, mostValues);
+    else if (character === ",") checkShape(++values, depth, mostValues);
   }
 }

@@ -13,6 +13,7 @@ import { connectionFailure, exchange, type HttpRequest, type Reply } from "./exc
 import { allowList, checkName, permitted, type AllowList } from "./guard.ts";
 import { isLocal, ownPortRefusal } from "./own-ports.ts";
 import { proxyFor, type Variables } from "./proxy.ts";
+import { RateLimits } from "./rate-limits.ts";
 import { bareHost, destinationOf, serverNameOf, type Destination, type Rule } from "./rules.ts";
 import { Trust, type TlsSettings } from "./trust.ts";
 import { vettedPool } from "./vetted-pool.ts";
@@ -71,6 +72,7 @@ async function systemLookup(host: string): Promise<string[]> {
 export class Network {
   /** The clients of triggers that keep a connection. */
   readonly connections: Connections = new Connections(this);
+  readonly rateLimits = new RateLimits();
   readonly #lists: readonly AllowList[];
   readonly #trust: Trust;
   readonly #proxyVariables: Variables;

@@ -80,3 +80,9 @@ export function matches(
 export function within(address: Address, range: [Address, number]): boolean {
   return address.kind() === range[0].kind() && address.match(range);
 }
+
+/** A name is not looked up for this: its owner could point it elsewhere by the time that we dial. */
+export function matchesAsWritten(rules: readonly Rule[], destination: Destination): boolean {
+  const address = isIP(destination.host) ? destination.host : undefined;
+  return rules.some((rule) => matches(rule, destination, address));
+}

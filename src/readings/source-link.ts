@@ -101,7 +101,7 @@ export class SourceLink {
   /** A source with credentials read just now, for the retry after a 401. Faults are left for `refresh` to report. */
   async reconnect(): Promise<Source | undefined> {
     const { credentials } = this.#context;
-    const resolved = await credentials.resolve(this.request).catch(() => undefined);
+    const resolved = await credentials.resolve(this.request, true).catch(() => undefined);
     const source = resolved && connect(this.#trigger, resolved, this.#context);
     return source instanceof SourceError ? undefined : source;
   }

@@ -1,3 +1,4 @@
+import { unescape } from "node:querystring";
 import type { Authorizer } from "../identity/authorizer.ts";
 import { requireParameter } from "../identity/parameters.ts";
 import { SourceError } from "../net/errors.ts";
@@ -27,6 +28,11 @@ export interface Authentication {
 
 export function basicHeader(username: string, password: string): string {
   return `Basic ${Buffer.from(`${username}:${password}`).toString("base64")}`;
+}
+
+/** The header for a user and a password within an address. */
+export function loginIn({ username, password }: URL): Record<string, string> {
+  return username || password ? { authorization: basicHeader(unescape(username), unescape(password)) } : {};
 }
 
 /** The metadata's, or else those among the parameters. */

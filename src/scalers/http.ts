@@ -1,4 +1,3 @@
-import { unescape } from "node:querystring";
 import { beforeDeadline } from "../net/deadline.ts";
 import { digest } from "../net/digest.ts";
 import { failureKind, SourceError } from "../net/errors.ts";
@@ -6,7 +5,7 @@ import type { HttpRequest, Reply } from "../net/exchange.ts";
 import type { Network, Route } from "../net/network.ts";
 import { excerpt } from "../net/excerpt.ts";
 import type { Authorizer } from "../identity/authorizer.ts";
-import { authenticate, basicHeader } from "./http-auth.ts";
+import { authenticate, loginIn } from "./http-auth.ts";
 import { DEFAULT_TIMEOUT_MS, headerBytes, isValidHeader, type HttpConfig } from "./http-fields.ts";
 import { FORM } from "../identity/oauth.ts";
 import type { Credentials } from "./types.ts";
@@ -61,9 +60,7 @@ export class HttpEndpoint {
       path: url.pathname + url.search,
       headers: mergeHeaders(
         { "user-agent": "upbeat" },
-        url.username || url.password
-          ? { authorization: basicHeader(unescape(url.username), unescape(url.password)) }
-          : {},
+        loginIn(url),
         call.headers ?? {},
         auth.headers,
         call.form === undefined ? {} : { "content-type": FORM },

@@ -20,12 +20,19 @@ export function fromEnv(key: string): { readonly kind: "string"; readonly descri
 
 /** A scaler's `variables`. */
 export function variablesOf(config: Config): string[] {
-  return Object.entries(config).flatMap(([key, name]) => (key.endsWith("FromEnv") ? [name as string] : []));
+  return Object.entries(config).flatMap(([key, name]) =>
+    /FromEnv(File)?$/.test(key) ? [name as string] : [],
+  );
 }
 
 /** As KEDA writes a metric's name. */
 export function metricName(text: string): string {
   return text.replace(/[/.:%()]/g, "-");
+}
+
+/** For settings or credentials that will not do, and that show it only once they are resolved. */
+export function unusable(message: string): never {
+  throw new SourceError("credentials", message);
 }
 
 /** The settings of a trigger that may each stand in several places. */
@@ -48,6 +55,17 @@ export class Settings {
       return variable && Object.hasOwn(environment, variable) ? environment[variable]?.trim() : undefined;
     };
     return places.flatMap((place) => spellings.map((key) => valueAt(place, key))).find(Boolean);
+  }
+
+  required(places: readonly Place[], key: string): string {
+    const value = this.get(places, key);
+    if (value === undefined) throw this.lacking(key, key);
+    return value;
+  }
+
+  /** A setting that may be left out. One that is named but has no value must not pass for left out. */
+  optional(places: readonly Place[], key: string): string | undefined {
+    return this.whyMissing(key) ? this.required(places, key) : this.get(places, key);
   }
 
   /** Why one of these keys has no value, although the trigger or its authentication object names one. */

@@ -1,8 +1,7 @@
 import type { AuthenticationReference } from "../model/plan.ts";
 import { error, notice, type Problem } from "../model/problem.ts";
 import type { PodIdentity, TriggerAuthenticationSpec } from "../model/schemas/trigger-authentication.ts";
-
-const SECRET_STORES = ["hashiCorpVault", "azureKeyVault", "awsSecretManager", "gcpSecretManager"] as const;
+import { storeProblems, storesOnOwnIdentity } from "../model/secret-stores.ts";
 
 function identityProblems(identity: PodIdentity): Problem[] {
   const problems: Problem[] = [];
@@ -47,14 +46,13 @@ function fileProblems(filePath: string, kind: AuthenticationReference["kind"]): 
   return escapes ? [error(path, 'leaves the folder of credentials; give a relative path without ".."')] : [];
 }
 
-/** The fields that name a secret store, which upbeat cannot read. No trigger that uses the object will run. */
-export function secretStoreProblems(spec: TriggerAuthenticationSpec): Problem[] {
+/** Whether the flag is set is known only where upbeat runs. */
+export function secretStoreProblems(spec: TriggerAuthenticationSpec, kind: string): Problem[] {
   const message =
-    "upbeat does not read this secret store, so triggers that use it will be refused; " +
-    "sync the values into a Secret and use secretTargetRef";
-  return SECRET_STORES.filter((store) => spec[store]).map((store) =>
-    notice("unsupported-secret-store", ["spec", store], message),
-  );
+    "signs in as upbeat, so its triggers hold their counts unless --allow-secret-store names the store; " +
+    "otherwise give it credentials of its own, or use a ClusterTriggerAuthentication";
+  const stores = kind === "TriggerAuthentication" ? storesOnOwnIdentity(spec) : [];
+  return stores.map((store) => notice("doubtful-recipient", ["spec", store], message));
 }
 
 /** Faults in a TriggerAuthentication or ClusterTriggerAuthentication. No message repeats a value. */
@@ -65,6 +63,7 @@ export function authenticationProblems(
   return [
     ...(spec.podIdentity ? identityProblems(spec.podIdentity) : []),
     ...(spec.oauth2 ? oauthProblems(spec.oauth2) : []),
+    ...storeProblems(spec),
     ...(spec.filePath ? fileProblems(spec.filePath, kind) : []),
   ];
 }

@@ -45,6 +45,11 @@ function takenItems({ type, metadata = {} }: Trigger): TakenItems | undefined {
     case "apache-kafka":
     case "nats-jetstream":
     case "azure-servicebus":
+    case "azure-eventhub":
+    case "solace-event-queue":
+    case "github-runner":
+    case "azure-pipelines":
+    case "selenium-grid":
       return { counted: true };
     default:
       return undefined;

@@ -2,6 +2,7 @@
 import type { TriggerPlan } from "../model/plan.ts";
 import { notice, type Path, type Problem } from "../model/problem.ts";
 import type { TriggerAuthenticationSpec } from "../model/schemas/trigger-authentication.ts";
+import { SECRET_STORES } from "../model/shared-credentials.ts";
 import { quoted } from "../model/text.ts";
 import type { HttpConfig } from "../scalers/http-fields.ts";
 import { MissingSetting, scalerOf, SCALERS, SourceError, type Surroundings } from "../scalers/index.ts";
@@ -9,8 +10,6 @@ import { misspellingOf } from "../lang/spelling.ts";
 
 const LISTS = ["secretTargetRef", "configMapTargetRef", "env", "boundServiceAccountToken"] as const;
 const FROM_OAUTH = ["oauthTokenURI", "clientID", "clientSecret"];
-/** Triggers that only KEDA has read these, which are a letter away from ours. */
-const KEDA_ONLY = ["appKey", "clientId"];
 const MODE_OF = new Map([
   ["bearerToken", "bearer"],
   ["token", "bearer"],
@@ -21,12 +20,15 @@ const MODE_OF = new Map([
 ]);
 
 function rowsOf(spec: TriggerAuthenticationSpec): { name: string; path: Path }[] {
-  return LISTS.flatMap((list) =>
-    (spec[list] ?? []).map(({ parameter }, at) => ({
-      name: parameter,
-      path: ["spec", list, at, "parameter"],
-    })),
-  );
+  const named = (
+    rows: readonly { parameter: string }[] = [],
+    ...place: string[]
+  ): { name: string; path: Path }[] =>
+    rows.map(({ parameter }, at) => ({ name: parameter, path: ["spec", ...place, at, "parameter"] }));
+  return [
+    ...LISTS.flatMap((list) => named(spec[list], list)),
+    ...SECRET_STORES.flatMap((store) => named(spec[store]?.secrets, store, "secrets")),
+  ];
 }
 
 function namesIn(spec: TriggerAuthenticationSpec): string[] {
@@ -47,7 +49,7 @@ export function misspeltParameters(
   const [read, given] = [namesReadBy(users), new Set(namesIn(spec))];
   return rowsOf(spec).flatMap(({ name, path }) => {
     const meant = misspellingOf(name, read);
-    if (!meant || given.has(meant) || (users.length === 0 && KEDA_ONLY.includes(name))) return [];
+    if (!meant || given.has(meant)) return [];
     const readers = users.length > 0 ? "its triggers read" : "any trigger reads";
     return notice(
       "misspelt-credential",

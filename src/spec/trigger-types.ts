@@ -3,13 +3,11 @@ import { nearest, SCALERS } from "../scalers/index.ts";
 
 /** The trigger types of KEDA 2.20 that upbeat does not have. */
 export const KEDA_ONLY_TYPES: readonly string[] = `
-  activemq arangodb artemis-queue aws-dynamodb aws-dynamodb-streams aws-kinesis-stream azure-app-insights
-  azure-blob azure-data-explorer azure-eventhub azure-log-analytics azure-monitor azure-pipelines beanstalkd
-  cassandra couchdb datadog dynatrace elastic-forecast elasticsearch etcd external-mock forgejo-runner
-  gcp-cloudtasks gcp-pubsub gcp-stackdriver gcp-storage github-runner graphite huawei-cloudeye ibmmq influxdb
-  kubernetes-resource liiklus mongodb mssql new-relic nsq opensearch openstack-metric openstack-swift
-  predictkube pulsar selenium-grid solace-direct-messaging solace-event-queue solarwinds solr splunk
-  splunk-observability sumologic temporal`
+  activemq arangodb artemis-queue aws-dynamodb aws-dynamodb-streams azure-app-insights azure-blob
+  azure-data-explorer azure-monitor beanstalkd cassandra couchdb dynatrace elastic-forecast etcd
+  external-mock forgejo-runner gcp-cloudtasks gcp-storage graphite huawei-cloudeye ibmmq influxdb
+  kubernetes-resource liiklus mssql nsq opensearch openstack-metric openstack-swift predictkube pulsar
+  solace-direct-messaging solarwinds solr splunk splunk-observability sumologic`
   .trim()
   .split(/\s+/);
 

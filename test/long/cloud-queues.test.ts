@@ -1,6 +1,8 @@
-import { afterAll, expect, test } from "vitest";
+import { afterAll, expect, test, vi } from "vitest";
 import { Azurite } from "../../dev/servers/azurite.ts";
 import { Moto, MOTO_REGION } from "../../dev/servers/moto.ts";
+import { testNetwork } from "../support/http-source.ts";
+import { fromSecret, resolverOf } from "../support/secret-stores.ts";
 import { oneProcess, outcomeOf, sampleOf } from "../support/stores.ts";
 
 const [moto, azurite] = await Promise.all([Moto.start(), Azurite.start()]);
@@ -67,4 +69,32 @@ test("an Azure queue is counted by key or by signature, whole or by what is visi
   expect(await read(azurite.connection, visible)).toBe(39);
   expect(await read(azurite.connection, { queueName: "typo" })).toMatch(/^rejected: .*404: QueueNotFound/);
   expect(await read(azurite.connection.replace(azurite.key, "b2xk"))).toMatch(/^unauthorized/);
+});
+
+test("Kinesis counts open shards", async () => {
+  await moto.call("kinesis", "Kinesis_20131202.CreateStream", { StreamName: "clicks", ShardCount: 5 });
+  expect(await outcomeOf(aws("aws-kinesis-stream", { streamName: "clicks" }))).toBe(5);
+  expect(await outcomeOf(aws("aws-kinesis-stream", { streamName: "clacks" }))).toMatch(
+    /^rejected: .*ResourceNotFound/,
+  );
+});
+
+test("Secrets Manager gives a whole secret, a key of one, or an earlier version", async () => {
+  vi.stubEnv("AWS_ENDPOINT_URL_SECRETS_MANAGER", moto.url);
+  await moto.call("secretsmanager", "secretsmanager.CreateSecret", { Name: "db", SecretString: "old" });
+  await moto.call("secretsmanager", "secretsmanager.PutSecretValue", {
+    SecretId: "db",
+    SecretString: '{"password": "new"}',
+  });
+  const credentials = { accessKey: fromSecret("id"), accessSecretKey: fromSecret("key") };
+  const place = { network: testNetwork(), login: { id: "ID", key: "secret" } };
+  const read = async (...secrets: object[]) =>
+    (await resolverOf({ awsSecretManager: { region: MOTO_REGION, credentials, secrets } }, place)).outcome();
+  expect(
+    await read(
+      { parameter: "a", name: "db", secretKey: "password" },
+      { parameter: "b", name: "db", versionStage: "AWSPREVIOUS" },
+    ),
+  ).toEqual({ a: "new", b: "old" });
+  expect(await read({ parameter: "a", name: "gone" })).toMatch(/^credentials: .*ResourceNotFound/);
 });

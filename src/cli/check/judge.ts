@@ -82,5 +82,9 @@ export function judge(manifest: Manifest, namespace: string): Judged | undefined
     spec,
     kind === "TriggerAuthentication" ? kind : "ClusterTriggerAuthentication",
   );
-  return { manifest, problems: [...problems, ...faults, ...secretStoreProblems(spec)], authentication: spec };
+  return {
+    manifest,
+    problems: [...problems, ...faults, ...secretStoreProblems(spec, kind)],
+    authentication: spec,
+  };
 }

@@ -3,7 +3,7 @@ import type { AuthenticationReference, TriggerPlan } from "../../model/plan.ts";
 import { notice, type Problem } from "../../model/problem.ts";
 import { quoted } from "../../model/text.ts";
 import type { Surroundings } from "../../scalers/index.ts";
-import { missingAuthentication, secretStoreProblems } from "../../spec/authentication.ts";
+import { missingAuthentication } from "../../spec/authentication.ts";
 import { recipientProblems } from "../../spec/changes/recipients.ts";
 import { misspellingOf } from "../../lang/spelling.ts";
 import { triggersOf, type Judged } from "./judged.ts";
@@ -100,14 +100,6 @@ export class References {
       return stored ? [missingAuthentication(trigger.index, reference)] : [];
     }
     const spec = found.at(-1)?.authentication;
-    if (spec && secretStoreProblems(spec).length > 0)
-      return [
-        notice(
-          "unsupported-secret-store",
-          path,
-          `${kind} ${name} uses a secret store that upbeat does not read; change it to a Secret`,
-        ),
-      ];
     return spec && found.length === 1 ? unmetNeeds(trigger, spec, this.#surroundings) : [];
   }
 

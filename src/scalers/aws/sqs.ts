@@ -6,8 +6,7 @@ import { AWS_PARAMETERS } from "../../identity/aws.ts";
 import { parserOf, problemAt, type ConfigOf, type Fields } from "../fields.ts";
 import { DEFAULT_TIMEOUT_MS } from "../http-fields.ts";
 import { combine, countIn, described, metricOf, zeroTargetProblems } from "../messaging/metric.ts";
-import { required, unusable } from "../messaging/settings.ts";
-import { fromEnv, Settings, variablesOf } from "../settings.ts";
+import { fromEnv, Settings, variablesOf, unusable } from "../settings.ts";
 import type { Scaler } from "../types.ts";
 import { AWS_FIELDS, awsProblems, awsService } from "./service.ts";
 
@@ -71,7 +70,7 @@ export const awsSqsQueue: Scaler<Config> = {
   variables: variablesOf,
 
   connect(config, credentials, { network }) {
-    const queueUrl = required(new Settings(config, credentials), ["metadata", "environment"], "queueURL");
+    const queueUrl = new Settings(config, credentials).required(["metadata", "environment"], "queueURL");
     const metric = metricFor(queueUrl, config);
     const { api, path } = awsService("sqs", config, credentials, network);
     const names = [

@@ -1,7 +1,6 @@
 import { azureCloud } from "../../identity/azure-clouds.ts";
 import type { Fields } from "../fields.ts";
-import { unusable } from "../messaging/settings.ts";
-import { fromEnv } from "../settings.ts";
+import { fromEnv, unusable } from "../settings.ts";
 import type { Credentials } from "../types.ts";
 
 const CLOUDS = "AzurePublicCloud, AzureUSGovernmentCloud, AzureChinaCloud, AzureGermanCloud";

@@ -1,20 +1,14 @@
-import { createHmac } from "node:crypto";
 import type { Problem } from "../../model/problem.ts";
 import { digest } from "../../net/digest.ts";
 import { SourceError } from "../../net/errors.ts";
 import type { Reply } from "../../net/exchange.ts";
-import type { Network } from "../../net/network.ts";
-import { azureBearer } from "../../identity/azure.ts";
-import { checkRecipient } from "../../identity/clouds.ts";
 import { parserOf, problemAt, type ConfigOf, type Fields } from "../fields.ts";
-import type { Authorizer } from "../../identity/authorizer.ts";
 import { DEFAULT_TIMEOUT_MS } from "../http-fields.ts";
 import { countIn, described, metricOf, zeroTargetProblems } from "../messaging/metric.ts";
-import { HttpService, localAuthorizer, type Complaint } from "../messaging/service.ts";
-import { required, unusable } from "../messaging/settings.ts";
-import { Settings, variablesOf } from "../settings.ts";
+import { Settings, variablesOf, unusable } from "../settings.ts";
 import type { Credentials, ParseContext, Scaler } from "../types.ts";
-import { AZURE_FIELDS, connectionSettings, endpointUrl, hostUrl, usesIdentity } from "./access.ts";
+import { AZURE_FIELDS, hostUrl, usesIdentity } from "./access.ts";
+import { storageOf } from "./storage.ts";
 
 const FIELDS = {
   queueName: { kind: "string", required: true, description: "The queue's name." },
@@ -36,13 +30,8 @@ const FIELDS = {
 
 type Config = ConfigOf<typeof FIELDS>;
 
-const API_VERSION = "2020-10-02";
 const MOST_PEEKED = 32;
 const COUNT_HEADER = "x-ms-approximate-messages-count";
-const SERVICE = {
-  name: "Queue Storage",
-  hosts: /^[a-z\d-]+\.queue\.core\.(windows\.net|usgovcloudapi\.net|chinacloudapi\.cn)$/,
-};
 
 function accessProblems(config: Config, context: ParseContext): Problem[] {
   const problems = zeroTargetProblems("queueLength", config.queueLength);
@@ -58,60 +47,10 @@ function accessProblems(config: Config, context: ParseContext): Problem[] {
   return problems;
 }
 
-/** Storage's Shared Key, for a GET whose only signed headers are the date and the version. */
-function sharedKey(account: string, key: string): Authorizer {
-  return localAuthorizer([account, key], ({ path }) => {
-    const [resource, query] = path.split("?");
-    const date = new Date().toUTCString();
-    const parameters = [...new URLSearchParams(query)].map(([name, value]) => `\n${name}:${value}`).sort();
-    const text = `GET${"\n".repeat(12)}x-ms-date:${date}\nx-ms-version:${API_VERSION}\n/${account}${resource}`;
-    const hmac = createHmac("sha256", Buffer.from(key, "base64")).update(text + parameters.join(""));
-    return { "x-ms-date": date, authorization: `SharedKey ${account}:${hmac.digest("base64")}` };
-  });
-}
-
-/** A shared access signature is in the URL's query. */
-function fromConnection(text: string): { url: URL; authorizer: Authorizer } {
-  const settings = connectionSettings(text);
-  const [account, key, signature] = ["accountname", "accountkey", "sharedaccesssignature"].map((name) =>
-    settings.get(name),
-  );
-  const protocol = settings.get("defaultendpointsprotocol") ?? "https";
-  const usual =
-    account && `${protocol}://${account}.queue.${settings.get("endpointsuffix") ?? "core.windows.net"}`;
-  const url = endpointUrl(
-    settings.get("queueendpoint") ??
-      usual ??
-      unusable("the connection string needs AccountName or QueueEndpoint"),
-  );
-  if (account && key) return { url: Object.assign(url, { search: "" }), authorizer: sharedKey(account, key) };
-  url.search = signature ?? unusable("the connection string needs AccountKey or SharedAccessSignature");
-  return { url, authorizer: localAuthorizer([], () => ({})) };
-}
-
-function complaintIn({ headers }: Reply): Complaint {
-  const code = /^\w{1,80}$/.exec(String(headers["x-ms-error-code"] ?? ""))?.[0];
-  if (code !== "AuthenticationFailed" && code !== "AuthorizationFailure") return { detail: code };
-  return { kind: "unauthorized", detail: `${code}; check the credentials, and the account's firewall` };
-}
-
-function access(config: Config, credentials: Credentials, network: Network): { api: HttpService; url: URL } {
-  const options = { allowedSources: credentials.allowedSources };
-  if (usesIdentity(credentials)) {
-    const url = hostUrl(
-      "queue",
-      config.accountName ?? unusable("a podIdentity needs accountName; add it"),
-      config,
-    );
-    const route = network.route(url, options);
-    checkRecipient("Azure", route, SERVICE);
-    const authorizer = azureBearer(credentials, "https://storage.azure.com/.default");
-    return { url, api: new HttpService(network, route, authorizer, complaintIn) };
-  }
-  const { url, authorizer } = fromConnection(
-    required(new Settings(config, credentials), ["parameters", "metadata", "environment"], "connection"),
-  );
-  return { url, api: new HttpService(network, network.route(url, options), authorizer, complaintIn) };
+function accessOf(config: Config, credentials: Credentials): string | URL {
+  return usesIdentity(credentials)
+    ? hostUrl("queue", config.accountName ?? unusable("a podIdentity needs accountName; add it"), config)
+    : new Settings(config, credentials).required(["parameters", "metadata", "environment"], "connection");
 }
 
 // Counted without parsing, since 32 messages can take 2 MiB. Their own text is escaped, so it holds no tag.
@@ -134,24 +73,20 @@ export const azureQueue: Scaler<Config> = {
   variables: variablesOf,
 
   connect(config, credentials, { network }) {
-    const { api, url } = access(config, credentials, network);
-    const queue = `${url.pathname.replace(/\/$/, "")}/${encodeURIComponent(config.queueName)}`;
-    const signature = url.search.replace("?", "&");
-    const get = (path: string, signal: AbortSignal): Promise<Reply> =>
-      api.send(
-        { method: "GET", path: queue + path + signature, headers: { "x-ms-version": API_VERSION } },
-        signal,
-      );
+    const { key, origin, get } = storageOf("queue", accessOf(config, credentials), credentials, network);
+    const queue = encodeURIComponent(config.queueName);
     return {
-      key: digest("azure-queue", api.key, queue, signature, config.queueLengthStrategy),
-      origin: api.origin,
+      key: digest("azure-queue", key, queue, config.queueLengthStrategy),
+      origin,
       timeoutMs: DEFAULT_TIMEOUT_MS,
       async read(signal) {
         if (config.queueLengthStrategy === "visibleonly") {
-          const seen = peeked(await get(`/messages?numofmessages=${MOST_PEEKED}&peekonly=true`, signal));
+          const seen = peeked(
+            await get(`${queue}/messages`, `numofmessages=${MOST_PEEKED}&peekonly=true`, signal),
+          );
           if (seen < MOST_PEEKED) return { values: [seen], hidesHeldWork: true };
         }
-        const { headers } = await get("?comp=metadata", signal);
+        const { headers } = await get(queue, "comp=metadata", signal);
         return { values: [countIn(headers[COUNT_HEADER], COUNT_HEADER)] };
       },
     };

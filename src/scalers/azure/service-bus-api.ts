@@ -1,4 +1,3 @@
-import { createHmac } from "node:crypto";
 import { timedOut } from "../../net/deadline.ts";
 import { SourceError } from "../../net/errors.ts";
 import type { Reply } from "../../net/exchange.ts";
@@ -7,36 +6,17 @@ import { turn } from "../../net/turns.ts";
 import { azureBearer } from "../../identity/azure.ts";
 import { checkRecipient } from "../../identity/clouds.ts";
 import type { ConfigOf } from "../fields.ts";
-import type { Authorizer } from "../../identity/authorizer.ts";
 import { countIn } from "../messaging/metric.ts";
-import { HttpService, localAuthorizer, type Complaint } from "../messaging/service.ts";
-import { required, unusable } from "../messaging/settings.ts";
+import { HttpService, type Complaint } from "../../identity/http-service.ts";
 import { elementsAt, nameOf, parseXml, textAt, type Element } from "../messaging/xml.ts";
-import { Settings } from "../settings.ts";
+import { Settings, unusable } from "../settings.ts";
 import type { Credentials } from "../types.ts";
 import { connectionSettings, endpointUrl, hostUrl, usesIdentity, type AZURE_FIELDS } from "./access.ts";
+import { sharedAccess } from "./shared-access.ts";
 
 /** As many as a namespace can hold. */
 export const MAX_ENTITIES = 10_000;
 const PAGE_SIZE = 100;
-const SIGNATURE_SECONDS = 3600;
-
-function sharedAccess(origin: string, settings: Map<string, string>): Authorizer {
-  const signature = settings.get("sharedaccesssignature");
-  if (signature) return localAuthorizer([signature], () => ({ authorization: signature }));
-  const [name, key] = [settings.get("sharedaccesskeyname"), settings.get("sharedaccesskey")];
-  if (!name || !key) {
-    unusable("the connection string needs SharedAccessKeyName and SharedAccessKey, or SharedAccessSignature");
-  }
-  return localAuthorizer([name, key], ({ path }) => {
-    const audience = encodeURIComponent(origin + path.split("?")[0]).toLowerCase();
-    const expiry = Math.floor(Date.now() / 1000) + SIGNATURE_SECONDS;
-    const signed = encodeURIComponent(
-      createHmac("sha256", key).update(`${audience}\n${expiry}`).digest("base64"),
-    );
-    return { authorization: `SharedAccessSignature sr=${audience}&sig=${signed}&se=${expiry}&skn=${name}` };
-  });
-}
 
 function complaintIn({ status }: Reply): Complaint {
   return status === 401 ? { detail: "check the credentials, which need the Manage right" } : {};
@@ -58,7 +38,7 @@ export function serviceBusApi(
     return new HttpService(network, route, authorizer, complaintIn);
   }
   const settings = connectionSettings(
-    required(new Settings(config, credentials), ["parameters", "environment"], "connection"),
+    new Settings(config, credentials).required(["parameters", "environment"], "connection"),
   );
   const scheme = settings.get("usedevelopmentemulator")?.toLowerCase() === "true" ? "http" : "https";
   const url = endpointUrl((settings.get("endpoint") ?? "").replace(/^\w+(?=:\/\/)/, scheme));

@@ -43,7 +43,11 @@ function dial(peer: Peer, addresses: readonly string[], secureContext: SecureCon
     secureContext
       ? credentials.createFromSecureContext(secureContext, { rejectUnauthorized: !peer.tls?.unsafeSsl })
       : credentials.createInsecure(),
-    { ...OPTIONS, "grpc.default_authority": peer.authority, "grpc.ssl_target_name_override": host },
+    {
+      ...OPTIONS,
+      "grpc.default_authority": peer.authority,
+      "grpc.ssl_target_name_override": peer.serverName ?? host,
+    },
   );
 }
 

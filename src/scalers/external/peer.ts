@@ -18,6 +18,8 @@ export interface Peer {
   hostname: string;
   destination: Destination;
   tls: TlsSettings | undefined;
+  /** The name in its certificate. Default: its host. */
+  serverName?: string | undefined;
   allowedSources: readonly string[] | undefined;
 }
 

@@ -5,8 +5,7 @@ import { spell, type HostPort } from "../../net/host-port.ts";
 import { parserOf, splitList } from "../fields.ts";
 import { DEFAULT_TIMEOUT_MS } from "../http-fields.ts";
 import { described, metricOf } from "../messaging/metric.ts";
-import { optional, required, unusable } from "../messaging/settings.ts";
-import { Settings, variablesOf } from "../settings.ts";
+import { Settings, variablesOf, unusable } from "../settings.ts";
 import type { Credentials, Scaler, Source, Surroundings } from "../types.ts";
 import { Cluster, type LagQuery } from "./cluster.ts";
 import { FIELDS, nameProblems, problemsOf, rangesIn, serversIn, type Config } from "./fields.ts";
@@ -30,9 +29,9 @@ function connect(written: Config, credentials: Credentials, { network }: Surroun
   const settings = new Settings(written, credentials);
   const config = {
     ...written,
-    bootstrapServers: required(settings, PLACES, "bootstrapServers"),
-    consumerGroup: required(settings, PLACES, "consumerGroup"),
-    topic: optional(settings, PLACES, "topic"),
+    bootstrapServers: settings.required(PLACES, "bootstrapServers"),
+    consumerGroup: settings.required(PLACES, "consumerGroup"),
+    topic: settings.optional(PLACES, "topic"),
   };
   const [problem] = nameProblems(config);
   if (problem) unusable(problem.message);

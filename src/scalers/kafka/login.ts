@@ -8,8 +8,7 @@ import { checkRecipient } from "../../identity/clouds.ts";
 import { splitList } from "../fields.ts";
 import { requireParameter } from "../../identity/parameters.ts";
 import { oauthAuthorizer } from "../../identity/oauth.ts";
-import { optional, unusable } from "../messaging/settings.ts";
-import { Settings, TLS_PARAMETERS } from "../settings.ts";
+import { Settings, TLS_PARAMETERS, unusable } from "../settings.ts";
 import type { Credentials } from "../types.ts";
 import { FIELDS, KERBEROS, type Config } from "./fields.ts";
 
@@ -54,7 +53,7 @@ export interface Access {
 }
 
 function choice<Key extends "tls" | "sasl" | "saslTokenProvider">(settings: Settings, key: Key): Config[Key] {
-  const value = optional(settings, ["metadata", "parameters"], key);
+  const value = settings.optional(["metadata", "parameters"], key);
   const choices: readonly string[] = FIELDS[key].oneOf;
   if (value === undefined || choices.includes(value)) return value as Config[Key];
   return unusable(`the parameter ${key} must be one of ${choices.join(", ")}`);

@@ -8,7 +8,7 @@ import { digest } from "../../net/digest.ts";
 import { SourceError } from "../../net/errors.ts";
 import type { Network } from "../../net/network.ts";
 import { bareHost } from "../../net/rules.ts";
-import { unusable } from "../messaging/settings.ts";
+import { unusable } from "../settings.ts";
 import type { Credentials } from "../types.ts";
 import type { Broker } from "./broker.ts";
 import { amqpProblems, type Config } from "./fields.ts";

@@ -1,7 +1,6 @@
 import { unescape } from "node:querystring";
 import type { TlsSettings } from "../../net/trust.ts";
-import { optional, required, unusable } from "../messaging/settings.ts";
-import { Settings } from "../settings.ts";
+import { Settings, unusable } from "../settings.ts";
 import type { Credentials } from "../types.ts";
 import type { Config } from "./fields.ts";
 import { hostIn, type Host } from "./host.ts";
@@ -18,7 +17,7 @@ export interface Broker extends Host {
 
 function ownLogin(settings: Settings): Broker["login"] {
   const [username, password] = ["username", "password"].map((key) =>
-    optional(settings, ["parameters", "environment"], key),
+    settings.optional(["parameters", "environment"], key),
   );
   if (username && password) return { username, password };
   return (username ?? password) ? unusable("username and password go together; add the other") : undefined;
@@ -27,7 +26,7 @@ function ownLogin(settings: Settings): Broker["login"] {
 export function brokerOf(config: Config, credentials: Credentials): Broker {
   const { parameters } = credentials;
   const settings = new Settings(config, credentials);
-  const host = hostIn(required(settings, ["metadata", "parameters", "environment"], "host"));
+  const host = hostIn(settings.required(["metadata", "parameters", "environment"], "host"));
   const { protocol, url } = typeof host === "string" ? unusable(`host ${host}`) : host;
   if (!["auto", protocol].includes(config.protocol ?? parameters.protocol ?? "auto")) {
     unusable(`protocol must be auto or ${protocol}, since host is an ${protocol} URL`);
@@ -44,7 +43,7 @@ export function brokerOf(config: Config, credentials: Credentials): Broker {
   return {
     protocol,
     url,
-    vhost: optional(settings, ["metadata", "parameters"], "vhostName"),
+    vhost: settings.optional(["metadata", "parameters"], "vhostName"),
     login: own ?? (inUrl.username || inUrl.password ? inUrl : undefined),
     hasOwnLogin: own !== undefined,
     tls: tls === "enable" ? settings.tls(config.unsafeSsl) : { ca, unsafeSsl: config.unsafeSsl },

@@ -78,6 +78,22 @@ export const KEDA_DIFFERENCES: readonly Change[] = [
     ),
   ),
   differs(
+    "Jobs that an agent has taken count too, as they did before KEDA 2.20; in a ScaledJob, use the strategy default",
+    triggers("azure-pipelines", () => true),
+  ),
+  differs(
+    "One job wakes the runners, where KEDA waits for as many as the target; no edit is needed",
+    triggers("github-runner", ({ targetWorkflowQueueLength }) => Number(targetWorkflowQueueLength) > 1),
+  ),
+  differs(
+    'Workers stay while a workflow of the task queue runs, even one that sleeps; to let them go, set includeRunningWorkflowCount: "false"',
+    triggers("temporal", ({ includeRunningWorkflowCount }) => !includeRunningWorkflowCount),
+  ),
+  differs(
+    'A result with no number holds the count; if it means 0, set noDataError: "false"',
+    triggers("new-relic", ({ noDataError }) => !noDataError),
+  ),
+  differs(
     "A ClusterTriggerAuthentication reads its Secrets from upbeat's namespace; copy them there, or set --cluster-secret-namespace",
     triggers(
       ".*",

@@ -1,6 +1,7 @@
 import { mkdirSync } from "node:fs";
 import { expect } from "vitest";
 import type { SeenRequest } from "../../../dev/servers/scripted-source.ts";
+import { startVendors } from "../../../dev/servers/vendors/server.ts";
 import type { TestNamespace } from "../../support/namespace.ts";
 import { deployment, eventually, issueCertificate, ScriptedSource, type Stage } from "../../support/stage.ts";
 import type { Staged } from "./staged.ts";
@@ -266,12 +267,24 @@ export function credentials({ test, cluster, upbeat, source }: Staged) {
       expect(spellings.exec(JSON.stringify(content))?.[0], place).toBeUndefined();
   });
 
-  test.concurrent("a secret store is refused by name, with the advice to use a Secret", async ({ ns }) => {
-    const secrets = [{ parameter: "bearerToken", path: "kv/metrics", key: "token" }];
-    const auth = await ns.authentication("vault", {
-      hashiCorpVault: { address: source.url, authentication: "token", secrets },
-    });
-    await ns.app("web", { spec: { triggers: [ns.trigger("web", BEARER, auth)] } });
-    await ns.reports("web", "Ready", "False", { message: /hashiCorpVault.*Secret/ });
-  });
+  test.concurrent(
+    "a store's value reaches the source, but a tenant gets no sign-in as upbeat",
+    async ({ ns }) => {
+      const vault = await startVendors([() => ({ json: { data: { token: "from-vault" } } })]);
+      cluster.onStop(() => vault.close());
+      const secrets = [{ parameter: "bearerToken", path: "kv/metrics", key: "token" }];
+      const logins = {
+        web: { authentication: "token", credential: { token: "own" } },
+        stray: { authentication: "kubernetes", mount: "k8s", role: "any" },
+      };
+      for (const [name, login] of Object.entries(logins)) {
+        const auth = await ns.authentication(name, {
+          hashiCorpVault: { address: vault.url, secrets, ...login },
+        });
+        await ns.app(name, { spec: { triggers: [ns.trigger(name, BEARER, auth)] } });
+      }
+      expect((await firstRequest(ns, "web")).headers.authorization).toBe("Bearer from-vault");
+      await ns.reports("stray", "Ready", "False", { message: /hashiCorpVault.*--allow-secret-store/ });
+    },
+  );
 }

@@ -15,7 +15,11 @@ const FOLDER = join(import.meta.dirname, "../../../examples");
 const EXPECTED = {
   "apache-kafka.yaml": "Deployment/fraud 1..20 s0-kafka-orders,refunds AverageValue 10",
   "aws-cloudwatch.yaml": "Deployment/landing 1..20 s0-aws-cloudwatch AverageValue 600",
+  "aws-kinesis-stream.yaml": "Deployment/clicks 1..20 s0-aws-kinesis-clicks AverageValue 2",
   "aws-sqs-queue.yaml": "Deployment/receipts 1..20 s0-aws-sqs-receipts AverageValue 10",
+  "azure-eventhub.yaml": "Deployment/tracker 1..20 s0-azure-eventhub-tracking AverageValue 64",
+  "azure-log-analytics.yaml":
+    "Deployment/portal 1..20 s0-azure-log-analytics-00000000-0000-0000-0000-000000000000 AverageValue 3k",
   "azure-queue.yaml": "Deployment/scans 1..20 s0-azure-queue-scans AverageValue 10",
   "azure-servicebus.yaml": "Deployment/loyalty 1..20 s0-azure-servicebus-purchases AverageValue 10",
   "cpu-memory.yaml": "Deployment/thumbnails 2..20 memory of app AverageValue 512Mi, cpu Utilization 60",
@@ -25,11 +29,15 @@ const EXPECTED = {
   "credentials-tls.yaml": "Deployment/payments 1..20 s0-prometheus AverageValue 100",
   "cron.yaml":
     "Deployment/reports 1..40 s0-cron-Europe-Paris-307xxmon-fri-019xxmon-fri AverageValue 1, s1-prometheus AverageValue 5",
+  "datadog.yaml": "Deployment/resizer 1..20 s0-datadog-sum-jobs-waiting AverageValue 50",
+  "elasticsearch.yaml": "Deployment/crawler 1..20 s0-elasticsearch-query AverageValue 100",
   "external-push.yaml": "Deployment/converter 1..10 s0-jobs AverageValue 5",
   "external.yaml": "Deployment/billing 1..10 s0-jobs AverageValue 7",
   "fallback.yaml": "Deployment/accounts 2..30 s0-prometheus AverageValue 100",
   "formula-standby.yaml": "Deployment/checkout 2..30 composite-metric AverageValue 100",
   "formula.yaml": "Deployment/worker 1..30 composite-metric AverageValue 50",
+  "gcp-pubsub.yaml": "Deployment/fulfilment 1..20 s0-gcp-ps-orders AverageValue 20",
+  "gcp-stackdriver.yaml": "Deployment/postman 1..20 s0-gcp-stackdriver-shop AverageValue 50",
   "hosted-aws.yaml": "Deployment/orders 1..20 s0-prometheus AverageValue 100",
   "hosted-azure.yaml": "Deployment/shipping 1..20 s0-prometheus AverageValue 100",
   "hosted-google.yaml": "Deployment/reviews 1..20 s0-prometheus AverageValue 100",
@@ -41,8 +49,10 @@ const EXPECTED = {
   "metrics-api-endpoints.yaml":
     'Deployment/gateway 2..20 s0-metric-api-open_connections{protocol="websocket"} AverageValue 500',
   "metrics-api.yaml": 'Deployment/mailer 1..20 s0-metric-api-queues-#-name=="mail"--depth AverageValue 10',
+  "mongodb.yaml": "Deployment/importer 1..20 s0-mongodb-jobs AverageValue 10",
   "mysql.yaml": "Deployment/packer 1..20 s0-mysql-shop AverageValue 10",
   "nats-jetstream.yaml": "Deployment/notifier 1..20 s0-nats-jetstream-orders AverageValue 20",
+  "new-relic.yaml": "Deployment/wishlist 1..20 s0-new-relic AverageValue 100",
   "paused-scale-in.yaml":
     "Deployment/tickets 2..50 s0-prometheus AverageValue 100; scaleUp Max, scaleDown Disabled",
   "paused.yaml": "paused at 0",
@@ -58,10 +68,17 @@ const EXPECTED = {
   "replica-guard.yaml": "Deployment/sessions 3..60 s0-prometheus AverageValue 500",
   "scale-to-zero.yaml": "Deployment/exporter 1..10 s0-prometheus AverageValue 20",
   "schedule.yaml": "Deployment/basket 2..20 s0-prometheus AverageValue 100",
+  "selenium-grid.yaml": "Deployment/chrome 1..20 s0-selenium-grid-chrome-linux AverageValue 1",
+  "solace-event-queue.yaml": "Deployment/dispatcher 1..20 s0-solace-orders-msgcount AverageValue 20",
+  "store-aws.yaml": "Deployment/returns 1..20 s0-prometheus AverageValue 100",
+  "store-azure.yaml": "Deployment/vouchers 1..20 s0-prometheus AverageValue 100",
+  "store-google.yaml": "Deployment/stock 1..20 s0-prometheus AverageValue 100",
+  "store-vault.yaml": "Deployment/pricing 1..20 s0-prometheus AverageValue 100",
   "target-cluster-scoped.yaml": "ScaleProxy/ci-runners 1..25 s0-prometheus AverageValue 1",
   "target-rollout.yaml": "Rollout/frontend 5..60 s0-prometheus AverageValue 100",
   "target-statefulset.yaml":
     "StatefulSet/ingester 3..12 s0-prometheus AverageValue 50k; scaleUp Max, scaleDown Max",
+  "temporal.yaml": "Deployment/refunds 1..20 s0-temporal-shop-refunds AverageValue 5",
 };
 
 interface Example extends Manifest {
@@ -87,7 +104,10 @@ function describe({ spec }: RawHpa) {
 
 export function examples({ test, cluster, source, namespace }: Staged) {
   test.concurrent("every example is admitted as it is written, and gives the expected HPA", async () => {
-    const files = readdirSync(FOLDER).filter((name) => name.endsWith(".yaml") && name !== "scaled-job.yaml");
+    const files = readdirSync(FOLDER).filter(
+      (name) =>
+        name.endsWith(".yaml") && readFileSync(join(FOLDER, name), "utf8").includes("kind: ScaledObject"),
+    );
     expect(files.sort()).toEqual(Object.keys(EXPECTED).sort());
     const ns = await namespace("examples");
     await cluster.kubectl(["apply", "--dry-run=server", "-n", ns.name, "-f", FOLDER]);
@@ -105,9 +125,16 @@ export function examples({ test, cluster, source, namespace }: Staged) {
       const { metadata } = trigger;
       if (metadata.serverAddress) metadata.serverAddress = source.url;
       if (metadata.url && !metadata.aggregateFromKubeServiceEndpoints) metadata.url = source.url;
-      for (const key of ["address", "addresses", "bootstrapServers", "natsServerMonitoringEndpoint"]) {
+      for (const key of [
+        "address",
+        "addresses",
+        "bootstrapServers",
+        "natsServerMonitoringEndpoint",
+        "endpoint",
+      ]) {
         if (metadata[key]) metadata[key] = `127.0.0.1:${source.port}`;
       }
+      for (const key of metadata.index ? ["addresses"] : ["solaceSempBaseURL"]) metadata[key] &&= source.url;
       if (metadata.dbName) Object.assign(metadata, { host: "127.0.0.1", port: `${source.port}` });
       if (!metadata.scalerAddress) return;
       trigger.metadata = { jobsPerReplica: "7", ...metadata, scalerAddress };

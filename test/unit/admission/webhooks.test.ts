@@ -308,11 +308,10 @@ describe.each(["triggerauthentication", "clustertriggerauthentication"])("a %s",
     expect((await admit(spec, { oldObject: { spec } })).allowed).toBe(true);
   });
 
-  test("with a secret store draws a warning", async () => {
-    expect(await admit({ hashiCorpVault: {} })).toMatchObject({
-      allowed: true,
-      warnings: [expect.stringMatching(/hashiCorpVault/)],
-    });
+  test("with a secret store that has no way to sign in is refused", async () => {
+    expect((await admit({ awsSecretManager: { secrets: [] } })).status.message).toMatch(
+      /awsSecretManager.*sign in/,
+    );
   });
 });
 

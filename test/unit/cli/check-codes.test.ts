@@ -26,15 +26,15 @@ test.each([
   ["invalid-field", withSpec("maxReplicaCount: 0")],
   ["unknown-field", withSpec("maxReplicas: 3")],
   ["invalid-trigger", BAD],
-  ["unsupported-trigger", GOOD.replace("type: prometheus", "type: datadog")],
+  ["unsupported-trigger", GOOD.replace("type: prometheus", "type: pulsar")],
   ["misspelt-key", `${GOOD}        activationTreshold: "5"\n`],
   ["unknown-key", WARNED],
   ["invalid-formula", withSpec('advanced: {scalingModifiers: {formula: "1 +", target: "1"}}')],
   ["rival-autoscaler", `${GOOD}---\n${GOOD.replace("name: web", "name: other")}`],
   [
-    "unsupported-secret-store",
+    "doubtful-recipient",
     authentication(
-      "{hashiCorpVault: {address: a, authentication: token, secrets: [{parameter: a, path: b, key: c}]}}",
+      "{hashiCorpVault: {address: 'http://a', authentication: token, secrets: [{parameter: a, path: b, key: c}]}}",
     ),
   ],
   ["counter-without-rate", GOOD.replace("sum(up)", "sum(hits_total)")],

@@ -106,9 +106,9 @@ describe("a manifest", () => {
     [Buffer.from(`\ufeff${GOOD}`, "utf16le"), /^<stdin>: error: is not UTF-8/],
     [
       authentication(
-        "{hashiCorpVault: {address: a, authentication: token, secrets: [{parameter: a, path: b, key: c}]}}",
+        "{hashiCorpVault: {address: 'http://a', authentication: token, secrets: [{parameter: a, path: b, key: c}]}}",
       ),
-      /:4:8: error: .*sync/,
+      /:4:8: warning: .*--allow-secret-store/,
     ],
     [authentication("{oauth2: {clientId: a, tokenUrl: nowhere}}"), /tokenUrl: must be an address/],
   ])("has its fault placed and named: %#", async (text, line) => {

@@ -1,11 +1,13 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { entra, googleKey, googleTokens } from "../../../dev/servers/vendors/clouds.ts";
 import { boundAddresses } from "../../../src/credentials/binding.ts";
 import { namedAddresses } from "../../../src/credentials/named-addresses.ts";
 import { parseRule } from "../../../src/net/rules.ts";
-import { findScaler, SCALERS } from "../../../src/scalers/index.ts";
+import { SCALERS } from "../../../src/scalers/index.ts";
 import { failureOf, listen } from "../../support/http-source.ts";
-import { connectTrigger, readOnce } from "../../support/triggers.ts";
+import { readOnce } from "../../support/triggers.ts";
+import { withVendors } from "../../support/vendors.ts";
 
 test.each([
   [{ host: "amqps://user:p@ss@rabbit.shop:5671/vhost" }, ["rabbit.shop:5671"]],
@@ -65,6 +67,7 @@ test.each(["oauthTokenURI", "oauthTokenEndpointUri"])("a workload's variable can
   expect(boundAddresses("a.test", ["clientSecret", name], parameters)).toEqual(["a.test"]);
 });
 
+const GOOGLE = { GoogleApplicationCredentials: googleKey() };
 const AWS = { awsRegion: "eu-west-1" };
 const LOGIN = { username: "u", password: "p", awsAccessKeyID: "ID", awsSecretAccessKey: "s" };
 type Case = [metadata: Record<string, string>, parameters?: Record<string, string>];
@@ -101,8 +104,36 @@ function casesAt(address: string): Record<string, Case> {
     postgresql: [
       { host, port, userName: "u", dbName: "d", sslmode: "disable", query: "q", targetQueryValue: "1" },
     ],
-    mysql: [{ host, port, dbName: "d", query: "q", queryValue: "1" }],
+    mysql: [{ host, port, dbName: "d", query: "SELECT 1", queryValue: "1" }],
     "nats-jetstream": [{ natsServerMonitoringEndpoint: address, account: "a", stream: "s", consumer: "c" }],
+    "github-runner": [{ owner: "o", runnerScope: "org" }, { personalAccessToken: "t" }],
+    "azure-pipelines": [{ organizationURL: url, poolID: "1" }, { personalAccessToken: "t" }],
+    "selenium-grid": [{ url }],
+    "gcp-pubsub": [{ subscriptionName: "orders" }, GOOGLE],
+    "gcp-stackdriver": [{ projectId: "p", filter: "f" }, GOOGLE],
+    "azure-eventhub": [
+      {},
+      {
+        connection: `Endpoint=sb://${address};SharedAccessSignature=s;EntityPath=h`,
+        storageConnection: `BlobEndpoint=${url};SharedAccessSignature=s`,
+      },
+    ],
+    "azure-log-analytics": [
+      { workspaceId: "w", query: "q", threshold: "1", cloud: "Private", logAnalyticsResourceURL: url },
+      { tenantId: "tenant", clientId: "client", clientSecret: "secret" },
+    ],
+    "aws-kinesis-stream": [{ ...AWS, awsEndpoint: url, streamName: "s" }],
+    datadog: [
+      { query: "a{*}", queryValue: "1" },
+      { apiKey: "k", appKey: "k" },
+    ],
+    "new-relic": [{ account: "1", nrql: "q", threshold: "1" }, { queryKey: "k" }],
+    elasticsearch: [{ addresses: url, index: "i", query: "{}", valueLocation: "v", targetValue: "1" }],
+    mongodb: [{ host, port, dbName: "d", collection: "c", query: "{}", queryValue: "1" }],
+    temporal: [{ endpoint: address, taskQueue: "q" }],
+    "solace-event-queue": [
+      { solaceSempBaseURL: url, messageVpn: "v", queueName: "q", messageCountTarget: "1" },
+    ],
   };
 }
 
@@ -113,9 +144,10 @@ test.each(SCALERS.map(({ type }) => type).filter((type) => !CALLS_NO_SOURCE.incl
   "a %s trigger opens no connection outside the addresses of its credentials",
   async (type) => {
     const server = await listen();
+    const { connect } = await withVendors([entra, googleTokens]);
     const [metadata, parameters] = casesAt(`127.0.0.1:${server.port}`)[type]!;
     const setting = { parameters: { ...LOGIN, ...parameters }, allowedSources: [] };
-    const failure = await failureOf(() => readOnce(connectTrigger(findScaler(type)!, metadata, setting)));
+    const failure = await failureOf(() => readOnce(connect(type, metadata, setting)));
     expect([failure.kind, failure.message]).toEqual([
       "forbidden",
       expect.stringContaining("upbeat.sh/allow-source"),

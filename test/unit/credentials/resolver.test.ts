@@ -9,7 +9,7 @@ import type { KubeApi } from "../../../src/kube/types.ts";
 import { createLogger } from "../../../src/telemetry/logger.ts";
 import { systemClock as clock } from "../../../src/telemetry/clock.ts";
 import { issue } from "../../support/certificates.ts";
-import { failureOf } from "../../support/http-source.ts";
+import { failureOf, testNetwork } from "../../support/http-source.ts";
 
 const secret = (data: Record<string, string>) => ({
   data: Object.fromEntries(Object.entries(data).map(([key, value]) => [key, btoa(value)])),
@@ -57,6 +57,8 @@ async function start(
   const podTemplateOf = async () => ({ spec: pod });
   const resolver = new CredentialResolver({
     kube,
+    network: testNetwork(),
+    allowedStores: [],
     log: createLogger("silent"),
     own: { namespace: "upbeat", name: "upbeat", held: async () => held },
     clusterSecretNamespace: "upbeat",
@@ -124,7 +126,7 @@ test.each([
   ],
   [
     { hashiCorpVault: { credential: { token: "MARKED" }, secrets: [{}] } },
-    /hashiCorpVault is not supported; sync/,
+    /hashiCorpVault.address: must be an address/,
   ],
   [{ filePath: "a.json" }, /only in a ClusterTriggerAuthentication/],
   [{ podIdentity: { provider: "aws", identityOwner: "workload", roleArn: "a" } }, /both roleArn/],

@@ -11,8 +11,11 @@ const page = (name: string) => readFileSync(new URL(`../../../docs/${name}.md`, 
 test("the triggers in the manual draw no problem", () => {
   const triggers = [...page("triggers").matchAll(/```yaml\n([^]*?)```/g)].flatMap(([, text]) => parse(text!));
   expect(triggers.length).toBeGreaterThan(0);
-  for (const { type, metadata, metricType } of triggers) {
-    expect(problemsOf(findScaler(type)!, metadata, { metricType, hasAuthentication: false }), type).toBe("");
+  for (const { type, metadata, metricType, authenticationRef } of triggers) {
+    expect(
+      problemsOf(findScaler(type)!, metadata, { metricType, hasAuthentication: Boolean(authenticationRef) }),
+      type,
+    ).toBe("");
   }
 });
 

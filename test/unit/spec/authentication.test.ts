@@ -31,8 +31,10 @@ test("a file in a namespaced object is refused", () => {
   ]);
 });
 
-test("a secret store is named, with the way round it", () => {
-  expect(secretStoreProblems({ hashiCorpVault: {} } as never).map(describeProblem)).toEqual([
-    expect.stringMatching(/^spec\.hashiCorpVault: .*sync the values into a Secret/),
+test("a tenant's store on upbeat's own identity names the flag that it needs", () => {
+  const spec = { gcpSecretManager: { podIdentity: { provider: "gcp" as const }, secrets: [] } };
+  expect(secretStoreProblems(spec, "TriggerAuthentication").map(describeProblem)).toEqual([
+    expect.stringMatching(/^spec\.gcpSecretManager: .*--allow-secret-store/),
   ]);
+  expect(secretStoreProblems(spec, "ClusterTriggerAuthentication")).toEqual([]);
 });

@@ -1,0 +1,62 @@
+import type { HttpService } from "../../identity/http-service.ts";
+import type { Sample } from "../../model/result.ts";
+import { quoted } from "../../model/text.ts";
+import { beforeDeadline } from "../../net/deadline.ts";
+import { SourceError } from "../../net/errors.ts";
+import { shared } from "../base/listings.ts";
+import { atLeast } from "../base/replies.ts";
+import { accountOf } from "./account.ts";
+import { repositoriesAt } from "./repository.ts";
+
+const REPOSITORIES_KEPT_MS = 60_000;
+/** Jobs may have come since an older listing, so it lowers no count. */
+const STALE_MS = 60_000;
+
+export interface Question {
+  base: string;
+  owner: string;
+  ownerKind: string;
+  repos: readonly string[] | undefined;
+  /** The runners' labels, in lower case. */
+  offered: readonly string[];
+  takesUnlabeled: boolean;
+}
+
+export async function read(api: HttpService, question: Question, signal: AbortSignal): Promise<Sample> {
+  const { base, ownerKind, repos, offered, takesUnlabeled } = question;
+  const owner = encodeURIComponent(question.owner);
+  const all = `${base}/${ownerKind}/${owner}/repos`;
+  const names = [
+    ...new Set(
+      repos ?? (await shared(api, all, REPOSITORIES_KEPT_MS, signal, (own) => repositoriesAt(api, all, own))),
+    ),
+  ];
+  if (names.length === 0)
+    throw new SourceError(
+      "empty",
+      "the credentials see no repository of the owner; give them access, or name the repos",
+    );
+  const paths = names.map((name) => `${base}/repos/${owner}/${encodeURIComponent(name)}`);
+  const outcomes = await beforeDeadline(Promise.allSettled(accountOf(api).workIn(paths)), signal, api.origin);
+
+  const works = outcomes.flatMap((outcome) => (outcome.status === "fulfilled" ? outcome.value : []));
+  const failures = outcomes.flatMap((outcome, at) =>
+    outcome.status === "rejected" ? { name: names[at] ?? "", error: outcome.reason as SourceError } : [],
+  );
+  if (works.length === 0) throw failures[0]?.error as SourceError;
+  const suits = (labels: string[]): boolean =>
+    labels.length === 0 ? takesUnlabeled : labels.every((label) => offered.includes(label));
+  const count = works.flatMap(({ runs }) => [...runs.values()].flat()).filter(suits).length;
+
+  // A repository that was listed a moment ago, and is gone, has no jobs.
+  const failure = failures.find(({ error }) => repos ?? error.status !== 404);
+  if (failure)
+    return atLeast(count, `the repository ${quoted(failure.name)} cannot be read: ${failure.error.message}`);
+  if (works.some(({ isWhole }) => !isWhole))
+    return atLeast(count, "a repository has more unfinished runs than GitHub lists");
+  if (works.every(({ at }) => Date.now() - at < STALE_MS)) return { values: [count] };
+  return {
+    values: [count],
+    lowerBound: "GitHub's rate limit allows no fresh listing yet; name fewer repos, or use a GitHub App",
+  };
+}
