@@ -144,6 +144,8 @@ monitoring:
   # A ServiceMonitor and a PrometheusRule, for the Prometheus Operator.
   serviceMonitor: false
   alerts: false
+  # The Secret whose ca.crt the ServiceMonitor trusts. Change it if upbeat's certificate comes from files.
+  caSecret: upbeat-tls
   # Where your copy of docs/monitoring.md is. Each alert's runbook_url starts with it.
   runbookUrl: docs/monitoring.md
   # A ConfigMap for Grafana's sidecar.

@@ -88,6 +88,7 @@ export const chartValues = z.strictObject({
   }),
   monitoring: z.strictObject({
     serviceMonitor: z.boolean(),
+    caSecret: z.string().min(1),
     alerts: z.boolean(),
     runbookUrl: z.string().regex(/^[^\s#]+$/),
     dashboard: z.boolean(),

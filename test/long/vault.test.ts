@@ -86,6 +86,7 @@ test("a ServiceAccount signs in once, and reads only what its role may", async (
   });
   const claims = {
     sub: username,
+    iat: Math.floor(Date.now() / 1000),
     exp: 4e9,
     "kubernetes.io": { namespace: "shop", serviceaccount: { name: "reader", uid: "1" } },
   };

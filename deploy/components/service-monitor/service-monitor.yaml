@@ -66,4 +66,4 @@ spec:
       tlsConfig:
         serverName: upbeat.upbeat.svc
         ca:
-          secret: { name: upbeat-tls, key: ca.crt }
+          secret: { name: "upbeat-tls", key: ca.crt }

@@ -20,7 +20,7 @@ spec:
       tlsConfig:
         serverName: upbeat.{{ .Release.Namespace }}.svc
         ca:
-          secret: { name: upbeat-tls, key: ca.crt }
+          secret: { name: {{ .Values.monitoring.caSecret | quote }}, key: ca.crt }
 ---
 # Prometheus scrapes as this account, which may do nothing else.
 apiVersion: v1
