@@ -4,6 +4,8 @@ apiVersion: keda.sh/v1alpha1
 kind: TriggerAuthentication
 metadata:
   name: returns
+  annotations:
+    upbeat.sh/ignore: doubtful-recipient
 spec:
   awsSecretManager:
     region: eu-west-1

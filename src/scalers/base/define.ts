@@ -82,9 +82,13 @@ function absenceProblems(table: Table, { config, later, context }: Written<Table
 
 /** The config with each setting that has several places taken from the first of them. */
 function resolve(table: Table, config: Config, credentials: Credentials): Config {
-  const settings = new Settings(config.written as Config, credentials);
   const values = Object.entries(table).flatMap(([key, { from, ...field }]) => {
     if (!from) return [];
+    // An authentication object may be shared, and have a parameter of this name that is meant for another type.
+    const visible = from.includes("parameters")
+      ? credentials
+      : { parameters: {}, environment: credentials.environment };
+    const settings = new Settings(config.written as Config, visible);
     const needed = field.required && !(field.kind === "target" && config.underFormula);
     const text = needed ? settings.required(from, key) : settings.optional(from, key);
     const fields = { [key]: { ...field, required: false } };

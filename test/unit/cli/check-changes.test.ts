@@ -13,6 +13,9 @@ const BASES = {
   "metrics-api": { url: "http://api.test/", valueLocation: "a", targetValue: "1" },
   "redis-streams": { address: "redis.test:6379", stream: "a", consumerGroup: "b" },
   kafka: { bootstrapServers: "kafka.test:9092", consumerGroup: "b", topic: "a" },
+  "github-runner": { owner: "shop", runnerScope: "org" },
+  temporal: { endpoint: "temporal.test:7233", taskQueue: "a" },
+  "new-relic": { account: "1", queryKey: "k", nrql: "q", threshold: "1" },
   rabbitmq: { host: "https://robot:hunter2@mq.test/", queueName: "a" },
   "aws-sqs-queue": { queueURL: "https://sqs.eu-west-1.amazonaws.com/1/a", awsRegion: "eu-west-1" },
 };
@@ -135,6 +138,14 @@ const CASES: [string, object, object][] = [
     on("rabbitmq", { useRegex: "true", operation: "avg" }),
     on("rabbitmq", { useRegex: "true" }),
   ],
+  ["an agent has taken", on("azure-pipelines", { poolID: "1" }, SHARED), on("prometheus")],
+  [
+    "One job wakes",
+    on("github-runner", { targetWorkflowQueueLength: "2" }, SHARED),
+    on("github-runner", {}, SHARED),
+  ],
+  ["even one that sleeps", on("temporal"), on("temporal", { includeRunningWorkflowCount: "false" })],
+  ["with no number holds", on("new-relic"), on("new-relic", { noDataError: "false" })],
   ["from upbeat's namespace", on("prometheus", {}, SHARED), on("prometheus")],
 ];
 
