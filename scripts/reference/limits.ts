@@ -18,6 +18,8 @@ import { MAX_EXPANDED_LENGTH, MAX_VARIABLE_LOOKUPS } from "../../src/credentials
 import * as changeEvents from "../../src/controller/change-events.ts";
 import * as parameterFile from "../../src/credentials/file.ts";
 import { MAX_PARAMETERS } from "../../src/model/secret-stores.ts";
+import { MOST_LOOK_UPS } from "../../src/explain/capacity.ts";
+import { MOST_CHANGES } from "../../src/policy/record.ts";
 import { MAX_EVENTS_READ } from "../../src/explain/record.ts";
 import * as forwarder from "../../src/forward/forwarder.ts";
 import { MAX_PAGE_BYTES } from "../../src/kube/client.ts";
@@ -200,6 +202,12 @@ export const LIMITS: readonly (readonly string[])[] = [
     "Events about one object's count",
     `${changeEvents.CHANGE_EVENT_BURST} at once, then one in ${changeEvents.CHANGE_EVENT_INTERVAL_MS / 1000} s`,
     "Changes share an Event",
+  ],
+  ["Entries in a ScalingRecord", count(MOST_CHANGES), "Older ones are joined"],
+  [
+    "Workloads whose pods one `top` looks at",
+    `${MOST_LOOK_UPS}, and four times that for \`status\``,
+    "The next run looks at others",
   ],
   [
     "Events of one object that `explain` reads",
