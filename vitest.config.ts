@@ -4,10 +4,10 @@ import { defineConfig, type TestProjectConfiguration } from "vitest/config";
 // A cluster test mostly waits, but each control plane takes about ten seconds of CPU to start.
 const CONTROL_PLANES = Math.min(availableParallelism() + 1, 6);
 
-const withControlPlanes = (name: string, groupOrder: number): TestProjectConfiguration => ({
+const withControlPlanes = (name: string, groupOrder: number, folder = name): TestProjectConfiguration => ({
   test: {
     name,
-    include: [`test/${name}/**/*.test.ts`],
+    include: [`test/${folder}/*.test.ts`],
     globalSetup: "test/support/global-setup.ts",
     testTimeout: 240_000,
     hookTimeout: 240_000,
@@ -32,6 +32,8 @@ export default defineConfig({
         },
       },
       withControlPlanes("cluster", 1),
+      // The cluster tests import these, to share a control plane. This lets one be run by its path.
+      withControlPlanes("subject", 1, "cluster/subjects"),
       withControlPlanes("long", 2),
       {
         test: {

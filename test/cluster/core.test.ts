@@ -1,21 +1,11 @@
 // The main job: a ScaledObject becomes an HPA, which scales on values that it never waits for.
 import { expect } from "vitest";
-import { stage } from "../support/stage.ts";
-import { activation } from "./subjects/activation.ts";
-import { hpaUpkeep } from "./subjects/hpa-upkeep.ts";
-import { jobs } from "./subjects/jobs.ts";
-import { reads } from "./subjects/reads.ts";
-import { schedules, schedulesWhileDown } from "./subjects/schedules.ts";
-
-const staged = await stage({ flags: ["--shutdown-delay=0"] });
-const { test, upbeat } = staged;
-
-activation(staged);
-reads(staged);
-hpaUpkeep(staged);
-jobs(staged);
-schedules(staged);
-schedulesWhileDown(staged);
+import { test, upbeat } from "./stages/core.ts";
+import "./subjects/activation.test.ts";
+import "./subjects/reads.test.ts";
+import "./subjects/hpa-upkeep.test.ts";
+import "./subjects/jobs.test.ts";
+import "./subjects/schedules.test.ts";
 
 test("an invalid edit that admission missed keeps its HPA and count, and disturbs no other", async ({
   ns,

@@ -4,8 +4,8 @@ import { expect } from "vitest";
 import { helm } from "../../scripts/generate/helm.ts";
 import type { TestNamespace } from "../support/namespace.ts";
 import { eventually, stage, workload } from "../support/stage.ts";
-import { plainHpa } from "./subjects/hpa-upkeep.ts";
-import { customTarget, definitionOf, ROLLOUT } from "./subjects/kinds.ts";
+import { plainHpa } from "../support/plain-hpa.ts";
+import { customTarget, definitionOf, ROLLOUT } from "../support/kinds.ts";
 
 const { test, cluster, upbeat } = await stage({
   flags: ["--shutdown-delay=0"],

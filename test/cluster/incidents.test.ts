@@ -1,21 +1,12 @@
 // Replays of what went wrong for users of other autoscalers: stuck pauses, drowned edits and unreachable targets.
 import { expect } from "vitest";
-import { eventually, isWrite, sleep, stage, UPBEAT_USER } from "../support/stage.ts";
-import { definitionOf } from "./subjects/kinds.ts";
-import { pausing } from "./subjects/pausing.ts";
-import { TARGET_FLAGS, TARGET_KINDS, targets } from "./subjects/targets.ts";
-
-const staged = await stage({
-  flags: [...TARGET_FLAGS, "--shutdown-delay=0"],
-  before: ({ cluster }) => cluster.apply(TARGET_KINDS.map(definitionOf)),
-});
-const { test, cluster, upbeat } = staged;
+import { eventually, isWrite, sleep, UPBEAT_USER } from "../support/stage.ts";
+import { cluster, namespace, test, upbeat } from "./stages/incidents.ts";
+import "./subjects/pausing.test.ts";
+import "./subjects/targets.test.ts";
 
 const callsIn = async (namespace: string, since: number) =>
   (await cluster.audit(since)).filter((call) => call.user === UPBEAT_USER && call.namespace === namespace);
-
-pausing(staged);
-targets(staged);
 
 test.concurrent("polls, changing values and HPA status updates cost no API call", async ({ ns }) => {
   await ns.app("web", { replicas: 3, load: () => 29 + Math.random() });
@@ -40,7 +31,7 @@ test.concurrent("polls, changing values and HPA status updates cost no API call"
 test("a restart does what was asked meanwhile, and leaves settled objects and cooldowns alone", async ({
   ns,
 }) => {
-  const quiet = await staged.namespace();
+  const quiet = await namespace();
   await quiet.app("steady", { replicas: 2, load: 20 });
   await quiet.app("cooling", { load: 10, spec: { minReplicaCount: 0, cooldownPeriod: 3600 } });
   await ns.app("edited", { load: 10 });

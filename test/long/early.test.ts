@@ -1,7 +1,7 @@
 // Early scale-up beside the real HPA controller, which visits only every 10 s, with two replicas.
 import fc from "fast-check";
 import { expect } from "vitest";
-import { customKind, customTarget, definitionOf } from "../cluster/subjects/kinds.ts";
+import { customKind, customTarget, definitionOf } from "../support/kinds.ts";
 import type { TestNamespace } from "../support/namespace.ts";
 import { eventually, sleep, stage, stays, workload } from "../support/stage.ts";
 

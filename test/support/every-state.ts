@@ -3,7 +3,7 @@ import { connect } from "node:tls";
 import { expect } from "vitest";
 import type { Cluster } from "../../dev/cluster/cluster.ts";
 import type { Replica } from "../../dev/cluster/replica.ts";
-import { customKind, customTarget } from "../cluster/subjects/kinds.ts";
+import { customKind, customTarget } from "./kinds.ts";
 import type { TestNamespace } from "./namespace.ts";
 import { deployment, eventually } from "./stage.ts";
 

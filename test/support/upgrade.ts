@@ -1,6 +1,6 @@
 import { expect, inject } from "vitest";
 import { buildRelease } from "../../dev/cluster/release.ts";
-import { definitionOf } from "../cluster/subjects/kinds.ts";
+import { definitionOf } from "./kinds.ts";
 import { certificatesOf, CRAWLER, everyState } from "./every-state.ts";
 import { failedReads } from "./replica-pair.ts";
 import { isWrite, stage, stays, UPBEAT_USER } from "./stage.ts";

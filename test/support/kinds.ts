@@ -1,8 +1,8 @@
 import { expect } from "vitest";
-import type { Cluster } from "../../../dev/cluster/cluster.ts";
-import type { AppOptions } from "../../../dev/cluster/scripted-namespace.ts";
-import type { TestNamespace } from "../../support/namespace.ts";
-import { eventually, stays } from "../../support/stage.ts";
+import type { Cluster } from "../../dev/cluster/cluster.ts";
+import type { AppOptions } from "../../dev/cluster/scripted-namespace.ts";
+import type { TestNamespace } from "./namespace.ts";
+import { eventually, stays } from "./stage.ts";
 
 export interface CustomKind {
   apiVersion: string;

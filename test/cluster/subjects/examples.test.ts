@@ -6,8 +6,8 @@ import type { Manifest } from "../../../dev/cluster/manifests.ts";
 import { freePort } from "../../../dev/machine/ports.ts";
 import type { RawHpa } from "../../../src/model/hpa.ts";
 import { eventually, workload } from "../../support/stage.ts";
-import { customTarget, ROLLOUT, RUNNER_POOL } from "./kinds.ts";
-import type { Staged } from "./staged.ts";
+import { customTarget, ROLLOUT, RUNNER_POOL } from "../../support/kinds.ts";
+import { cluster, namespace, source, test } from "../stages/compat.ts";
 
 const FOLDER = join(import.meta.dirname, "../../../examples");
 
@@ -102,72 +102,70 @@ function describe({ spec }: RawHpa) {
   return `${target.kind}/${target.name} ${spec.minReplicas}..${spec.maxReplicas} ${metrics.join(", ")}${policies}`;
 }
 
-export function examples({ test, cluster, source, namespace }: Staged) {
-  test.concurrent("every example is admitted as it is written, and gives the expected HPA", async () => {
-    const files = readdirSync(FOLDER).filter(
-      (name) =>
-        name.endsWith(".yaml") && readFileSync(join(FOLDER, name), "utf8").includes("kind: ScaledObject"),
+test.concurrent("every example is admitted as it is written, and gives the expected HPA", async () => {
+  const files = readdirSync(FOLDER).filter(
+    (name) =>
+      name.endsWith(".yaml") && readFileSync(join(FOLDER, name), "utf8").includes("kind: ScaledObject"),
+  );
+  expect(files.sort()).toEqual(Object.keys(EXPECTED).sort());
+  const ns = await namespace("examples");
+  await cluster.kubectl(["apply", "--dry-run=server", "-n", ns.name, "-f", FOLDER]);
+
+  const scalerAddress = `127.0.0.1:${await freePort()}`;
+  mkdirSync(cluster.file("jobs"));
+  cluster.launch("scaler", process.execPath, [
+    join(FOLDER, "external-scaler/server.mjs"),
+    cluster.file("jobs"),
+    scalerAddress,
+  ]);
+  // Nothing may leave this machine. So every address becomes a local one, and no authentication object is
+  // stored, which keeps cloud identities and token endpoints from being asked.
+  const localize = (trigger: Example["spec"]["triggers"][number]) => {
+    const { metadata } = trigger;
+    if (metadata.serverAddress) metadata.serverAddress = source.url;
+    if (metadata.url && !metadata.aggregateFromKubeServiceEndpoints) metadata.url = source.url;
+    for (const key of [
+      "address",
+      "addresses",
+      "bootstrapServers",
+      "natsServerMonitoringEndpoint",
+      "endpoint",
+    ]) {
+      if (metadata[key]) metadata[key] = `127.0.0.1:${source.port}`;
+    }
+    for (const key of metadata.index ? ["addresses"] : ["solaceSempBaseURL"]) metadata[key] &&= source.url;
+    if (metadata.dbName) Object.assign(metadata, { host: "127.0.0.1", port: `${source.port}` });
+    if (!metadata.scalerAddress) return;
+    trigger.metadata = { jobsPerReplica: "7", ...metadata, scalerAddress };
+    delete trigger.authenticationRef;
+  };
+
+  const apply = async (file: string) => {
+    const documents = parseAllDocuments(readFileSync(join(FOLDER, file), "utf8")).map(
+      (one) => one.toJS() as Example,
     );
-    expect(files.sort()).toEqual(Object.keys(EXPECTED).sort());
-    const ns = await namespace("examples");
-    await cluster.kubectl(["apply", "--dry-run=server", "-n", ns.name, "-f", FOLDER]);
+    const object = documents.find(({ kind }) => kind === "ScaledObject")!;
+    const { kind = "Deployment", name } = object.spec.scaleTargetRef;
+    if (kind === "Deployment" || kind === "StatefulSet") {
+      await ns.create(workload(kind, name, 1));
+    } else {
+      await customTarget(cluster, ns, kind === ROLLOUT.kind ? ROLLOUT : RUNNER_POOL, name).create(1);
+    }
+    object.spec.triggers.forEach(localize);
+    await ns.create(object);
+    return [file, object.metadata.name] as const;
+  };
+  const names = await Promise.all(files.map(apply));
 
-    const scalerAddress = `127.0.0.1:${await freePort()}`;
-    mkdirSync(cluster.file("jobs"));
-    cluster.launch("scaler", process.execPath, [
-      join(FOLDER, "external-scaler/server.mjs"),
-      cluster.file("jobs"),
-      scalerAddress,
-    ]);
-    // Nothing may leave this machine. So every address becomes a local one, and no authentication object is
-    // stored, which keeps cloud identities and token endpoints from being asked.
-    const localize = (trigger: Example["spec"]["triggers"][number]) => {
-      const { metadata } = trigger;
-      if (metadata.serverAddress) metadata.serverAddress = source.url;
-      if (metadata.url && !metadata.aggregateFromKubeServiceEndpoints) metadata.url = source.url;
-      for (const key of [
-        "address",
-        "addresses",
-        "bootstrapServers",
-        "natsServerMonitoringEndpoint",
-        "endpoint",
-      ]) {
-        if (metadata[key]) metadata[key] = `127.0.0.1:${source.port}`;
-      }
-      for (const key of metadata.index ? ["addresses"] : ["solaceSempBaseURL"]) metadata[key] &&= source.url;
-      if (metadata.dbName) Object.assign(metadata, { host: "127.0.0.1", port: `${source.port}` });
-      if (!metadata.scalerAddress) return;
-      trigger.metadata = { jobsPerReplica: "7", ...metadata, scalerAddress };
-      delete trigger.authenticationRef;
-    };
-
-    const apply = async (file: string) => {
-      const documents = parseAllDocuments(readFileSync(join(FOLDER, file), "utf8")).map(
-        (one) => one.toJS() as Example,
-      );
-      const object = documents.find(({ kind }) => kind === "ScaledObject")!;
-      const { kind = "Deployment", name } = object.spec.scaleTargetRef;
-      if (kind === "Deployment" || kind === "StatefulSet") {
-        await ns.create(workload(kind, name, 1));
-      } else {
-        await customTarget(cluster, ns, kind === ROLLOUT.kind ? ROLLOUT : RUNNER_POOL, name).create(1);
-      }
-      object.spec.triggers.forEach(localize);
-      await ns.create(object);
-      return [file, object.metadata.name] as const;
-    };
-    const names = await Promise.all(files.map(apply));
-
-    const outcome = async (name: string) => {
-      const hpa = await ns.findHpa(name);
-      return hpa ? describe(hpa) : `paused at ${(await ns.object(name)).status?.pausedReplicaCount}`;
-    };
-    await eventually(
-      async () => {
-        const seen = await Promise.all(names.map(async ([file, name]) => [file, await outcome(name)]));
-        expect(Object.fromEntries(seen)).toEqual(EXPECTED);
-      },
-      { everyMs: 1000 },
-    );
-  });
-}
+  const outcome = async (name: string) => {
+    const hpa = await ns.findHpa(name);
+    return hpa ? describe(hpa) : `paused at ${(await ns.object(name)).status?.pausedReplicaCount}`;
+  };
+  await eventually(
+    async () => {
+      const seen = await Promise.all(names.map(async ([file, name]) => [file, await outcome(name)]));
+      expect(Object.fromEntries(seen)).toEqual(EXPECTED);
+    },
+    { everyMs: 1000 },
+  );
+});

@@ -1,0 +1,3 @@
+import { stage } from "../../support/stage.ts";
+
+export const { test, cluster, upbeat, source, namespace } = await stage({ flags: ["--shutdown-delay=0"] });
