@@ -82,6 +82,12 @@ export class Collector {
     for (const poller of this.#pollers.values()) poller.regroup();
   }
 
+  /** The digest of each query that has a result and is not local, and when that result was asked for. */
+  *sharedResults(): Iterable<[query: string, askedAt: number]> {
+    for (const { id, work, result } of this.#pollers.values())
+      if (result && !work.local) yield [id, result.askedAt];
+  }
+
   /** The query with this digest, unless it is unknown here or local. */
   shared(query: string): SharedPoller | undefined {
     const poller = this.#pollers.get(query);

@@ -30,6 +30,8 @@ export type QueryMessage =
   | { type: "result"; at: number; query: string; result: Result<unknown> }
   /** Asks for a result that was begun `at` that time or later. */
   | { type: "want"; at: number; query: string }
+  /** Says that the sender's result was begun `at` that time. A replica that has a newer one sends it. */
+  | { type: "has"; at: number; query: string }
   /** The answer of a replica that does not know the query. */
   | { type: "unknown"; query: string }
   | { type: "read"; at: number; query: string; subscriber: string };

@@ -2,6 +2,9 @@ import type { Collector } from "../collector/collector.ts";
 import type { Result } from "../model/result.ts";
 import type { QueryMessage } from "./messages.ts";
 
+/** An age does not count the time on the way, so two replicas differ by this much about one result. */
+const SAME_RESULT_MS = 250;
+
 export interface Exchange {
   collector: Pick<Collector, "shared" | "noteRead">;
   isLeader: boolean;
@@ -27,6 +30,14 @@ export function handleQuery(message: QueryMessage, exchange: Exchange): void {
     case "result":
       if (poller?.accept({ ...message.result, askedAt: message.at })) exchange.passOn(message);
       return;
+    case "has": {
+      const { result } = poller ?? {};
+      if (result && result.askedAt > message.at + SAME_RESULT_MS)
+        exchange.reply(resultMessage(query, result));
+      if (result && isLeader && result.askedAt < message.at - SAME_RESULT_MS)
+        exchange.reply({ ...message, at: result.askedAt });
+      return;
+    }
     case "want":
       if (!poller) return exchange.reply({ type: "unknown", query });
       // The leader asks for a second opinion, so what the follower has from the leader will not do.

@@ -213,6 +213,9 @@ export class Stream<Note, Report> implements Peers<Note, Report>, Sharing {
       this.#leader = { ...this.#open(connection), dialled: address };
       this.#isJoining = false;
       this.#cause = undefined;
+      // Each has collected alone. With two results a poll apart, the HPA would swing between them.
+      for (const [query, at] of collector.sharedResults())
+        this.#leader.channel.send({ type: "has", at, query });
       log.info({ leader: connection.peer.name }, "following the leader's stream");
       collector.share(this);
       this.#look();

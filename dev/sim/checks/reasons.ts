@@ -19,6 +19,14 @@ export function* checkReasons(history: History, past: AppHistory): Iterable<Viol
     // Changes that come close together share an Event.
     const [change, ...others] = entriesIn(past.changes, at - EVENT_MS, at);
     if (!change || others.length > 0 || `${change.from} ${change.to}` !== `${from} ${to}`) continue;
+    // Two may have set the same count.
+    if (
+      !change.sync &&
+      entriesIn(past.syncs, change.at - PROMPT_MS, at).some(
+        ({ count, desired }) => count === change.from && desired === change.to,
+      )
+    )
+      continue;
     if (change.sync && change.sync.count !== change.from) continue;
     if (
       !isQuiet(history, BLINDING, change.at, at) ||

@@ -164,6 +164,20 @@ describe("without the leader", () => {
   });
 });
 
+test.each([0, 1])("after a cut, both replicas have the newer result, which replica %d got", async (newer) => {
+  const { replicas, both } = await pair();
+  const watches = both("load", { intervalMs: 600_000 });
+  await pass(1000);
+  replicas.cut();
+  await pass(5000);
+  watches[newer]!.behaviour.value = 2;
+  watches[newer]!.subscription.refresh(performance.now());
+  await pass(1000);
+  replicas.isCut = false;
+  await pass(2000);
+  expect(watches.map(({ subscription }) => subscription.result)).toMatchObject([{ value: 2 }, { value: 2 }]);
+});
+
 describe("second opinions", () => {
   test.each([true, false])(
     "a leader that alone fails gives no failure, whether or not one matters: %s",
