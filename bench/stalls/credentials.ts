@@ -1,5 +1,5 @@
 import { rootCertificates } from "node:tls";
-import { MAX_CREDENTIALS_LENGTH } from "../../src/credentials/allowance.ts";
+import { MAX_CREDENTIALS_LENGTH } from "../../src/credentials/gate.ts";
 import type { Container } from "../../src/credentials/environment.ts";
 import { CredentialResolver } from "../../src/credentials/resolver.ts";
 import type { KubeApi } from "../../src/kube/types.ts";

@@ -13,7 +13,7 @@ import * as inputs from "../../src/cli/check/inputs.ts";
 import * as yaml from "../../src/cli/check/syntax.ts";
 import { MAX_SAMPLES } from "../../src/cli/replay/fetch.ts";
 import { MAX_CHECKED_HOLES } from "../../src/cli/replay/holes.ts";
-import { MAX_CREDENTIALS_LENGTH } from "../../src/credentials/allowance.ts";
+import { MAX_CREDENTIALS_LENGTH } from "../../src/credentials/gate.ts";
 import { MAX_EXPANDED_LENGTH, MAX_VARIABLE_LOOKUPS } from "../../src/credentials/environment.ts";
 import * as changeEvents from "../../src/controller/change-events.ts";
 import * as parameterFile from "../../src/credentials/file.ts";

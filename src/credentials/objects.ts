@@ -4,7 +4,7 @@ import type { KubeApi } from "../kube/types.ts";
 import { SourceError } from "../net/errors.ts";
 import { Tokens } from "../net/tokens.ts";
 import { turn } from "../net/turns.ts";
-import { neverSent } from "./allowance.ts";
+import { neverSent } from "./gate.ts";
 import type { OwnSecrets, Secret } from "./own-secrets.ts";
 
 const READS_SHARED_MS = 500;

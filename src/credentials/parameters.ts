@@ -1,7 +1,7 @@
 import pLimit from "p-limit";
 import type { TriggerAuthenticationSpec } from "../model/schemas/trigger-authentication.ts";
 import { MAX_PARAMETERS } from "../model/secret-stores.ts";
-import type { Allowance } from "./allowance.ts";
+import type { Gate } from "./gate.ts";
 import type { Environment, PodTemplate } from "./environment.ts";
 import { isUnusable, unusable, type ObjectReader } from "./objects.ts";
 
@@ -14,7 +14,7 @@ export interface Places {
   home: string;
   /** The ScaledObject's. */
   namespace: string;
-  allowance: Allowance;
+  gate: Gate;
   template(): Promise<PodTemplate | undefined>;
   /** Of the named container, or the first. */
   environment(containerName: string | undefined): Promise<Environment | undefined>;
@@ -76,17 +76,17 @@ function oauthRows({ oauth2 }: TriggerAuthenticationSpec, { reader, home }: Plac
 }
 
 /** A row without a value is only noted, since objects are shared and a trigger may not need it. */
-export async function readRows(rows: readonly Row[], allowance: Allowance): Promise<Parameters> {
+export async function readRows(rows: readonly Row[], gate: Gate): Promise<Parameters> {
   if (rows.length > MAX_PARAMETERS) throw unusable(`it lists over ${MAX_PARAMETERS} parameters; split it`);
   const limit = pLimit(CONCURRENT_READS);
   const outcomes = await Promise.all(
     [...new Map(rows)].map(([name, read]) =>
       limit(async () => {
-        if (allowance.isSpent) return { name, value: "", why: "" };
+        if (gate.isSpent) return { name, value: "", why: "" };
         try {
           return {
             name,
-            value: await allowance.admit(name, (await read()).trim()),
+            value: await gate.admit(name, (await read()).trim()),
             why: `the value given for ${name} is empty; fill it in`,
           };
         } catch (error) {
@@ -96,7 +96,7 @@ export async function readRows(rows: readonly Row[], allowance: Allowance): Prom
       }),
     ),
   );
-  allowance.check();
+  gate.check();
   return {
     parameters: Object.fromEntries(
       outcomes.filter(({ value }) => value).map(({ name, value }) => [name, value]),

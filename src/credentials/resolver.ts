@@ -9,7 +9,7 @@ import { authorsParameters } from "../model/shared-credentials.ts";
 import type { TargetReference } from "../model/workload.ts";
 import { turn } from "../net/turns.ts";
 import type { Logger } from "../telemetry/logger.ts";
-import { Allowance } from "./allowance.ts";
+import { Gate } from "./gate.ts";
 import { boundAddresses } from "./binding.ts";
 import { containerOf, Environment, type Container, type PodTemplate } from "./environment.ts";
 import { readParameterFile } from "./file.ts";
@@ -151,7 +151,7 @@ export class CredentialResolver {
       namespace,
       home:
         reference?.kind === "ClusterTriggerAuthentication" ? this.#options.clusterSecretNamespace : namespace,
-      allowance: new Allowance(this.#own),
+      gate: new Gate(this.#own),
       template: () => (template ??= this.#templateOf(namespace, target)),
       async environment(containerName): Promise<Environment | undefined> {
         const container = containerOf(await this.template(), containerName);
@@ -207,7 +207,7 @@ export class CredentialResolver {
       const role = await workloadRole(spec, places);
       const { parameters, missing } = await readRows(
         role ? [...rows, ["awsRoleArn", () => role]] : rows,
-        places.allowance,
+        places.gate,
       );
       const podIdentity = spec.podIdentity?.provider === "none" ? undefined : spec.podIdentity;
       const [why] = Object.values(missing);
@@ -263,7 +263,7 @@ async function variablesOf(
   const found: [string, string][] = [];
   for (const name of new Set(variables)) {
     const value = await environment.get(name);
-    if (value !== undefined) found.push([name, await places.allowance.admit(name, value)]);
+    if (value !== undefined) found.push([name, await places.gate.admit(name, value)]);
   }
   return Object.fromEntries(found);
 }

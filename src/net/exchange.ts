@@ -2,7 +2,7 @@ import { unzipSync } from "node:zlib";
 import type { Dispatcher } from "undici";
 import { timedOut } from "./deadline.ts";
 import { SourceError } from "./errors.ts";
-import { ReplyMemory, type Claim } from "./reply-memory.ts";
+import { ReplyMemory, type HeldReply } from "./reply-memory.ts";
 import { turn } from "./turns.ts";
 
 /** Of a reply, both as sent and once decompressed. */
@@ -81,7 +81,7 @@ export async function exchange(
 }
 
 /** Gathers one reply, as undici's handler. */
-class Arrival implements Dispatcher.DispatchHandler, Claim {
+class Arrival implements Dispatcher.DispatchHandler, HeldReply {
   readonly origin: string;
   readonly ended: Promise<void>;
   #end!: () => void;

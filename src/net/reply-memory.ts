@@ -14,7 +14,7 @@ export class NoRoom extends SourceError {
   }
 }
 
-export interface Claim {
+export interface HeldReply {
   readonly origin: string;
   /** Lets go of the reply's bytes. */
   drop(error: NoRoom): void;
@@ -22,11 +22,11 @@ export interface Claim {
 
 /** Past the limit, the origin that holds the most loses a reply, so that no source can crowd out a modest one. */
 export class ReplyMemory {
-  readonly #claims = new Map<Claim, number>();
+  readonly #held = new Map<HeldReply, number>();
   #total = 0;
 
-  add(claim: Claim, bytes: number): void {
-    this.#claims.set(claim, (this.#claims.get(claim) ?? 0) + bytes);
+  add(reply: HeldReply, bytes: number): void {
+    this.#held.set(reply, (this.#held.get(reply) ?? 0) + bytes);
     this.#total += bytes;
     for (let loser; this.#total > MAX_BYTES_IN_FLIGHT && (loser = this.#greediest());) {
       this.release(loser);
@@ -34,18 +34,18 @@ export class ReplyMemory {
     }
   }
 
-  release(claim: Claim): void {
-    this.#total -= this.#claims.get(claim) ?? 0;
-    this.#claims.delete(claim);
+  release(reply: HeldReply): void {
+    this.#total -= this.#held.get(reply) ?? 0;
+    this.#held.delete(reply);
   }
 
-  #greediest(): Claim | undefined {
+  #greediest(): HeldReply | undefined {
     const held = new Map<string, number>();
-    for (const [{ origin }, bytes] of this.#claims) held.set(origin, (held.get(origin) ?? 0) + bytes);
-    let [found, most, largest]: [Claim | undefined, number, number] = [undefined, 0, 0];
-    for (const [claim, bytes] of this.#claims) {
-      const total = held.get(claim.origin) ?? 0;
-      if (total > most || (total === most && bytes > largest)) [found, most, largest] = [claim, total, bytes];
+    for (const [{ origin }, bytes] of this.#held) held.set(origin, (held.get(origin) ?? 0) + bytes);
+    let [found, most, largest]: [HeldReply | undefined, number, number] = [undefined, 0, 0];
+    for (const [reply, bytes] of this.#held) {
+      const total = held.get(reply.origin) ?? 0;
+      if (total > most || (total === most && bytes > largest)) [found, most, largest] = [reply, total, bytes];
     }
     return found;
   }

@@ -95,11 +95,11 @@ export class Stores {
   }
 
   #accessTo(places: Places, { isShared }: StoreRequest): StoreAccess {
-    const { reader, home, allowance } = places;
+    const { reader, home, gate } = places;
     return {
       network: this.#network,
       secret: async ({ valueFrom: { secretKeyRef } }) =>
-        allowance.admit(secretKeyRef.key, (await reader.value("Secret", home, secretKeyRef)).trim()),
+        gate.admit(secretKeyRef.key, (await reader.value("Secret", home, secretKeyRef)).trim()),
       account: async (name) => ({ title: `${home}/${name}`, token: await reader.token(home, name) }),
       workloadRole: (podIdentity) => workloadRole({ podIdentity }, places),
       checkOwnIdentity: ({ destination, origin }) => {

@@ -1,8 +1,7 @@
 // JSON.parse puts keys that look like numbers first, in numeric order, and keeps the last of a repeated key.
 // A valueLocation means the order as written and the first of them, as in KEDA.
-import { randomUUID } from "node:crypto";
 import { checkShape } from "../../net/json.ts";
-import { turn } from "../../net/turns.ts";
+import { nextTurn } from "../../net/turns.ts";
 import { badReply } from "./format.ts";
 
 export const MAX_DOCUMENT_VALUES = 250_000;
@@ -44,8 +43,7 @@ class Reader {
   async document(): Promise<unknown> {
     let values = 0;
     do {
-      // An owner of its own comes up soon, so few half-read documents wait at a time.
-      if (values % VALUES_PER_TURN === VALUES_PER_TURN - 1) await turn(randomUUID());
+      if (values % VALUES_PER_TURN === VALUES_PER_TURN - 1) await nextTurn();
       this.#value(values++);
     } while (this.#open.length > 0);
     return this.#peek() === "" ? this.#unclosed[0] : refuse();

@@ -1,7 +1,6 @@
-import { randomUUID } from "node:crypto";
 import type * as Yaml from "yaml";
 import { MAX_REPLY_DEPTH } from "../../net/json.ts";
-import { turn } from "../../net/turns.ts";
+import { nextTurn, turn } from "../../net/turns.ts";
 import { badReply, BadLocation, type Format } from "./format.ts";
 import { MAX_PATH_STEPS } from "./json-path.ts";
 
@@ -25,8 +24,8 @@ export const yaml: Format = (location) => {
       await turn("yaml");
     }
     const syntax = await boundedSyntax(library, body);
-    // Composing costs as much again. An owner of its own comes up soon, so few trees wait at a time.
-    await turn(randomUUID());
+    // Composing costs as much again.
+    await nextTurn();
     const composer = new library.Composer({ uniqueKeys: false });
     // The library would go on, and take a stack trace for each of thousands of faults.
     Object.assign(composer, { onError: stopAtError });
@@ -45,7 +44,7 @@ async function boundedSyntax({ Lexer, Parser }: typeof Yaml, body: string): Prom
   const syntax: Yaml.CST.Token[] = [];
   let [tokens, turns] = [0, 1];
   for (const token of new Lexer().lex(body)) {
-    if (tokens > turns * TOKENS_PER_TURN) await turn(randomUUID()).then(() => turns++);
+    if (tokens > turns * TOKENS_PER_TURN) await nextTurn().then(() => turns++);
     // A bad escape costs the library as much as a bad token.
     tokens += token.split("\\").length;
     if (tokens > MAX_YAML_TOKENS) throw badReply(`the YAML reply has more than ${MAX_YAML_TOKENS} tokens`);

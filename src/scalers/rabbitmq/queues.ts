@@ -13,7 +13,7 @@ const COLUMNS =
 const NO_COUNT = "it is new, its node is down, or the broker collects no statistics";
 
 /** Asks the management API about a virtual host's queues: `rest` follows their path. */
-export type Ask = (rest: string) => Promise<unknown>;
+export type QueuesApi = (rest: string) => Promise<unknown>;
 
 function queryOf({ mode = "QueueLength" }: Config): string {
   // This gives the counts even where the broker collects no statistics. There, every rate would pass for 0.
@@ -42,13 +42,13 @@ function noCount(): never {
   throw new SourceError("badReply", `RabbitMQ has no count for the queue yet: ${NO_COUNT}`);
 }
 
-export async function oneQueue(ask: Ask, config: Config): Promise<QueueState> {
+export async function oneQueue(ask: QueuesApi, config: Config): Promise<QueueState> {
   return (
     stateOf(await ask(`/${encodeURIComponent(config.queueName)}?${queryOf(config)}`), config) ?? noCount()
   );
 }
 
-async function allPages(ask: Ask, config: Config): Promise<{ queues: unknown[]; shifted: boolean }> {
+async function allPages(ask: QueuesApi, config: Config): Promise<{ queues: unknown[]; shifted: boolean }> {
   const name = encodeURIComponent(config.queueName);
   const query = `use_regex=true&pagination=false&name=${name}&page_size=${PAGE_SIZE}&${queryOf(config)}`;
   const [queues, totals] = [[] as unknown[], new Set<unknown>()];
@@ -73,7 +73,7 @@ async function allPages(ask: Ask, config: Config): Promise<{ queues: unknown[]; 
 }
 
 /** Undefined if the pattern matches no queue. One without a count adds 0, so that the rest are a lower bound. */
-export async function matchingQueues(ask: Ask, config: Config): Promise<QueueState | undefined> {
+export async function matchingQueues(ask: QueuesApi, config: Config): Promise<QueueState | undefined> {
   const { queues, shifted } = await allPages(ask, config);
   if (queues.length === 0) return undefined;
   const states = queues.map((queue) => stateOf(queue, config));

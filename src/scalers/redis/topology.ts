@@ -18,7 +18,7 @@ export interface Topology {
 }
 
 /** The node that last answered a trigger: asked first the next time, and kept open until then. */
-class Favourite {
+class LastNode {
   address: HostPort | undefined;
   readonly #connectionTo: (address: HostPort) => Connection<RedisNode>;
   #connection: Connection<RedisNode> | undefined;
@@ -70,7 +70,7 @@ export function single(connections: Connections, address: HostPort, login: Login
 
 /** Any node says which one holds a key, so a trigger needs no map of the slots, and no node but its own. */
 export function cluster(connections: Connections, seeds: readonly HostPort[], login: Login): Topology {
-  const owner = new Favourite(connections, login);
+  const owner = new LastNode(connections, login);
   async function follow<T>(first: HostPort, signal: AbortSignal, work: Work<T>): Promise<T> {
     let [address, migrating] = [first, false];
     const callOn = (node: RedisNode): Call => {
@@ -122,7 +122,7 @@ async function checkIsMaster(node: RedisNode, address: HostPort): Promise<void> 
 
 /** Each read asks who the master is, since an old one may go on answering for a while after a failover. */
 export function sentinel(connections: Connections, sentinels: Sentinels, login: Login): Topology {
-  const [guide, master] = [new Favourite(connections, sentinels.login), new Favourite(connections, login)];
+  const [guide, master] = [new LastNode(connections, sentinels.login), new LastNode(connections, login)];
   const findMaster = (signal: AbortSignal): Promise<HostPort> =>
     firstAnswer(guide.before(sentinels.addresses), signal, (address, asking) =>
       guide.use(address, asking, (node) => askForMaster(node, address, sentinels.masterName)),
@@ -139,6 +139,6 @@ export function sentinel(connections: Connections, sentinels: Sentinels, login: 
         return work((...command) => node.call(...command));
       });
     },
-    retain: (signal) => [guide, master].forEach((favourite) => favourite.retain(signal)),
+    retain: (signal) => [guide, master].forEach((node) => node.retain(signal)),
   };
 }

@@ -16,7 +16,7 @@ const longValues = new LRUCache<string, string>({
 });
 
 /** Every value that is handed to one trigger passes here. */
-export class Allowance {
+export class Gate {
   readonly #own: OwnSecrets;
   #length = 0;
 
