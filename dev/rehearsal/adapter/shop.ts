@@ -80,7 +80,7 @@ export class Shop {
       plainHpa("front", objectMetric("hits", { apiVersion: "v1", kind: "Service", name: "front" }, TARGET)),
     );
     await ns.create(plainHpa("worker", externalMetric("queue_depth", { queue: "mail" }, TARGET)));
-    await eventually(async () => assert(await prometheus.query("queue_depth")));
+    await eventually(async () => assert(await prometheus.query("queue_depth"), "Prometheus has not scraped"));
     return shop;
   }
 
