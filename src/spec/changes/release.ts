@@ -18,6 +18,9 @@ import {
 const { paused, scaleInPaused, scaleOutPaused, forceActivation } = INTENT_ANNOTATIONS;
 const WAS_FALSE = /^(0|f|F|false|False|FALSE)$/;
 const WATCHED_KINDS = ["Deployment", "StatefulSet", "Rollout"];
+const NEW_TYPES =
+  "github-runner|selenium-grid|gcp-(pubsub|stackdriver)|azure-(pipelines|eventhub|log-analytics)|aws-kinesis-stream|" +
+  "datadog|new-relic|elasticsearch|mongodb|temporal|solace-event-queue";
 const SQL = "postgresql|mysql";
 const STREAMS = "redis(-cluster|-sentinel)?-streams";
 const QUOTED = /'[^']*'|"[^"]*"|`[^`]*`/g;
@@ -108,6 +111,12 @@ export const RELEASE_CHANGES: readonly Change[] = [
       ["advanced", "scalingModifiers"],
       (spec) => usesModifiers(spec) && spec.triggers.length > 1,
     ),
+  },
+  {
+    code: "changed",
+    message:
+      "The last release refused this type, so an object that stood still there starts to scale; to keep its count, pause it",
+    find: triggers(NEW_TYPES),
   },
   {
     code: "changed",

@@ -26,7 +26,7 @@ test.concurrent("a ScaledJob is explained and measured, and its Jobs end with it
   ]);
   expect((await upbeat.cli(["status", "-n", ns.name])).stdout).toMatch("and 1 ScaledJob");
   expect((await upbeat.cli(["top", "-n", ns.name])).stdout).toMatch(
-    /scaledjob\/batch +4 +0-100 .* 35 +10 each .* ok/,
+    /scaledjob\/batch +4 +- +0-100 .* 35 +10 each .* ok/,
   );
   expect(await upbeat.cli(["check", "--cluster", "--strict", "-n", ns.name])).toMatchObject({
     code: 0,

@@ -94,6 +94,7 @@ const CASES: [string, object, object][] = [
     scaled({ advanced: FORMULA, triggers: [trigger("cron"), trigger("kafka")] }),
     scaled({ advanced: FORMULA }),
   ],
+  ["refused this type", on("mongodb"), on("cron")],
   ["secure port", on("prometheus", { query: "max(keda_scaler_active)" }), on("prometheus")],
   ["runs read-only", on("postgresql"), on("cron")],
   ["lagCount also counts", on("redis-streams", { lagCount: "5" }), on("redis-streams")],
