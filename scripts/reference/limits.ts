@@ -1,4 +1,4 @@
-import { MAX_KEPT_METRICS } from "../../src/adapter/followed-hpas.ts";
+import * as kept from "../../src/adapter/followed-hpas.ts";
 import { MAX_SERIES_TRIED } from "../../src/adapter/lookup.ts";
 import * as onDemand from "../../src/adapter/on-demand.ts";
 import { MAX_EXTERNAL_SERIES } from "../../src/adapter/round.ts";
@@ -243,7 +243,11 @@ export const LIMITS: readonly (readonly string[])[] = [
   ["A query or pattern in a rule", text(MAX_RULE_TEXT), "The rule is refused"],
   ["Series that one rule gives the same name", count(MAX_SERIES_TRIED), "The first by name are not tried"],
   ["Series of one external metric of a rule", count(MAX_EXTERNAL_SERIES), "The read fails"],
-  ["Metrics of plain HPAs that are kept fresh", count(MAX_KEPT_METRICS), "Each read waits for a query"],
+  [
+    "Metrics of plain HPAs that are kept fresh",
+    `${kept.MAX_KEPT_PER_HPA} of an HPA, ${count(kept.MAX_KEPT_PER_NAMESPACE)} in a namespace, ${count(kept.MAX_KEPT_METRICS)} in all`,
+    "Each read waits for a query",
+  ],
   [
     "Reads of rules that no HPA names",
     `${onDemand.CONCURRENT_ON_DEMAND} at once, ${count(onDemand.MAX_WAITING_ON_DEMAND)} waiting`,
