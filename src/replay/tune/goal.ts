@@ -23,8 +23,11 @@ export interface Found {
 
 /** As a rule, 1% more replicas lower the loss by about 8%. */
 export const LOSS_PER_COST = 8;
-/** A run this near the limit stands for one that meets it. */
+/** A run this far under the limit stands for one that meets it. */
 export const NEAR = 0.2;
+/** Past the limit there is less room: where a schedule sets the cost, a higher threshold saves little and loses much. */
+export const OVER = 0.04;
+export const OVER_WEIGHT = 5;
 /** What a changed field and a schedule's window must gain, to be worth their lines and the risk of a fluke. */
 export const FIELD_FEE = 0.03;
 const WINDOW_FEE = 0.01;
@@ -45,18 +48,12 @@ export function place(trial: Trial, { limited, limit, presentStarts }: Goal, exc
     limited === "cost" ? [cost - LOSS_PER_COST * Math.log(limit + 1), loss] : [loss - Math.log(limit), cost];
   const starts = Math.max(0, Math.log((trial.starts + 1) / (presentStarts + 1)));
   const churn = START_WEIGHT * starts + 10 * Math.max(0, starts - Math.log(SEARCHED_STARTS));
-  const amends = exchange * Math.max(-NEAR, over) + 5 * Math.max(0, over - NEAR);
+  const amends = exchange * Math.max(-NEAR, over) + OVER_WEIGHT * Math.max(0, over - OVER);
   return { trial, over, score: figure + amends + churn + feeOf(trial.knobs) };
 }
 
 /** Runs ever nearer to the limit. Whole replicas make the figures jump, so a guess stays between the runs so far. */
-export function* approach(
-  trials: Trials,
-  goal: Goal,
-  knobs: Knobs,
-  exchange: number,
-  aim = 0,
-): Iterable<Found> {
+export function* approach(trials: Trials, goal: Goal, knobs: Knobs, exchange: number): Iterable<Found> {
   const sign = goal.limited === "cost" ? -1 : 1;
   const [lowest, highest] = [Math.log(LOWEST_THRESHOLD), Math.log(goal.highestThreshold(knobs))];
   let [below, above] = [-Infinity, Infinity];
@@ -64,7 +61,7 @@ export function* approach(
   for (let x = Math.min(highest, Math.log(knobs.threshold)); !last || Math.abs(x - last.x) > 0.002;) {
     const found = place(trials.run({ ...knobs, threshold: Math.exp(x) }), goal, exchange);
     yield found;
-    const over = found.over - aim;
+    const over = found.over + NEAR / 4;
     if (over * sign > 0) above = x;
     else below = x;
     const slope =
@@ -79,7 +76,7 @@ export function* approach(
 export function settle(trials: Trials, goal: Goal, knobs: Knobs): Found {
   const runs: Found[] = [];
   const within = (): Found[] => runs.filter(({ over }) => over <= 0);
-  for (const found of approach(trials, goal, knobs, 0, -NEAR / 4)) {
+  for (const found of approach(trials, goal, knobs, 0)) {
     runs.push(found);
     if (within().some(({ over }) => over > -NEAR / 2) || runs.length >= (within().length > 0 ? 3 : 5)) break;
   }

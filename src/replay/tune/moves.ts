@@ -29,7 +29,7 @@ const MINIMUM_SHARES = [0.1, 0.3, 0.5, 0.7, 0.85, 0.95];
 /** A history cannot show that a second replica is there in case a node fails. */
 const SPARE_MINIMUM = 2;
 /** A schedule is drawn at these multiples of the price. */
-const PRICES = [0.5, 1, 2, 4];
+const PRICES = [0.6, 1, 1.7, 3];
 
 const toleranceOf = (given: string | number | undefined): number =>
   parseQuantity(`${given ?? TOLERANCE}`) ?? TOLERANCE;
@@ -61,10 +61,30 @@ function ladder(name: keyof Knobs, present: number, values: readonly number[]): 
   };
 }
 
+/** Whether one group of weekdays has a fifth more load than another. Otherwise they may as well share a schedule. */
+function groupsDiffer(
+  { need: { span, pods }, days }: Trials,
+  cycle: readonly (readonly number[])[],
+): boolean {
+  const indexOf = (time: number): number => Math.floor((time - span.from) / span.stepMs);
+  const means = cycle.flatMap((weekdays) => {
+    const loads = days
+      .filter(({ weekday }) => weekdays.includes(weekday))
+      .map(({ from, to }) => pods.subarray(indexOf(from), indexOf(to)));
+    const samples = loads.reduce((count, { length }) => count + length, 0);
+    return samples > 0
+      ? loads.reduce((sum, day) => day.reduce((all, one) => all + (one || 0), sum), 0) / samples
+      : [];
+  });
+  return Math.max(...means) > 1.2 * Math.min(...means);
+}
+
 function scheduleMove(trials: Trials, most: number): Move {
   const { need, days, workload } = trials;
   // Each day is judged by a schedule from the others of its group, and that takes two.
-  const cycles = CYCLES.filter((cycle) => days.length >= 3 * cycle.length - 2);
+  const cycles = CYCLES.filter(
+    (cycle) => days.length >= 3 * cycle.length - 2 && (cycle.length === 1 || groupsDiffer(trials, cycle)),
+  );
   return (knobs, price) => {
     const { course } = trials.run({ ...knobs, schedule: { floors: [], unseen: [] } });
     const ledgers = ledgersOf(need, days, course, workload.scenario.settings.startupMs, most);

@@ -1,13 +1,25 @@
 // Changes one knob at a time. Each change is judged at the threshold that brings it back to the goal.
 
-import { approach, FIELD_FEE, LOSS_PER_COST, NEAR, place, settle, type Found, type Goal } from "./goal.ts";
+import {
+  approach,
+  FIELD_FEE,
+  LOSS_PER_COST,
+  NEAR,
+  OVER,
+  OVER_WEIGHT,
+  place,
+  settle,
+  type Found,
+  type Goal,
+} from "./goal.ts";
 import type { Knobs } from "./knobs.ts";
 import type { Move } from "./moves.ts";
 import type { Trial, Trials } from "./trials.ts";
-import { MOST_STARTS } from "./verdict.ts";
 
 const PASSES = 3;
 const ATTEMPTS = 3;
+/** The most pods that settings may start without their schedule, as a multiple of the present. */
+const UNSCHEDULED_STARTS = 1.3;
 
 class Search {
   readonly #trials: Trials;
@@ -47,7 +59,8 @@ class Search {
   #hidesChurn({ knobs }: Trial): boolean {
     return (
       knobs.schedule !== undefined &&
-      this.#trials.run({ ...knobs, schedule: undefined }).starts > MOST_STARTS * this.#goal.presentStarts
+      this.#trials.run({ ...knobs, schedule: undefined }).starts >
+        UNSCHEDULED_STARTS * this.#goal.presentStarts
     );
   }
 
@@ -64,8 +77,9 @@ class Search {
     const runs: Found[] = [];
     for (const found of approach(this.#trials, this.#goal, knobs, this.#exchange)) {
       const { over, score } = found;
-      const hope = over > 0 ? 5 * (over - NEAR) + this.#exchange * over : 2 * this.#exchange * -over;
-      if (runs.push(found) >= mostRuns || Math.abs(over) <= NEAR || score - hope >= bar) break;
+      const hope =
+        over > 0 ? OVER_WEIGHT * (over - OVER) + this.#exchange * over : 2 * this.#exchange * -over;
+      if (runs.push(found) >= mostRuns || (over >= -NEAR && over <= OVER) || score - hope >= bar) break;
     }
     return runs.reduce((best, found) => (found.score < best.score ? found : best));
   }
