@@ -25,7 +25,7 @@ export interface PrometheusLink {
   requests: Asked[];
   /** Each applies to the requests whose text holds its key. */
   faults: Map<string, PrometheusFault>;
-  close(this: void): void;
+  close: () => void;
 }
 
 /** Stands before a real Prometheus, to count what is asked and to make it slow or faulty. */

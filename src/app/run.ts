@@ -10,7 +10,7 @@ export interface Life {
   /** Aborts once the Service has stopped sending reads here, and ends all else. */
   serving: AbortSignal;
   /** Told of a part that has failed for good. */
-  onFatal(this: void, error: unknown): void;
+  onFatal: (error: unknown) => void;
 }
 
 export interface Running {

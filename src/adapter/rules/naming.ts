@@ -30,7 +30,7 @@ export class Naming {
   constructor(filters: readonly Filter[], matches: RE2JS, as: string) {
     this.#filters = filters;
     this.#matches = matches;
-    const named = matches.namedGroups() as Record<string, number>;
+    const named = matches.namedGroups();
     // As in Go, a name is as long as it can be: $1_total means a group called 1_total.
     this.#pieces = as.split(/(\$\$|\$\w+|\$\{\w+\})/).flatMap((piece, at): Piece | [] => {
       if (at % 2 === 0) return piece || [];
