@@ -52,7 +52,9 @@ test("each package that our shipped code imports, or that the bundle loads when 
 test("serve loads no client of a queue or a database before a trigger reads with it", () => {
   const clients = ["@platformatic/kafka", "@rgrove/parse-xml", "amqplib", "ioredis", "mysql2", "pg", "re2js"];
   const packagesBy = (...kinds: string[]) => {
-    const starts = Object.keys(outputs).filter((file) => /^src\/cli\//.test(outputs[file]!.entryPoint ?? ""));
+    const starts = Object.keys(outputs).filter((file) =>
+      /^src\/cli\/(main|serve\/)/.test(outputs[file]!.entryPoint ?? ""),
+    );
     const reached = new Set(starts);
     for (const file of reached) {
       for (const { path, kind } of outputs[file]?.imports ?? []) if (kinds.includes(kind)) reached.add(path);
