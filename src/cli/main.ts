@@ -15,7 +15,8 @@ try {
   const program = createProgram();
   if (process.argv[2] !== "serve")
     (await import("@bomb.sh/tab/commander")).default(program, { completionCommandName: "completion" });
-  await program.parseAsync();
+  // kubectl takes `-n=shop`, which Commander would read as the namespace "=shop".
+  await program.parseAsync(process.argv.map((word) => word.replace(/^(-[a-z])=(?=.)/, "$1")));
 } catch (error) {
   // Commander has already said what is wrong.
   if (!(error instanceof CommanderError))

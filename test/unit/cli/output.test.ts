@@ -151,6 +151,12 @@ test.each([
   expect((await run("status")).text.includes("\u001b[31m")).toBe(coloured);
 });
 
+test("a short flag may be joined to its value by =, as in kubectl", async () => {
+  const { text } = await spawn("explain", "well", `--kubeconfig=${kubeconfig}`, "-n=shop", "-o=json");
+  expect(paths.at(-1)).toContain("/namespaces/shop/");
+  expect(JSON.parse(text).troubled).toBe(false);
+});
+
 test("--version and --help exit 0, and a wrong flag 2", async () => {
   const { version, bin } = JSON.parse(readFileSync("package.json", "utf8"));
   expect(
