@@ -75,8 +75,8 @@ export function azureClientBearer(
   network: Network,
   allowedSources?: readonly string[],
 ): Authorizer {
-  const usual = azureCloud()?.login;
-  const { tenantId, clientId: id, clientSecret: secret, login = usual as string } = client;
+  const usual = azureCloud()?.login as string;
+  const { tenantId, clientId: id, clientSecret: secret, login = usual } = client;
   const tokenUrl = `${login.includes("://") ? "" : "https://"}${login.replace(/\/$/, "")}/${encodeURIComponent(tenantId)}/oauth2/v2.0/token`;
   // A trigger chooses the cloud, so an administrator's secret goes to another one only by their word.
   const way = login === usual ? { builtIn: true } : { allowedSources };

@@ -5,7 +5,7 @@ import rhea, { type EventContext, type Message, type Sender } from "rhea";
 import { LOOPBACK } from "../../machine/ports.ts";
 
 const KEY = "hub-key";
-const { wrap_array, wrap_int, wrap_long } = rhea.types;
+const { types } = rhea;
 const STRING = 0xa1;
 
 /** The sequence numbers of a partition's oldest and newest events. */
@@ -29,18 +29,26 @@ function answer(
   if (!isSigned(asked.security_token)) return [401];
   if (asked.name !== "orders") return [404];
   if (asked.type === "com.microsoft:eventhub") {
-    const ids = wrap_array(
+    const ids = types.wrap_array(
       partitions.map((_, at) => `${at}`),
       STRING,
       undefined,
     );
     return [
       200,
-      { name: "orders", created_at: new Date(0), partition_ids: ids, georeplication_factor: wrap_int(1) },
+      {
+        name: "orders",
+        created_at: new Date(0),
+        partition_ids: ids,
+        georeplication_factor: types.wrap_int(1),
+      },
     ];
   }
   const [first, last] = partitions[Number(asked.partition)] ?? [-1, -1];
-  const numbers = { begin_sequence_number: wrap_long(first), last_enqueued_sequence_number: wrap_long(last) };
+  const numbers = {
+    begin_sequence_number: types.wrap_long(first),
+    last_enqueued_sequence_number: types.wrap_long(last),
+  };
   const rest = {
     last_enqueued_offset: "0",
     last_enqueued_time_utc: new Date(0),
@@ -68,7 +76,7 @@ export async function startEventHubs(
     const [status, body = null] = answer(message, partitions);
     const reply = {
       correlation_id: message.message_id,
-      application_properties: { "status-code": wrap_int(status) },
+      application_properties: { "status-code": types.wrap_int(status) },
       body,
     };
     replyLinks.get(message.reply_to ?? "")?.send(reply);
