@@ -13,7 +13,16 @@ import { hasFormula, seriesOf } from "../story/manifests.ts";
 import type { Series, Spec } from "../story/story.ts";
 import { askedBy, type Scale } from "../world/hpa-arithmetic.ts";
 import { GROWTH_PER_SECOND, loadAt, NOISE_MS } from "../world/sources.ts";
-import { believedSince, BLINDING, DELAYING, intentsFor, PROMPT_MS, skewIn } from "./allowances.ts";
+import {
+  believedSince,
+  BLINDING,
+  DELAYING,
+  intentsFor,
+  isPolled,
+  isQuiet,
+  PROMPT_MS,
+  skewIn,
+} from "./allowances.ts";
 
 const TIMEOUT_MS = 10_000;
 
@@ -160,7 +169,13 @@ export function justifiedAt(
     range.least = Math.min(range.least, Math.max(Math.min(...crons), ...ranges.map(({ least }) => least)));
     range.most = Math.max(range.most, highest, floorOf(intent), ...crons, ...ranges.map(({ most }) => most));
   }
-  if (past.app.spec.shape !== "value" || !("reads" in sync)) return range;
+  if (!("reads" in sync)) return range;
+  if (past.app.spec.shape !== "value") {
+    // Within its tolerance the HPA takes the number of pods, which upbeat can avert only if it knows that.
+    if (!isPolled(history, past) && isQuiet(history, BLINDING, startedAt, at)) return range;
+    const made = (count: number): number => askedBy(count * 1000, 1000, true, sync);
+    return { least: Math.min(range.least, made(range.least)), most: Math.max(range.most, made(range.most)) };
+  }
   // upbeat aims a Value by the ready pods that it knows of, and the HPA multiplies it by those that there are.
   const scales = statesIn(past.scales, believedSince(history, BLINDING, startedAt), at);
   const factors = scales.map(
