@@ -35,7 +35,10 @@ export function* checkReasons(history: History, past: AppHistory): Iterable<Viol
       continue;
     const canKnow = !isPolled(history, past) && isQuiet(history, ANY, change.at, at, past.name);
     const unknown = canKnow && why.includes("has not seen") ? "every replica was on the stream" : undefined;
-    const truth = wrongAuthor(change, reason) ?? unknown ?? (change.sync && wrongGrounds(change.sync, why));
+    const truth =
+      wrongAuthor(change, reason) ??
+      unknown ??
+      (change.sync && wrongGrounds(change.sync, why, isPolled(history, past)));
     if (truth) yield { at, rule: "reason", message: `an Event says "${reason}: ${note}", but ${truth}` };
   }
 }
@@ -50,10 +53,12 @@ function wrongAuthor({ by, replica }: Change, reason: string): string | undefine
 function wrongGrounds(
   { recommended, stabilized = 0, desired, limit, rules }: Sync,
   why: string,
+  polled: boolean,
 ): string | undefined {
   const [, asked, limited] = /asks for (\d+)(?:, limited by its ([^;]+))?/.exec(why) ?? [];
-  // A note that says it shows upbeat's own value claims only that this value fits the step.
-  if (asked === undefined || (why.includes("as last queried") && Number(asked) === desired)) return undefined;
+  // A note that rests on upbeat's own value, or on polled pods, claims only that this value fits the step.
+  if (asked === undefined || ((polled || why.includes("as last queried")) && Number(asked) === desired))
+    return undefined;
   if (recommended === undefined) return "the HPA moved it to a bound";
   if (Number(asked) !== recommended) return `the HPA's metrics asked for ${recommended}`;
   // Several limits may apply to one step, and any of them will do.
