@@ -33,5 +33,12 @@ export const PLANTS: Record<string, Plant> = {
   "step-outlives-zero": [
     ["src/policy/object/memory.ts", "to === 0 ? undefined : memory.step", "memory.step"],
   ],
+  "wrong-limit-named": [
+    [
+      "src/policy/object/grounds.ts",
+      '(asked > to ? "TooManyReplicas" : "TooFewReplicas")',
+      '"TooManyReplicas"',
+    ],
+  ],
   "lower-bound-lowers": [[RANGE, 'state.kind === "value" && state.isLowerBound', "false"]],
 };

@@ -63,6 +63,10 @@ function isExcused(history: History, past: AppHistory, sync: Sync, replica: stri
   )
     return true;
   if (!replica) return !isQuiet(history, ["crash", "freeze"], startedAt, at);
+  // A replica that starts while kube-apiserver refuses it may not have read a custom kind's count yet.
+  const readyAt = history.lives.find(({ name }) => name === replica)?.from ?? 0;
+  if (past.app.kind === "Rollout" || past.app.kind === "Pool")
+    if (troublesIn(history, ["api"], at, at).some((one) => one.at < readyAt)) return true;
   const from = startedAt - usableMs(past, past.intents.at(-1)?.spec ?? past.app.spec, at);
   const isSourceWell = isQuiet(history, ["source", "freeze"], from, at, past.name);
   if (isSourceWell) return false;
