@@ -5,7 +5,7 @@ const [RANGE, TOLD, EARLY] = ["range", "told", "early-step"].map(
   (name) => `src/policy/object/${name}.ts`,
 ) as [string, string, string];
 
-/** Each was a wrong count once. */
+/** Most of them were once faults of upbeat. */
 export const PLANTS: Record<string, Plant> = {
   "formula-mixes-times": [["src/readings/readings.ts", "list.modifiers && plans", "false && plans"]],
   "stale-polled-count": [[TOLD, "range.holds && isUnsure(target)", "false"]],
@@ -40,5 +40,6 @@ export const PLANTS: Record<string, Plant> = {
       '"TooManyReplicas"',
     ],
   ],
+  "jobs-pass-maximum": [["src/policy/jobs/count.ts", "free = room - busy", "free = room"]],
   "lower-bound-lowers": [[RANGE, 'state.kind === "value" && state.isLowerBound', "false"]],
 };

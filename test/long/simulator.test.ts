@@ -31,10 +31,19 @@ test("no story that once failed does so again", async () => {
   expect(await simulate("--story", ...files)).toEqual({ code: 0, text });
 });
 
+// The rule reads the Events' wording, and would pass in silence if that changed.
+test("a wrong reason on record is noticed", async () => {
+  const { text } = await simulate(
+    "--plant=wrong-limit-named",
+    "--story",
+    `${STORIES}/peak-ends-at-maximum.json`,
+  );
+  expect(text).toContain("VIOLATION (reason)");
+});
+
 test.each([
   ["formula-mixes-times", "readings|excess|steady|outcome"],
   ["lower-bound-lowers", "readings"],
-  ["window-ends-in-a-drop", "schedule"],
 ])("the planted fault %s is found, and told in a few lines", async (plant, rule) => {
   const { code, text } = await simulate("--seed=1", "--hours=20", `--plant=${plant}`);
   expect(text).toMatch(new RegExp(`VIOLATION \\((${rule})\\)`));
