@@ -119,8 +119,8 @@ export function recall(own: Cooldown, { object, hpa }: Running, moment: Moment):
   const { status } = object;
   const condition = conditionOf(status, "Active");
   const storedAt = stampedAt(status, moment);
-  // The stamp tells more than the first sight, unless it is of another target.
-  const isKnown = own.isFirst && storedAt > -Infinity && !(hpa && isStray(hpa, object));
+  // The stamp tells more than the first sight, unless it is of another target, or from before a pause, which leaves no HPA.
+  const isKnown = own.isFirst && storedAt > -Infinity && hpa !== undefined && !isStray(hpa, object);
   const wasInDoubt =
     conditionOf(status, "Held") !== undefined ||
     /TriggerError$/.test(conditionOf(status, "Ready")?.reason ?? "") ||

@@ -131,16 +131,12 @@ export function isNews(before: ObjectMemory, after: ObjectMemory): boolean {
   return before.summary !== after.summary || before.term !== after.term;
 }
 
-/** The first count that is seen of a workload is no change, so a restart invents none. */
+/** The first count that is seen of a workload is no change, so a restart invents none. It starts the cooldown. */
 function withCount(memory: ObjectMemory, to: number | undefined, at: number): ObjectMemory {
   const { replicas: from } = memory;
   if (from === to) return memory;
   if (from === undefined || to === undefined)
-    return {
-      ...memory,
-      replicas: to,
-      cooldown: memory.cooldown.isFirst ? { ...memory.cooldown, startedAt: at } : memory.cooldown,
-    };
+    return { ...memory, replicas: to, cooldown: { ...memory.cooldown, startedAt: at } };
   const recent = memory.changes
     .filter((change) => at - change.at < LONGEST_PERIOD_MS)
     .slice(1 - MOST_CHANGES);

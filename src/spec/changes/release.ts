@@ -193,7 +193,7 @@ export const RELEASE_CHANGES: readonly Change[] = [
   {
     code: "changed",
     message:
-      "A count that you raise by hand stands for one scale-down window, and a workload that was never active gets a whole cooldown; no edit is needed",
+      "A count that you raise by hand stands for one scale-down window, and a workload that was never active, or whose pause ends, gets a whole cooldown; no edit is needed",
     find: scaledObjects([], (_, object) => reachesZero(object)),
   },
   {
