@@ -96,8 +96,7 @@ export function jobShortfallOf(
   jobs: readonly Job[],
 ): string | undefined {
   const fault = jobs.some(({ end }) => !end) ? foundBy(parts).get(uid)?.fault : undefined;
-  // Where no finished Job is kept, only the failures are left to see.
-  const failures = plan?.historyLimits.Complete === 0 ? undefined : jobFailures(jobs, parts.clock().wallMs);
+  const failures = jobFailures(jobs, plan?.historyLimits.Complete ?? Infinity, parts.clock().wallMs);
   return (fault && `of its pods, ${fault}`) ?? failures;
 }
 

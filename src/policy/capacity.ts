@@ -77,9 +77,12 @@ export const isOverdue = (counts: Counts, now: number): boolean =>
   isShort(counts) && now - (counts.shortSince ?? now) >= START_DEADLINE_MS;
 
 /** Such as "7 of its last 10 Jobs failed". Undefined unless most of those that ended in the last hour did. */
-export function jobFailures(jobs: readonly Job[], wallMs: number): string | undefined {
+export function jobFailures(jobs: readonly Job[], successesKept: number, wallMs: number): string | undefined {
+  // With only 1 success kept, 3 older failures may have stood among 1,000 successes.
+  const successes = jobs.flatMap(({ end, endedAtWallMs }) => (end === "Complete" ? endedAtWallMs : []));
+  const wholeSince = successes.length >= successesKept ? Math.min(...successes) : -Infinity;
   const latest = jobs
-    .filter(({ end, endedAtWallMs }) => end && wallMs - endedAtWallMs < RECENT_MS)
+    .filter(({ end, endedAtWallMs: at }) => end && at >= wholeSince && wallMs - at < RECENT_MS)
     .sort((a, b) => b.endedAtWallMs - a.endedAtWallMs)
     .slice(0, LATEST_JOBS);
   const failed = latest.filter(({ end }) => end === "Failed");

@@ -75,19 +75,23 @@ test("pods that are merely starting are no trouble, until none has become ready 
 });
 
 test.each([
-  ["FFF", true],
-  ["FF", false],
-  ["CFCF", false],
-  ["FFFFFFFFFFCCCCC", false],
-  ["CCCCCCCCCCFFFFFF", true],
-])("Jobs that ended as %s mostly fail: %s", (ends, fails) => {
+  ["FFF", 100, true],
+  ["FF", 100, false],
+  ["CFCF", 100, false],
+  ["FFFFFFFFFFCCCCC", 100, false],
+  ["CCCCCCCCCCFFFFFF", 100, true],
+  ["FFFC", 100, true],
+  ["FFFC", 1, false],
+  ["FFFFFCCC", 3, false],
+  ["CFFF", 1, true],
+  ["FFF", 1, true],
+  ["FFF", 0, false],
+])("Jobs that ended as %s, with %d successes kept, mostly fail: %s", (ends, kept, fails) => {
   const jobs = [...ends].map((end, at) => ({
     name: `j${at}`,
     end: end === "F" ? "Failed" : "Complete",
     endedAtWallMs: at,
   }));
-  expect([jobFailures(jobs as never, 1000) !== undefined, jobFailures(jobs as never, 4e6)]).toEqual([
-    fails,
-    undefined,
-  ]);
+  expect(jobFailures(jobs as never, kept, 1000) !== undefined).toBe(fails);
+  expect(jobFailures(jobs as never, kept, 4e6)).toBeUndefined();
 });
