@@ -79,16 +79,18 @@ function inserted(
 function removed(text: string, parent: YAMLMap, pair: Pair): string {
   const index = parent.items.indexOf(pair);
   const [before, next] = [parent.items[index - 1], parent.items[index + 1]];
-  if (parent.flow)
+  const [from, to] = [lineStart(text, startOf(pair)), lineEnd(text, endOf(pair))];
+  const hasOwnLine =
+    text.slice(from, startOf(pair)).trim() === "" && /^\s*,?\s*(#.*)?$/.test(text.slice(endOf(pair), to));
+  if (parent.flow && !hasOwnLine)
     return next
       ? spliced(text, startOf(pair), startOf(next), "")
       : spliced(text, endOf(before), endOf(pair), "");
-  return spliced(
-    text,
-    lineStart(text, startOf(pair)) - newlineOf(text).length,
-    lineEnd(text, endOf(pair)),
-    "",
-  );
+  // One file may have both kinds of line break.
+  const rest = spliced(text, from - (text[from - 2] === "\r" ? 2 : 1), to, "");
+  if (!parent.flow || next) return rest;
+  // JSON allows no comma after the last entry.
+  return rest.slice(0, endOf(before)) + rest.slice(endOf(before)).replace(/^\s*,/, "");
 }
 
 function replaced(text: string, node: Node, value: unknown): string {

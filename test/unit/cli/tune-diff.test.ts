@@ -88,6 +88,16 @@ spec:
 `);
 });
 
+test.each([
+  ["mixed line breaks", "\r\n  a: 9 # at most 90\n  cooldownPeriod: 60\n", "\r\n  a: 9 # at most 90\n"],
+  ["braces, first", " {\n  cooldownPeriod: 60,\n  # why\n  a: 9\n }", " {\n  # why\n  a: 9\n }"],
+  ["braces, last", " {\n  a: 9, # why\n  cooldownPeriod: 60\n }", " {\n  a: 9 # why\n }"],
+])("a field that is removed leaves its neighbours' comments whole: %s", (_, spec, left) => {
+  const head = "kind: ScaledObject\nmetadata: { name: web }\nspec:";
+  const edits = [{ path: ["spec", "cooldownPeriod"], value: null }];
+  expect(versions(head + spec, parse(head + spec), edits)?.at(-1)).toBe(head + left);
+});
+
 test("a field that another trigger shares through an anchor is not edited", () => {
   const text = `kind: ScaledObject\nmetadata: { name: web }\nspec:\n  triggers:\n    - metadata: &m { threshold: "10" }\n    - metadata: *m\n`;
   expect(versions(text, parse(text), [THRESHOLD])).toBeUndefined();
@@ -128,6 +138,8 @@ test("however a manifest is saved, the edits read back, and the diff leads from 
       const text = style(object).replaceAll("\n", crlf ? "\r\n" : "\n");
       const all = versions(text, object, edits, [SCHEDULE]);
       expect(all, text).toBeDefined();
+      // YAML forgives a trailing comma, and kubectl's JSON reader does not.
+      if (text.startsWith("{")) expect(() => JSON.parse(all!.at(-1)!), text).not.toThrow();
       expect(patched(text, diffOf("f", all!))).toBe(all!.at(-1));
     },
   );
