@@ -64,7 +64,7 @@ export async function play(story: Story, { untilMs = Infinity, trace }: PlayOpti
       violations.push(...checkObjects(world));
       world.deleteAll();
       await kernel.runUntil(calmEnd + EPILOGUE_SECONDS * 1000);
-      violations.push(...(await checkRemains(world)));
+      violations.push(...checkRemains(world));
     }
     const judged = violations.filter(({ at }) => at <= untilMs).sort((a, b) => a.at - b.at);
     return { history, violations: judged, digest: world.digest };

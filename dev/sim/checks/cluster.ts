@@ -1,6 +1,7 @@
 // The checks that look at the cluster and the replicas themselves, and not at the history.
 
 import { isDeepStrictEqual } from "node:util";
+import { scrape } from "../../../src/app/scrape.ts";
 import { entriesIn, stateAt, type Violation } from "../history.ts";
 import { NAMESPACE } from "../story/manifests.ts";
 import { thousandths, withDefaults } from "../world/hpa-arithmetic.ts";
@@ -43,10 +44,7 @@ export function* checkObjects({ stage: { api, history, kernel } }: World): Itera
 }
 
 /** Some time after every object was deleted, nothing of them is left. */
-export async function checkRemains({
-  stage: { api, history, kernel },
-  replicas,
-}: World): Promise<Violation[]> {
+export function checkRemains({ stage: { api, history, kernel }, replicas }: World): Violation[] {
   const at = kernel.now;
   const remains = ["scaledobjects", "scaledjobs", HPAS, "scaleproxies", "scalingrecords", "jobs"].filter(
     (resource) => api.list(resource).length > 0,
@@ -58,10 +56,10 @@ export async function checkRemains({
     if (sentAt > at - 90_000 && path.includes(`/${NAMESPACE}/`)) remains.push(`a call to ${path}`);
   for (const { name, replica } of replicas.pods) {
     if (!replica) continue;
-    const { collector, metrics } = replica.parts;
-    if (collector.load().queries > 0) remains.push(`queries in ${name}`);
-    if ((await metrics.registry.metrics()).includes(`"${NAMESPACE}"`))
-      remains.push(`metric series in ${name}`);
+    if (replica.parts.collector.load().queries > 0) remains.push(`queries in ${name}`);
+    for (const [metric, series] of scrape(replica.parts))
+      if ([...series].some(([labels]) => labels.includes(NAMESPACE)))
+        remains.push(`${metric.name} in ${name}`);
   }
   return remains.map((what) => ({ at, rule: "remains", message: `${what} outlived the objects` }));
 }
