@@ -65,6 +65,9 @@ export class Trust {
   async #build(settings: TlsSettings, owner: string): Promise<SecureContext> {
     const mounted = settings.onlyCa ? [] : (await Promise.all(this.#directories.map(filesIn))).flat();
     const authorities = [...mounted, settings.ca ?? ""].filter(Boolean);
+    // Node 20 drops these roots from a context as soon as a certificate is added to it.
+    const { NODE_EXTRA_CA_CERTS: extra } = process.env;
+    if (extra && authorities.length > 0 && !settings.onlyCa) authorities.push(await textOf(extra));
     await turn(owner);
     // Like Go, take any certificate that was given as an anchor, a root or not.
     const secure = newContext(settings, authorities.length > 0);
@@ -82,5 +85,9 @@ export class Trust {
 // The directory is an optional mount, and a mounted Secret holds folders beside its files.
 async function filesIn(directory: string): Promise<string[]> {
   const names = await readdir(directory).catch(() => []);
-  return Promise.all(names.map((name) => readFile(join(directory, name), "utf8").catch(() => "")));
+  return Promise.all(names.map((name) => textOf(join(directory, name))));
+}
+
+function textOf(path: string): Promise<string> {
+  return readFile(path, "utf8").catch(() => "");
 }

@@ -137,6 +137,20 @@ test("a private CA is trusted only where it is given", async () => {
   expect((await get(mounted, url, { tls: { ca: other.cert } })).status).toBe(200);
 });
 
+test("a trigger's own CA leaves the roots of NODE_EXTRA_CA_CERTS trusted", async () => {
+  const [extra, other] = [await issue(), await issue()];
+  const { url } = await listen(undefined, await issue({ issuer: extra }));
+  const directory = await mkdtemp(join(tmpdir(), "upbeat-ca-"));
+  onTestFinished(() => rm(directory, { recursive: true }));
+  await writeFile(join(directory, "extra.crt"), extra.cert);
+  vi.stubEnv("NODE_EXTRA_CA_CERTS", join(directory, "extra.crt"));
+  onTestFinished(() => void vi.unstubAllEnvs());
+  const network = testNetwork();
+  expect((await get(network, url, { tls: { ca: other.cert } })).status).toBe(200);
+  const only = { tls: { ca: other.cert, onlyCa: true } };
+  await expect(get(testNetwork(), url, only)).rejects.toThrow("not trusted");
+});
+
 test("an intermediate CA, or the server's own certificate, vouches without its root", async () => {
   const root = await issue();
   const issuer = await issue({ issuer: root, isAuthority: true });
