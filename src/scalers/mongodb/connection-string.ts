@@ -8,7 +8,14 @@ export const MAX_MONGODB_HOSTS = 50;
 
 const MECHANISMS = ["SCRAM-SHA-256", "SCRAM-SHA-1", "PLAIN", "MONGODB-X509"] as const;
 const READ_PREFERENCES = ["primary", "primaryPreferred", "secondary", "secondaryPreferred", "nearest"];
-const PARTS = /^mongodb(\+srv)?:\/\/(?:([^:/@]*)(?::([^/]*))?@)?([^/?@]+)(?:\/([^?]*))?(?:\?(.*))?$/s;
+const PARTS = /^mongodb(\+srv)?:\/\/(?:([^:/@]*)(?::([^/]*))?@)?([^/?@]+)(?:\/([^?@]*))?(?:\?(.*))?$/s;
+const FORM = "must be like mongodb://user:password@host:27017/database, with the password percent-encoded";
+const FILE_OPTIONS = [
+  "tlscafile",
+  "tlscertificatekeyfile",
+  "sslcertificateauthorityfile",
+  "sslclientcertificatekeyfile",
+];
 
 export interface Deployment {
   seeds: HostPort[];
@@ -32,13 +39,22 @@ function refuse(fault: string): never {
 }
 
 export function optionsIn(query = ""): Map<string, string> {
-  return new Map([...new URLSearchParams(query)].map(([name, value]) => [name.toLowerCase(), value]));
+  const pairs = new URLSearchParams(query.replaceAll(";", "&"));
+  return new Map([...pairs].map(([name, value]) => [name.toLowerCase(), value]));
+}
+
+/** Undefined if neither option is given. A value such as `True` must not turn TLS off. */
+function tlsIn(options: ReadonlyMap<string, string>): boolean | undefined {
+  const [value, other = value] = ["tls", "ssl"].flatMap((name) => options.get(name) ?? []);
+  if (value === undefined) return undefined;
+  if (value === other && (value === "true" || value === "false")) return value === "true";
+  return refuse("must give tls and ssl as true or false, in lower case, and both alike");
 }
 
 export function deploymentOf(text: string): Deployment {
-  const [, srv, username, password = "", hosts = "", database, query] =
-    PARTS.exec(text) ??
-    refuse("must be like mongodb://user:password@host:27017/database, with the password percent-encoded");
+  const [, srv, username, password = "", hosts = "", database, query] = PARTS.exec(text) ?? refuse(FORM);
+  // After a bare / in the password, the login would pass for the host and its port.
+  if (username === undefined && text.includes("@")) refuse(FORM);
   const options = optionsIn(query);
   const isSet = (...names: string[]): boolean => names.some((name) => options.get(name) === "true");
   const seeds = hosts
@@ -48,7 +64,7 @@ export function deploymentOf(text: string): Deployment {
         parseHostPort(host) ?? hostPort(host, 27017) ?? refuse("has a host that is no name or IP address"),
     );
   if (seeds.length > (srv ? 1 : MAX_MONGODB_HOSTS)) refuse("has too many hosts");
-  if (["tlscafile", "tlscertificatekeyfile"].some((name) => options.has(name)))
+  if (FILE_OPTIONS.some((name) => options.has(name)))
     refuse("names a file; use the parameters ca, cert and key");
   const wanted = options.get("authmechanism")?.toUpperCase();
   const mechanism = wanted
@@ -64,7 +80,7 @@ export function deploymentOf(text: string): Deployment {
     mechanism,
     authSource: options.get("authsource"),
     database: database ? unescape(database) : "admin",
-    tls: options.has("tls") || options.has("ssl") ? isSet("tls", "ssl") : Boolean(srv),
+    tls: tlsIn(options) ?? Boolean(srv),
     checksCertificate: !isSet("tlsinsecure", "tlsallowinvalidcertificates", "sslinsecure"),
     readPreference:
       READ_PREFERENCES.find((one) => one.toLowerCase() === preference) ??

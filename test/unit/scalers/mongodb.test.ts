@@ -24,6 +24,31 @@ test("a connection string gives its hosts, its login and its options", () => {
   });
 });
 
+test("options may stand between semicolons", () => {
+  expect(deploymentOf("mongodb://u:p@db.test/?authSource=admin;ssl=true")).toMatchObject({
+    authSource: "admin",
+    tls: true,
+  });
+});
+
+test.each([
+  ["mongodb+srv://u:p@db.mongo.test/?tls=True", "true or false"],
+  ["mongodb://u:p@db.test/?ssl=1", "true or false"],
+  ["mongodb://u:p@db.test/?tls=true&ssl=false", "true or false"],
+  ["mongodb://u:p@db.test/?sslCertificateAuthorityFile=ca.pem", "names a file"],
+  ["mongodb://shop:1234/rest@db.test/jobs", "percent-encoded"],
+  ["mongodb://shop:1234/re?st@db.test/jobs", "percent-encoded"],
+  ["mongodb://shop:se@cret/rest@db.test/jobs", "percent-encoded"],
+])("%s is refused, rather than sent in the clear or to a part of the login", (text, advice) => {
+  expect(() => deploymentOf(text)).toThrow(advice);
+});
+
+test("an option may hold an @, as Cosmos DB's appName does", () => {
+  expect(deploymentOf("mongodb://u:p==@db.test:10255/?ssl=true&appName=@u@").seeds).toEqual([
+    { host: "db.test", port: 10255 },
+  ]);
+});
+
 test("any connection string is read or refused, and no refusal repeats it", () => {
   const parts = fc.array(
     fc.constantFrom(..."MARKED : @ / ? , & = % authMechanism= readPreference= 1 [ ]".split(" ")),
