@@ -31,7 +31,10 @@ async function valueAt(valueLocation: string, body: string): Promise<unknown> {
 function gapIn(result: unknown, valueLocation: string): string | undefined {
   if (at(result, "timed_out") || at(result, "terminated_early"))
     return "the search was cut short; let it read less, or raise its limits";
-  if (Number(at(result, "_shards", "failed")) + Number(at(result, "_clusters", "skipped") ?? 0) > 0)
+  const shards = (state: string): number => Number(at(result, "_shards", state));
+  // Older versions count a shard that has no node as neither successful nor failed.
+  const lacksShards = shards("failed") > 0 || shards("successful") < shards("total");
+  if (lacksShards || Number(at(result, "_clusters", "skipped")) > 0)
     return "some shards did not answer; check the cluster's health";
   const isCapped = valueLocation === "hits.total.value" && at(result, "hits", "total", "relation") === "gte";
   return isCapped ? "Elasticsearch stopped counting hits; set track_total_hits to true" : undefined;

@@ -126,6 +126,7 @@ describe("elasticsearch", () => {
         "a,b": { ...hits(5), aggregations: { text: { value: "1.5" }, none: { value: null } } },
         late: { ...hits(2), timed_out: true },
         red: { ...hits(2), _shards: { total: 2, failed: 1 } },
+        unassigned: { ...hits(2), _shards: { total: 2, successful: 1, failed: 0 } },
         many: hits(10_000, "gte"),
         "none-*": { ...hits(0), _shards: { total: 0, failed: 0 } },
       }),
@@ -155,6 +156,7 @@ describe("elasticsearch", () => {
   test.each([
     ["late", 2, "cut short"],
     ["red", 2, "shards"],
+    ["unassigned", 2, "shards"],
     ["many", 10_000, "track_total_hits"],
     ["none-*", 0, "no index matches"],
   ])("a search of %s is a lower bound", async (index, value, why) => {
