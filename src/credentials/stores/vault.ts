@@ -88,7 +88,7 @@ async function vaultOf(spec: Spec, route: Route, base: string, access: StoreAcce
     route.key,
     base,
     namespace,
-    authentication === "token" ? given : [mount, role, account?.title ?? file],
+    authentication === "token" ? given : [mount, role, account ? { account: account.title } : { file }],
   );
   const post = async (
     path: string,

@@ -121,6 +121,21 @@ test("upbeat's own token goes to Vault only for an administrator's object, or to
   expect(await sent(asUpbeat, { cluster: true })).toEqual([expect.stringContaining("pose as upbeat"), false]);
 });
 
+test("a token file named like a ServiceAccount does not get that account's login", async () => {
+  const mock: Mock = ({ method }) =>
+    method === "POST" ? { json: { auth: { client_token: "t" } } } : stored("p");
+  const { network, url: address } = await withVendors([mock]);
+  async function read(credential: object) {
+    const login = { authentication: "kubernetes", mount: "k8s", role: "r", credential };
+    const spec = { hashiCorpVault: { address, secrets: PASSWORD, ...login } };
+    return (await resolverOf(spec, { network, token: "a.b.c", allowedStores: ["127.0.0.1"] })).outcome();
+  }
+  expect(await read({ serviceAccountName: "reader" })).toEqual({ password: "p" });
+  expect(await read({ serviceAccount: "shop/reader" })).toEqual(
+    expect.stringContaining("no ServiceAccount's token"),
+  );
+});
+
 test.each([
   {
     awsSecretManager: {
