@@ -51,8 +51,11 @@ async function checkpointOf(
     at(blob, "SequenceNumber") ??
     at(blob, "sequenceNumber") ??
     at(blob, "sequence_number");
-  // A consumer writes its lease before its first checkpoint.
-  if (given === undefined || given === null) return undefined;
+  // A consumer writes its lease before its first checkpoint, with no sequence number or with 0 and no offset.
+  const offsets = [at(blob, "checkpoint", "offset"), at(blob, "Offset"), at(blob, "offset")];
+  const isFresh =
+    given === 0 && offsets.some((offset) => offset === null || offset === "" || offset === "-1");
+  if (given === undefined || given === null || isFresh) return undefined;
   if (Number.isInteger(Number(given))) return Number(given);
   throw new SourceError("badReply", "a checkpoint has no sequence number; check checkpointStrategy");
 }

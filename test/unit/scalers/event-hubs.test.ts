@@ -52,6 +52,20 @@ test.each<[object, string, Answer]>([
   expect([await outcomeOf(source), await outcomeOf(source)]).toEqual([15, 15]);
 });
 
+test.each<[object, string, object, number]>([
+  [{ blobContainer: "c" }, "/c/$Default/0", { Offset: null, SequenceNumber: 0 }, 1],
+  [{ blobContainer: "c" }, "/c/$Default/0", { offset: "-1", sequence_number: 0 }, 1],
+  [
+    { blobContainer: "c", checkpointStrategy: "goSdk" },
+    "/c/0",
+    { checkpoint: { offset: "-1", sequenceNumber: 0 } },
+    1,
+  ],
+  [{ blobContainer: "c" }, "/c/$Default/0", { Offset: "0", SequenceNumber: 0 }, 0],
+])("with %j and %s as %j, a partition's first event counts %i", async (metadata, path, json, lag) => {
+  expect(await outcomeOf((await start([[0, 0]], { [path]: { json } }))(metadata))).toBe(lag);
+});
+
 test("the value stops at a replica for each partition", async () => {
   const trigger = await start(Array.from({ length: 32 }, () => [0, 999]));
   expect(await sampleOf(trigger({ unprocessedEventThreshold: "10" }))).toEqual({
