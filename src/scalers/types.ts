@@ -1,6 +1,6 @@
 import type { KubeApi } from "../kube/types.ts";
 import type { Credentials } from "../model/credentials.ts";
-import type { Description, ExternalMetric } from "../model/plan.ts";
+import type { Description, ExternalMetric, ExternalMetricType } from "../model/plan.ts";
 import type { Problem } from "../model/problem.ts";
 import type { Sample } from "../model/result.ts";
 import type { Sighting } from "../model/scrape.ts";
@@ -104,6 +104,8 @@ export interface Scaler<Config = unknown> {
   parse(metadata: Readonly<Record<string, string>>, context: ParseContext): Parsed<Config>;
   /** Pure. */
   describe(config: Config): Description;
+  /** For a type whose metadata can stand in for the trigger's `metricType`. Pure. */
+  metricType?(config: Config): ExternalMetricType | undefined;
   /** The variables of the target's container that the trigger needs. */
   variables?(config: Config): readonly string[];
   /** Whether an edited trigger should have data if it had some before the edit. Pure; true if absent. */

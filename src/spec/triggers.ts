@@ -80,7 +80,7 @@ function planTrigger(
     type: scaler.type,
     config: parsed.config,
     description: scaler.describe(parsed.config),
-    metricType: metricType === "Value" ? "Value" : "AverageValue",
+    metricType: (metricType || scaler.metricType?.(parsed.config)) === "Value" ? "Value" : "AverageValue",
     useCachedMetrics,
     authentication: authenticationRef?.name
       ? { kind: authenticationRef.kind || "TriggerAuthentication", name: authenticationRef.name }

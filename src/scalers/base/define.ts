@@ -1,6 +1,6 @@
 // A trigger type from one table of its settings. The table gives its metadata keys, its `…FromEnv` keys, its
 // parameters, the checks on all three, and the values that `connect` gets.
-import type { ExternalMetric } from "../../model/plan.ts";
+import type { ExternalMetric, ExternalMetricType } from "../../model/plan.ts";
 import type { Problem } from "../../model/problem.ts";
 import { digest } from "../../net/digest.ts";
 import { SourceError } from "../../net/errors.ts";
@@ -42,6 +42,7 @@ export interface Definition<T extends Table> extends Pick<Scaler, "type" | "keda
   /** With KEDA's names, which need not be normalised here. */
   metrics(config: ConfigOf<T>): [name: string, target: number | undefined][];
   activation(config: ConfigOf<T>): number;
+  metricType?(config: ConfigOf<T>): ExternalMetricType | undefined;
   connect(config: ConfigOf<T>, credentials: Credentials, surroundings: Surroundings): Source;
 }
 
@@ -150,6 +151,7 @@ export function defineTrigger<const T extends Table>(definition: Definition<T>):
             activationThreshold: definition.activation(typed(config)),
           },
 
+    metricType: (config) => definition.metricType?.(typed(config)),
     variables: variablesOf,
 
     connect(written, credentials, surroundings) {

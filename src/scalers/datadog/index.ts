@@ -27,6 +27,10 @@ const SETTINGS = {
     default: "0",
     description: "With a query: the trigger is active above this.",
   },
+  type: {
+    kind: "string",
+    description: "The old spelling of the trigger's metricType: global for Value, or average.",
+  },
   queryAggregator: {
     kind: "string",
     oneOf: ["average", "max"],
@@ -89,6 +93,10 @@ function problems({ config, context }: Written<typeof SETTINGS>): Problem[] {
     return [problemAt("error", needed[0], "can be read only with credentials; add an authenticationRef")];
   if (config.query && !/^[^{]*\{[^]*\}/.test(config.query))
     return [problemAt("error", "query", "has no scope; add one, such as {*}")];
+  if (config.type && context.metricType)
+    return [problemAt("error", "type", "excludes the trigger's metricType; remove one of them")];
+  if (config.type && !/^(global|average)$/i.test(config.type))
+    return [problemAt("error", "type", "must be global or average")];
   return (["age", "timeWindowOffset", "lastAvailablePointOffset"] as const)
     .filter((key) => (config[key] ?? 0) < 0)
     .map((key) => problemAt("error", key, "must be 0 or more"));
@@ -140,6 +148,7 @@ export const datadog = defineTrigger({
   ],
   activation: (config) =>
     config.useClusterAgentProxy ? config.activationTargetValue : config.activationQueryValue,
+  metricType: ({ type }) => (type?.toLowerCase() === "global" ? "Value" : undefined),
 
   connect(config, credentials, { network }) {
     if (config.useClusterAgentProxy) return agentSource(config, credentials, network);

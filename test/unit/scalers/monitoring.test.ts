@@ -1,6 +1,8 @@
 import { describe, expect, test } from "vitest";
 import { freePort } from "../../../dev/machine/ports.ts";
 import * as mocks from "../../../dev/servers/vendors/monitoring.ts";
+import type { Problem } from "../../../src/model/problem.ts";
+import { planTriggers } from "../../../src/spec/triggers.ts";
 import { outcomeOf, sampleOf } from "../../support/stores.ts";
 import { withVendors } from "../../support/vendors.ts";
 
@@ -35,6 +37,25 @@ describe("datadog", () => {
     [{ query: "bad{*}", metricUnavailableValue: "0" }, expect.stringMatching(/^rejected/)],
   ])("%j gives %s", async (metadata, outcome) => {
     expect(await outcomeOf((await start()).trigger(metadata))).toEqual(outcome);
+  });
+
+  test.each([
+    ["global", undefined, ["Value"]],
+    ["Average", undefined, ["AverageValue"]],
+    ["", "Value", ["Value"]],
+    ["global", "AverageValue", [expect.stringContaining("excludes")]],
+    ["total", undefined, [expect.stringContaining("global or average")]],
+  ] as const)("the key type: %j beside the metricType %s gives %j", (type, metricType, outcome) => {
+    const metadata = { query: "one{*}", queryValue: "1", type };
+    const problems: Problem[] = [];
+    const plans = planTriggers(
+      [{ type: "datadog", metadata, metricType, authenticationRef: { name: "keys" } }],
+      { namespace: "shop", objectName: "web", underFormula: false },
+      problems,
+    );
+    expect([...plans.map((plan) => plan.metricType), ...problems.map(({ message }) => message)]).toEqual(
+      outcome,
+    );
   });
 
   test("a series with no point does not replace the others", async () => {
