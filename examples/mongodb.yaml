@@ -2,18 +2,18 @@
 apiVersion: keda.sh/v1alpha1
 kind: TriggerAuthentication
 metadata:
-  name: importer
+  name: bookkeeper
 spec:
   secretTargetRef:
-    - { parameter: connectionString, name: importer, key: connectionString }
+    - { parameter: connectionString, name: bookkeeper, key: connectionString }
 ---
 apiVersion: keda.sh/v1alpha1
 kind: ScaledObject
 metadata:
-  name: importer
+  name: bookkeeper
 spec:
   scaleTargetRef:
-    name: importer
+    name: bookkeeper
   minReplicaCount: 1
   maxReplicaCount: 20
   triggers:
@@ -24,4 +24,4 @@ spec:
         query: '{"state": {"$in": ["waiting", "running"]}}'
         queryValue: "10"
       authenticationRef:
-        name: importer
+        name: bookkeeper

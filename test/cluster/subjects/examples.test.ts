@@ -49,7 +49,7 @@ const EXPECTED = {
   "metrics-api-endpoints.yaml":
     'Deployment/gateway 2..20 s0-metric-api-open_connections{protocol="websocket"} AverageValue 500',
   "metrics-api.yaml": 'Deployment/mailer 1..20 s0-metric-api-queues-#-name=="mail"--depth AverageValue 10',
-  "mongodb.yaml": "Deployment/importer 1..20 s0-mongodb-jobs AverageValue 10",
+  "mongodb.yaml": "Deployment/bookkeeper 1..20 s0-mongodb-jobs AverageValue 10",
   "mysql.yaml": "Deployment/packer 1..20 s0-mysql-shop AverageValue 10",
   "nats-jetstream.yaml": "Deployment/notifier 1..20 s0-nats-jetstream-orders AverageValue 20",
   "new-relic.yaml": "Deployment/wishlist 1..20 s0-new-relic AverageValue 100",
