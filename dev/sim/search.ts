@@ -12,7 +12,7 @@ export interface SearchOptions {
   /** Only violations of this rule count. */
   rule?: string | undefined;
   /** Told of each violation. If it gives true, the search goes on. */
-  passOver?(this: void, seed: number, violation: Violation): boolean;
+  passOver?: (seed: number, violation: Violation) => boolean;
 }
 
 export interface Findings {

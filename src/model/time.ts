@@ -11,14 +11,14 @@ export type Timer = object;
 export interface Clock {
   (): Moment;
   /** The monotonic time alone. */
-  now(this: void): number;
+  now: () => number;
   /** Like `setTimeout`. A wait of more than 12 days is cut to that. */
-  after(this: void, ms: number, act: () => void): Timer;
-  cancel(this: void, timer: Timer | undefined): void;
+  after: (ms: number, act: () => void) => Timer;
+  cancel: (timer: Timer | undefined) => void;
   /** Resolves once the event loop has had a turn. */
-  turn(this: void): Promise<void>;
+  turn: () => Promise<void>;
   /** From 0 up to 1, for spreading things in time. */
-  random(this: void): number;
+  random: () => number;
 }
 
 /** A time as Kubernetes writes it, in whole seconds. */

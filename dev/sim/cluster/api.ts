@@ -198,5 +198,5 @@ export class MemoryApi implements Server {
 function scaleOf({ metadata: { name, namespace, uid, resourceVersion }, spec, status }: Doc): Doc {
   const count = (part: { replicas?: number } = {}): object => ({ replicas: part.replicas });
   const metadata = { name, namespace, uid, resourceVersion };
-  return { kind: "Scale", metadata, spec: count(spec), status: count(status) } as Doc;
+  return { kind: "Scale", metadata, spec: count(spec), status: count(status) };
 }

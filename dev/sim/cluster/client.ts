@@ -54,7 +54,7 @@ export interface ClientOptions {
   /** Once it aborts, calls that are on their way do not land. */
   alive?: AbortSignal;
   /** Asked for each event of a watch: its delay, or "drop" to break the watch. */
-  watchFault?(this: void, resource: string): number | "drop";
+  watchFault?: (resource: string) => number | "drop";
 }
 
 const LATENCY_MS = 2;
@@ -104,7 +104,7 @@ function send(
         if (lost) throw new Error("other side closed");
         clock.after(outMs, () => resolve(reply));
       } catch (error) {
-        clock.after(outMs, () => reject(error as Error));
+        clock.after(outMs, () => reject(error instanceof Error ? error : new Error(String(error))));
       }
     });
   });

@@ -20,7 +20,7 @@ const DIAL_TIMEOUT_MS = 3000;
 export interface ReplicaOptions extends Pick<Io, "kube" | "network" | "log"> {
   name: string;
   flags?: Partial<ServeFlags>;
-  onFatal(this: void, error: unknown): void;
+  onFatal: (error: unknown) => void;
 }
 
 export interface Replica {

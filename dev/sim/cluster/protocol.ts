@@ -28,7 +28,7 @@ export interface Place {
   subresource: string | undefined;
   query: URLSearchParams;
   /** Whether an object is in the namespace, and fits the selectors. Each may have one term. */
-  selects(this: void, object: KubeObject): boolean;
+  selects: (object: KubeObject) => boolean;
 }
 
 type Tree = Record<string, unknown>;

@@ -154,7 +154,8 @@ export class World {
     if (resource === HPAS && type === "DELETED")
       this.#tenants.get(name.replace("keda-hpa-", ""))?.past.hpaEnds.push({ at });
     if (resource !== "scaledobjects") return;
-    const { conditions = [] } = (object as WithConditions).status ?? {};
+    const { status }: WithConditions = object;
+    const conditions = status?.conditions ?? [];
     const isOn = conditions.some((one) => one.type === "Fallback" && one.status === "True");
     const { fallbacks = [] } = this.#tenants.get(name)?.past ?? {};
     if (isOn !== fallbacks.at(-1)?.isOn) fallbacks.push({ at, isOn, replica: call?.by });

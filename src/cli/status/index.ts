@@ -1,5 +1,5 @@
 import type { Installation } from "../../explain/answers.ts";
-import { needsMending, type Finding } from "../../explain/findings.ts";
+import { needsMending } from "../../explain/findings.ts";
 import { readOwnership } from "../../explain/ownership.ts";
 import { hasCode } from "../../kube/errors.ts";
 import { CUSTOM_METRICS_API_SERVICES } from "../../kube/resources.ts";
