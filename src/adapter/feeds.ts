@@ -15,7 +15,7 @@ export const RULE_POLL_MS = 15_000;
 /** Each divides the usual scrape intervals, so that polls can follow the scrapes. */
 const SHARED_POLLS_MS = [3000, 5000, 7500];
 /** Between two polls of a query that HPAs share, Prometheus gets this many times as long as the query took. */
-const REST_PER_WORK = 10;
+const REST_PER_WORK = 5;
 
 export interface Member {
   readonly question: Question;
