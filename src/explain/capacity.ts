@@ -61,7 +61,9 @@ export async function lookAtPods(
       add(object.uid, () => workloadFault(parts, object, state.target));
   }
   for (const { uid, namespace, name } of busy)
-    add(uid, async () => podFault((await listPods(parts, namespace, `${JOB_OWNER_LABEL}=${name}`)).items));
+    add(uid, async () =>
+      podFault((await listPods(parts, namespace, `${JOB_OWNER_LABEL}=${name}`)).items, clock().wallMs),
+    );
 
   const limit = pLimit(CONCURRENT);
   const looks = wanted
@@ -113,7 +115,7 @@ async function workloadFault(
   const pods = status?.selector
     ? await listPods(parts, namespace, status.selector).catch(() => undefined)
     : undefined;
-  const fault = podFault(pods?.items ?? []);
+  const fault = podFault(pods?.items ?? [], parts.clock().wallMs);
   if (fault || (pods && pods.items.filter(isLive).length >= Math.min(target.replicas, PODS_READ)))
     return fault;
 

@@ -6,12 +6,17 @@ import type { Counts } from "../model/workload.ts";
 
 /** Kubernetes' default `progressDeadlineSeconds`. Until then, pods that show no fault are only starting. */
 export const START_DEADLINE_MS = 600_000;
+/** The kubelet, too, resets its back-off after this. */
+const CRASH_FORGOTTEN_MS = 600_000;
 const RECENT_MS = 3_600_000;
 const LATEST_JOBS = 10;
 const FEWEST_JOBS = 3;
 
 type ContainerState = Partial<
-  Record<"waiting" | "terminated", { reason?: string; message?: string; exitCode?: number }>
+  Record<
+    "waiting" | "terminated",
+    { reason?: string; message?: string; exitCode?: number; finishedAt?: string }
+  >
 >;
 
 interface ContainerStatus {
@@ -37,7 +42,7 @@ const NO_START = /^(CreateContainerConfigError|CreateContainerError|RunContainer
 export const isLive = ({ metadata, status }: Pod): boolean =>
   !metadata.deletionTimestamp && status?.phase !== "Succeeded" && status?.phase !== "Failed";
 
-function faultOf({ status = {} }: Pod): [fault: string, detail: string] | undefined {
+function faultOf({ status = {} }: Pod, wallMs: number): [fault: string, detail: string] | undefined {
   const scheduling = status.conditions?.find(({ type }) => type === "PodScheduled");
   if (scheduling?.reason === "Unschedulable") return ["unschedulable", scheduling.message ?? ""];
   for (const { name, ready, state, lastState } of [
@@ -49,7 +54,8 @@ function faultOf({ status = {} }: Pod): [fault: string, detail: string] | undefi
     if (NO_START.test(reason)) return ["unable to start", message];
     // Between two back-offs, a container that keeps crashing is running or has just ended.
     const end = state?.terminated ?? lastState?.terminated;
-    if (reason === "CrashLoopBackOff" || (!ready && end?.exitCode))
+    const longAgo = wallMs - Date.parse(end?.finishedAt ?? "") > CRASH_FORGOTTEN_MS;
+    if (reason === "CrashLoopBackOff" || (!ready && end?.exitCode && !longAgo))
       return [
         "crashing",
         end ? `${name} ended with ${end.reason ?? "Error"}, code ${end.exitCode}` : message,
@@ -59,10 +65,10 @@ function faultOf({ status = {} }: Pod): [fault: string, detail: string] | undefi
 }
 
 /** The commonest fault among the pods, such as "5 are unschedulable: 0/4 nodes…". Undefined if they are only starting. */
-export function podFault(pods: readonly Pod[]): string | undefined {
+export function podFault(pods: readonly Pod[], wallMs: number): string | undefined {
   const faults = pods
     .filter(isLive)
-    .map(faultOf)
+    .map((pod) => faultOf(pod, wallMs))
     .filter((fault) => fault !== undefined);
   const tally = new Map<string, number>();
   for (const [fault] of faults) tally.set(fault, (tally.get(fault) ?? 0) + 1);

@@ -35,10 +35,15 @@ test.each<[Json, string | undefined]>([
   [{ initContainerStatuses: [{ name: "init", state: { terminated: { exitCode: 0 } } }] }, undefined],
   [container({ ready: true, lastState: KILLED }), undefined],
   [{ phase: "Failed", ...container({ state: KILLED }) }, undefined],
+  [
+    container({ lastState: { terminated: { exitCode: 1, finishedAt: "2026-01-02T11:59:00Z" } } }),
+    "1 is crashing: app ended with Error, code 1",
+  ],
+  [container({ lastState: { terminated: { exitCode: 1, finishedAt: "2026-01-01T12:00:00Z" } } }), undefined],
   [STARTING, undefined],
   [{}, undefined],
 ])("the pod %j: %s", (status, fault) => {
-  expect(podFault([{ metadata: {}, status }])).toBe(fault);
+  expect(podFault([{ metadata: {}, status }], Date.parse("2026-01-02T12:00:00Z"))).toBe(fault);
 });
 
 async function atThreeOfEight(status: Json) {
