@@ -10,6 +10,7 @@ export interface Run {
 /** GitHub's REST API for the owner `shop`, with its pages, ETags and hourly limit. */
 export class Github {
   readonly repositories = new Map<string, Run[]>();
+  readonly privateNames = new Set<string>();
   /** The public key of the App 7, whose installation is 8. */
   appKey: string | undefined;
   /** The replies that counted against the hourly limit, which a 304 does not. */
@@ -20,7 +21,7 @@ export class Github {
   readonly mock: Mock = (request) => {
     const { url, headers } = request;
     if (url.pathname === "/app/installations/8/access_tokens") return this.#token(request);
-    if (!/^\/(orgs|users|repos)\//.test(url.pathname)) return undefined;
+    if (!/^\/(orgs|users?|repos|installation)\//.test(url.pathname)) return undefined;
     if (!/^(Bearer|token) (personal|installed)$/.test(headers.authorization ?? "")) return { status: 401 };
     const answer = this.charged >= this.limit ? { status: 403 } : this.#list(url);
     const etag = `W/"${hash("sha1", JSON.stringify(answer.json ?? ""))}"`;
@@ -61,8 +62,13 @@ export class Github {
           : undefined;
       return { json: key ? { total_count: all.length, [key]: items } : items, headers: link };
     };
-    if (/^\/(orgs|users)\/shop\/repos$/.test(url.pathname))
-      return page([...this.repositories.keys()].map((name) => ({ name })));
+    const owned = [...this.repositories.keys()].map((name) => ({ name, owner: { login: "shop" } }));
+    const reachable = [...owned, { name: "foreign", owner: { login: "other" } }];
+    if (url.pathname === "/orgs/shop/repos") return page(owned);
+    if (url.pathname === "/users/shop/repos")
+      return page(owned.filter(({ name }) => !this.privateNames.has(name)));
+    if (url.pathname === "/user/repos") return page(reachable);
+    if (url.pathname === "/installation/repositories") return page(reachable, "repositories");
     const [, name = "", id] =
       /^\/repos\/shop\/([^/]+)\/actions\/runs(?:\/(\d+)\/jobs)?$/.exec(url.pathname) ?? [];
     const runs = this.repositories.get(name);

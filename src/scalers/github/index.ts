@@ -91,10 +91,13 @@ export const githubRunner = defineTrigger({
     const authorizer = appKey
       ? githubAppAuthorizer({ appKey, applicationID, installationID, base }, route, network)
       : headerAuthorizer({ authorization: `Bearer ${personalAccessToken}` });
+    // An App's token, which starts with ghs_, may also be given as a personal one.
+    const reachable =
+      isApp || personalAccessToken?.startsWith("ghs_") ? "/installation/repositories" : "/user/repos";
     const question = {
       base,
       owner: config.owner,
-      ownerKind: config.runnerScope === "repo" ? "users" : "orgs",
+      reachable: config.runnerScope === "repo" ? reachable : undefined,
       repos: config.repos,
       offered: [...labels, ...(config.noDefaultLabels ? [] : ["self-hosted", "linux", "x64"])].map((label) =>
         label.toLowerCase(),

@@ -6,7 +6,7 @@ import { SourceError } from "../../net/errors.ts";
 import { shared } from "../base/listings.ts";
 import { atLeast } from "../base/replies.ts";
 import { accountOf } from "./account.ts";
-import { repositoriesAt } from "./repository.ts";
+import { repositoriesAt, type Repository } from "./repository.ts";
 
 const REPOSITORIES_KEPT_MS = 60_000;
 /** Jobs may have come since an older listing, so it lowers no count. */
@@ -15,22 +15,32 @@ const STALE_MS = 60_000;
 export interface Question {
   base: string;
   owner: string;
-  ownerKind: string;
+  /** For a user, whose own list has only the public repositories: the list of all that the credentials reach. */
+  reachable: string | undefined;
   repos: readonly string[] | undefined;
   /** The runners' labels, in lower case. */
   offered: readonly string[];
   takesUnlabeled: boolean;
 }
 
+async function repositoriesOf(
+  api: HttpService,
+  { base, owner, reachable }: Question,
+  signal: AbortSignal,
+): Promise<string[]> {
+  const listed = (path: string): Promise<Repository[]> =>
+    shared(api, base + path, REPOSITORIES_KEPT_MS, signal, (own) => repositoriesAt(api, base + path, own));
+  const [owned, others] = await Promise.all([
+    listed(`/${reachable ? "users" : "orgs"}/${encodeURIComponent(owner)}/repos`),
+    reachable ? listed(reachable) : [],
+  ]);
+  return [...owned, ...others.filter((one) => one.owner === owner.toLowerCase())].map(({ name }) => name);
+}
+
 export async function read(api: HttpService, question: Question, signal: AbortSignal): Promise<Sample> {
-  const { base, ownerKind, repos, offered, takesUnlabeled } = question;
+  const { base, repos, offered, takesUnlabeled } = question;
   const owner = encodeURIComponent(question.owner);
-  const all = `${base}/${ownerKind}/${owner}/repos`;
-  const names = [
-    ...new Set(
-      repos ?? (await shared(api, all, REPOSITORIES_KEPT_MS, signal, (own) => repositoriesAt(api, all, own))),
-    ),
-  ];
+  const names = [...new Set(repos ?? (await repositoriesOf(api, question, signal)))];
   if (names.length === 0)
     throw new SourceError(
       "empty",

@@ -37,10 +37,23 @@ async function list<Item>(
   });
 }
 
-export async function repositoriesAt(api: HttpService, path: string, signal: AbortSignal): Promise<string[]> {
-  const nameOf = (one: unknown): string | undefined =>
-    at(one, "archived") || at(one, "disabled") ? undefined : String(at(one, "name"));
-  return (await list(api, path, [PAGE_SIZE.repositories], signal, nameOf)).items;
+export interface Repository {
+  /** In lower case. */
+  owner: string;
+  name: string;
+}
+
+export async function repositoriesAt(
+  api: HttpService,
+  path: string,
+  signal: AbortSignal,
+): Promise<Repository[]> {
+  const pick = (one: unknown): Repository | undefined =>
+    at(one, "archived") || at(one, "disabled")
+      ? undefined
+      : { owner: String(at(one, "owner", "login")).toLowerCase(), name: String(at(one, "name")) };
+  const key = path.endsWith("/repositories") ? ["repositories"] : [];
+  return (await list(api, path, [PAGE_SIZE.repositories, ...key], signal, pick)).items;
 }
 
 function labelsIfUnfinished(job: unknown): string[] | undefined {

@@ -33,6 +33,22 @@ async function start(repositories: Record<string, Run[]>, ...before: Mock[]) {
   return { github, trigger, requests };
 }
 
+test("a user's private repositories count too, and no other owner's", async () => {
+  const { github, trigger, requests } = await start({
+    open: [run(1, "queued", jobs(1))],
+    secret: [run(2, "queued", jobs(2))],
+  });
+  github.privateNames.add("secret");
+  const pair = generateKeyPairSync("rsa", { modulusLength: 2048 });
+  github.appKey = pair.publicKey.export({ type: "spki", format: "pem" }).toString();
+  const appKey = pair.privateKey.export({ type: "pkcs1", format: "pem" });
+  expect(await outcomeOf(trigger({ runnerScope: "repo" }))).toBe(3);
+  expect(
+    await outcomeOf(trigger({ runnerScope: "repo", applicationID: "7", installationID: "8" }, { appKey })),
+  ).toBe(3);
+  expect(requests.filter(({ url }) => url.pathname.includes("foreign"))).toEqual([]);
+});
+
 test("queued and running jobs count, if the runners have all their labels", async () => {
   const { trigger } = await start({
     web: [
