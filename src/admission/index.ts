@@ -2,7 +2,6 @@ import { isDeepStrictEqual } from "node:util";
 import { PASS } from "../model/admission.ts";
 import type { KubeObject } from "../model/object.ts";
 import type { AuthenticationReference } from "../model/plan.ts";
-import { asWarning } from "../model/problem.ts";
 import type { TriggerAuthenticationSpec } from "../model/schemas/trigger-authentication.ts";
 import type { RawScaledObject } from "../objects/scaled-object.ts";
 import {

@@ -5,7 +5,7 @@ import type { RawScalingSchedule, Schedules } from "../objects/schedules.ts";
 import type { Scope } from "../objects/scope.ts";
 import { unsilenced } from "../spec/ignoring.ts";
 import { planSchedule, TOO_MANY_WINDOWS } from "../spec/scaling-schedule.ts";
-import { selectionAdvice, type Selectable } from "../spec/schedule-advice.ts";
+import { selectionAdvice, type Selectable } from "../policy/schedule/advice.ts";
 import type { Logger } from "../telemetry/logger.ts";
 import { decisionOn, webhook, type Webhook } from "./review.ts";
 

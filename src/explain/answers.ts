@@ -2,6 +2,7 @@ import type { ExternalMetricType } from "../model/plan.ts";
 import type { RulesReport } from "../model/plain-hpa.ts";
 import type { Activity } from "../model/reading.ts";
 import type { RecordedChange } from "../model/schemas/scaling-record.ts";
+import type { CronEdge } from "../policy/cron-edge.ts";
 import type { Finding } from "./findings.ts";
 import type { Ownership } from "./ownership.ts";
 import type { RowState } from "./row-states.ts";
@@ -28,7 +29,7 @@ export interface TriggerAnswer {
   /** Oldest first; null for a failure. */
   history: (number | null)[];
   /** When a cron trigger's window next opens or shuts. */
-  nextEdge?: { opens: boolean; time: string; inSeconds: number } | undefined;
+  nextEdge?: CronEdge | undefined;
 }
 
 export interface FormulaAnswer {

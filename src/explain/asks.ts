@@ -1,9 +1,7 @@
 // One trigger's part in the count, in words.
 
-import type { TriggerPlan } from "../model/plan.ts";
 import { figure } from "../model/text.ts";
-import { timestampOf } from "../model/time.ts";
-import { nextFlip, type Edge } from "../lang/cron/window.ts";
+import { nextEdgeOf } from "../policy/cron-edge.ts";
 import { triggerName, type Ask } from "../policy/object/demand.ts";
 import type { Reasons } from "../policy/object/reasons.ts";
 import { valueInWords } from "../policy/object/words.ts";
@@ -27,15 +25,6 @@ export function proposalOf(
       ? ""
       : `, within the tolerance of ${figure(within * 100)}%`;
   return proposal(`${figure(value)} ÷ ${figure(ask.target)}${pods} = ${figure(exact)}${tolerance}`);
-}
-
-/** When a cron trigger's window next opens or shuts. */
-export function nextEdgeOf({ type, config }: TriggerPlan, wallMs: number): TriggerAnswer["nextEdge"] {
-  const { start, end } = config as Record<"start" | "end", Edge>;
-  const flip = type === "cron" ? nextFlip(start, end, wallMs) : undefined;
-  if (!flip) return undefined;
-  const time = timestampOf(flip.at);
-  return { opens: flip.opens, time, inSeconds: Math.ceil((flip.at - wallMs) / 1000) };
 }
 
 const until = (edge: TriggerAnswer["nextEdge"]): string =>

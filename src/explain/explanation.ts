@@ -6,7 +6,7 @@ import { serveMetric, type Answer } from "../policy/object/serve.ts";
 import { describeCaveat } from "../policy/object/words.ts";
 import { watchedKindOf } from "../targets/workloads.ts";
 import type { Explanation, FormulaAnswer, TriggerAnswer } from "./answers.ts";
-import { nextEdgeOf } from "./asks.ts";
+import { nextEdgeOf } from "../policy/cron-edge.ts";
 import { lookAtPods, shortfallOf } from "./capacity.ts";
 import { changesOf, readHpa } from "./changes.ts";
 import type { ExplainerParts } from "./parts.ts";

@@ -1,7 +1,7 @@
 import { Multimap } from "../kube/multimap.ts";
 import { describeProblem } from "../model/problem.ts";
 import type { ScaledObject } from "../model/scaled-object.ts";
-import { selectionAdvice } from "../spec/schedule-advice.ts";
+import { selectionAdvice } from "../policy/schedule/advice.ts";
 import { messageOf } from "../telemetry/logger.ts";
 import { VERSION } from "../telemetry/version.ts";
 import type { Installation } from "./answers.ts";

@@ -5,7 +5,7 @@ import { nextOpenings } from "../../lang/cron/calendar.ts";
 import { nearest } from "../../scalers/fields.ts";
 import { changesForSchedule } from "../../spec/changes/index.ts";
 import { MAX_NAMESPACE_WINDOWS, planSchedule, TOO_MANY_WINDOWS } from "../../spec/scaling-schedule.ts";
-import { scheduleAdvice, type Selectable } from "../../spec/schedule-advice.ts";
+import { scheduleAdvice, type Selectable } from "../../policy/schedule/advice.ts";
 import type { Judged } from "./judged.ts";
 import { textAt, titleOf, valueAt, type Manifest, type Place } from "./manifest.ts";
 import { manifestSchema, readShape } from "./shape.ts";

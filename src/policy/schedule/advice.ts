@@ -1,11 +1,11 @@
 // What is valid in a schedule, but unlikely to be what its author meant.
 
-import type { Plan } from "../model/plan.ts";
-import type { ProblemCode } from "../model/problem-codes.ts";
-import { notice, type Problem } from "../model/problem.ts";
-import type { SchedulePlan, Window } from "../model/schedule.ts";
-import { nextOverlap } from "../lang/cron/calendar.ts";
-import { selects } from "../policy/schedule/selector.ts";
+import type { Plan } from "../../model/plan.ts";
+import type { ProblemCode } from "../../model/problem-codes.ts";
+import { notice, type Problem } from "../../model/problem.ts";
+import type { SchedulePlan, Window } from "../../model/schedule.ts";
+import { nextOverlap } from "../../lang/cron/calendar.ts";
+import { selects } from "./selector.ts";
 
 export interface Selectable {
   name: string;
