@@ -279,12 +279,16 @@ describe("the command", () => {
     expect(asked).toEqual([]);
     expect(await said(text, { query: true })).toEqual([
       expect.stringMatching(/:10:7: error: .*the query failed: .*parse error/),
-      expect.stringMatching(/:11:7: warning: .*counts as 0/),
+      expect.stringMatching(/:11:7: warning: .*would lower no count, as the result is empty/),
       expect.stringMatching(/:12:7: note: .*not queried: it needs credentials/),
       expect.stringMatching(/:9:7: value: .*prometheus is 42 \(target 10\)/),
       expect.stringMatching(/:11:7: value: .*is 0/),
     ]);
-    expect(asked.sort()).toEqual(["broken", "nothing", "up"]);
+    const [own, witnesses] = [/^\w+$/, /\(.*nothing/].map((form) =>
+      asked.filter((query) => form.test(query)),
+    );
+    expect(own?.sort()).toEqual(["broken", "nothing", "up"]);
+    expect(witnesses).toHaveLength(asked.length - 3);
   });
 
   test("--prometheus asks another server with the caller's token, which no manifest's address gets", async () => {
