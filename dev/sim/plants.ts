@@ -29,7 +29,10 @@ export const PLANTS: Record<string, Plant> = {
   "window-ends-in-a-drop": [[RANGE, "if (scheduled?.bounds.minBy)", "if (false)"]],
   "lone-leader-falls-back": [["src/collector/poller.ts", "unconfirmed: true", "unconfirmed: false"]],
   "minimum-swings": [[RANGE, "plan.minReplicas > hpaMinimum &&", "false &&"]],
-  "surge-adds-up": [[TOLD, "proposalOf(one) <= most &&", ""]],
+  "surge-adds-up": [
+    [TOLD, "proposalOf(one) <= most &&", ""],
+    [TOLD, "(milli(whole) - milli(metric.target) + 1) / 1000", "whole"],
+  ],
   "step-outlives-zero": [
     ["src/policy/object/memory.ts", "to === 0 ? undefined : memory.step", "memory.step"],
   ],

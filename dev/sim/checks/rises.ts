@@ -9,7 +9,7 @@ import {
   type Violation,
 } from "../history.ts";
 import { highestAllowed, withDefaults } from "../world/hpa-arithmetic.ts";
-import { DELAYING, intentsFor, isQuiet, PROMPT_MS } from "./allowances.ts";
+import { believedSince, BLINDING, DELAYING, intentsFor, isQuiet, PROMPT_MS } from "./allowances.ts";
 import { ceilingOf, downWindowMs, floorOf, isScaled, justifiedAt } from "./asks.ts";
 
 /** A rise by upbeat that no minimum or pause accounts for. */
@@ -48,10 +48,15 @@ function objectionTo(
     return ["pause", "it is paused"];
   if (isToMinimum) return undefined;
 
-  const { count } = stateAt(past.scales, at - 1);
-  const most = sync
-    ? mostForHpa(history, past, sync)
-    : justifiedAt(history, past, { count, pods: count, ready: count, at, startedAt: at }).most;
+  const { from: count } = change;
+  const step = {
+    count,
+    pods: count,
+    ready: count,
+    at: at - 1,
+    startedAt: believedSince(history, BLINDING, at),
+  };
+  const most = sync ? mostForHpa(history, past, sync) : mostAt(history, past, step);
   if (to > most) return ["excess", `nothing asked for more than ${most}`];
   const lowest = sync ? Infinity : lowestInUpWindow(history, past, change);
   if (to > lowest) return ["policy", `within its scale-up window nothing asked for more than ${lowest}`];
@@ -59,22 +64,25 @@ function objectionTo(
   return to > allowed ? ["policy", `its scale-up policy allows ${allowed}`] : undefined;
 }
 
+/** An early step stands for its scale-down window, and may be made again, but not after a trip to zero. */
+function mostAt(history: History, past: AppHistory, moment: Parameters<typeof justifiedAt>[2]): number {
+  const { startedAt, at } = moment;
+  const start = startedAt - Math.max(...intentsFor(history, past, at).map(downWindowMs)) - PROMPT_MS;
+  const zero = past.changes.findLast((one) => one.at < startedAt - PROMPT_MS && one.to === 0)?.at ?? 0;
+  const steps = entriesIn(past.changes, Math.max(start, zero), at).filter(({ by }) => by === "upbeat");
+  return Math.max(justifiedAt(history, past, moment).most, ...steps.map(({ to }) => to));
+}
+
 /** Without `behavior`, the HPA climbs to the highest recommendation of its window. */
 function mostForHpa(history: History, past: AppHistory, sync: Sync): number {
-  const mostAt = (one: Sync): number => {
-    const start = one.at - Math.max(...intentsFor(history, past, one.at).map(downWindowMs)) - PROMPT_MS;
-    const zero = past.changes.findLast(({ at, to }) => at < one.startedAt - PROMPT_MS && to === 0)?.at ?? 0;
-    const steps = entriesIn(past.changes, Math.max(start, zero), one.at).filter(({ by }) => by === "upbeat");
-    return Math.max(justifiedAt(history, past, one).most, ...steps.map(({ to }) => to));
-  };
   const earlier = (sync.rules.behavior ? [] : sync.memory.recommendations).filter(
     ({ count }) => count >= sync.desired,
   );
   return Math.max(
-    mostAt(sync),
+    mostAt(history, past, sync),
     ...earlier.map(({ at, count }) => {
       const one = stateAt(past.syncs, at);
-      return one.at === at ? Math.min(count, mostAt(one)) : count;
+      return one.at === at ? Math.min(count, mostAt(history, past, one)) : count;
     }),
   );
 }

@@ -46,6 +46,7 @@ export class Workload {
   /** When each pod is ready. */
   #pods: number[];
   #surgeUntil = 0;
+  #surgeShare = 0;
   #stallUntil = 0;
   #writer: Pick<Change, "by" | "sync"> = { by: "user" };
 
@@ -74,10 +75,12 @@ export class Workload {
     this.#stage.api.edit<Scalable>(this.resource, this.#past.name, ({ spec }) => (spec.replicas = replicas));
   }
 
-  /** For a while it has an eighth more pods than its count, or gets no new ones. */
+  /** For a while it has more pods than its count, or gets no new ones. */
   roll(how: "surge" | "stall", ms: number): void {
     const { clock } = this.#stage;
     this.#past.rollouts.push({ at: clock.now(), until: clock.now() + ms });
+    // One more pod is often within the HPA's tolerance, and a quarter more never is.
+    this.#surgeShare = this.#dice.pick([0.01, 0.01, 0.25]);
     if (how === "surge") this.#surgeUntil = clock.now() + ms;
     else this.#stallUntil = clock.now() + ms;
     for (const delay of [0, ms]) clock.after(delay, () => this.#follow());
@@ -120,7 +123,7 @@ export class Workload {
     const { clock, api } = this.#stage;
     const { name, podStartSeconds } = this.#past.app;
     const [now, { count }] = [clock.now(), this.scale];
-    const wanted = now < this.#surgeUntil ? count + Math.ceil(count / 8) : count;
+    const wanted = now < this.#surgeUntil ? count + Math.ceil(count * this.#surgeShare) : count;
     this.#pods = this.#pods.slice(0, wanted);
     if (this.#pods.length < wanted && now >= this.#stallUntil) {
       while (this.#pods.length < wanted) this.#pods.push(now + podStartSeconds * 1000);
