@@ -43,7 +43,12 @@ function world(spec: Json, loads: Record<string, number>) {
     const leadership = { leading: false, leaseLeftMs: 12_000, onChange: terms.on };
     const scope = { runs: () => true, observing: undefined, onChange() {} };
     const collector = new Collector({ log, metrics, concurrencyPerOrigin: 8 });
-    const readings = new Readings({ collector, clock, scalerOf } as never);
+    const readings = new Readings({
+      collector,
+      clock,
+      scalerOf,
+      surroundings: { partialResult: "hold" },
+    } as never);
     const scaledJobs = new ScaledJobs(kube, log);
     const jobFleet = new JobFleet({ scaledJobs, scope, readings, clock });
     const controller = new Controller({ kube, scope, log, metrics, leadership, clock });
