@@ -95,8 +95,11 @@ function againstWindow(history: History, past: AppHistory, { at, to }: Change, s
 
   for (const end of entriesIn(past.intents, from, at)) {
     const open = stateAt(past.intents, end.at - 1);
+    const opened = past.intents.find(({ window }) => window === open.window) ?? open;
     // As with a load, the HPA's window counts from its last sync that met the minimum.
-    if ((entriesIn(past.syncs, open.at, end.at - 1).findLast((one) => one.recommended) ?? open).at <= from)
+    if (
+      (entriesIn(past.syncs, opened.at, end.at - 1).findLast((one) => one.recommended) ?? opened).at <= from
+    )
       continue;
     const wasInForce =
       stateAt(past.scales, end.at).count >= floorOf(open) &&
