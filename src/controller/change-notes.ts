@@ -4,10 +4,11 @@ import { valueInWords } from "../policy/object/words.ts";
 
 /** Why the HPA went from one count to another. The decision comes first, since a long note is cut short. */
 export function describeGrounds({ asks, deciding, limitedBy }: Grounds, from: number, to: number): string {
-  const values = asks.map(({ name, value, target, basis, trigger, wasRead, latest }) => {
+  const values = asks.map(({ name, value, target, basis, trigger, wasRead, latest, given }) => {
     const remarks = [
       `target ${figure(target)}`,
       basis === "fallback" && "in fallback",
+      given !== undefined && `given to the HPA as ${figure(given)}`,
       latest !== undefined &&
         value !== undefined &&
         figure(value) !== figure(latest) &&
@@ -34,6 +35,7 @@ export function describeGrounds({ asks, deciding, limitedBy }: Grounds, from: nu
       stabilization: `its ${way} stabilization window`,
       failure: "a failing metric",
     };
-    return `followed ${name}, which asks for ${asked}${limitedBy ? `, limited by ${limits[limitedBy]}` : ""}`;
+    const isGiven = asks.some((ask) => ask === deciding && ask.given !== undefined);
+    return `followed ${isGiven ? "the value that upbeat gave for " : ""}${name}, which asks for ${asked}${limitedBy ? `, limited by ${limits[limitedBy]}` : ""}`;
   }
 }

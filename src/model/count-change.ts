@@ -12,6 +12,8 @@ export interface ToldMetric {
   metric: string;
   value?: number | undefined;
   proposal?: number | undefined;
+  /** The true value, if the HPA was told another. */
+  actual?: number | undefined;
 }
 
 /** The reason of the Event that records a change, by its cause. */

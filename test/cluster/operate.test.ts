@@ -111,7 +111,8 @@ test.concurrent("the HPA descends when the headline says, and each change is on 
   const changes = await eventually(async () => {
     const found = (await explanationOf(ns, "deploy:web")).changes!;
     expect(found.map(({ from, to, why }) => `${from} → ${to}: ${why}`)).toEqual([
-      "4 → 6: the HPA followed backlog, which asks for 9, limited by its maximum; hits = 11 (target 10), backlog = 90 (target 10)",
+      // Until the HPA has read the count that upbeat found, no value may ask for less.
+      "4 → 6: the HPA followed backlog, which asks for 9, limited by its maximum; hits = 11 (target 10, given to the HPA as 40), backlog = 90 (target 10)",
       "6 → 2: the HPA followed backlog, which asks for 2; hits = 11 (target 10), backlog = 17.25 (target 10)",
       '2 → 5: the client "kubectl" set it',
     ]);
@@ -183,7 +184,7 @@ test.concurrent("explain shows a formula's result, and no credential", async ({ 
   expect(stdout).not.toContain("hunter2");
 });
 
-test.concurrent("view in a namespace allows explain there, and a status from its objects", async ({ ns }) => {
+test.concurrent("view in a namespace allows explain there, and a status of it", async ({ ns }) => {
   await ns.app("web", { load: { status: 503 } });
   await ns.create({ apiVersion: "v1", kind: "ServiceAccount", metadata: { name: "guest" } });
   const env = { KUBECONFIG: cluster.writeKubeconfig("guest", await cluster.token(ns.name, "guest")) };
@@ -204,13 +205,15 @@ test.concurrent("view in a namespace allows explain there, and a status from its
   const top = (...args: string[]) => upbeat.cli(["top", ...args], env);
   expect(await top("-n", ns.name, "-l", "!absent")).toMatchObject({
     code: 1,
-    stdout: expect.stringMatching(/^NAME .*STATE\nweb +1 +1-20 +s0-prometheus +- +10 each +- +failing\n$/),
+    stdout: expect.stringMatching(/^NAME .*STATE\nweb +1 +0 +1-20 +s0-prometheus +- +10 each +- +failing\n$/),
   });
   expect(await top("-A")).toMatchObject({ code: 2, stdout: "", stderr: expect.stringMatching(/try -n/) });
   const everywhere = await cluster.api<Overview>("GET", `${EXPLAIN_API}/overviews/upbeat`);
   expect(everywhere.rows).toContainEqual(expect.objectContaining({ namespace: ns.name, name: "web" }));
   expect((await cluster.send("GET", `${EXPLAIN_API}/overviews/upbeat?labelSelector=a=b=c`)).status).toBe(400);
-  expect((await upbeat.cli(["status", "-n", ns.name], env)).stdout).toMatch(/upbeat-status/);
+  expect((await upbeat.cli(["status", "-n", ns.name], env)).stdout).toMatch(
+    /^upbeat runs 1 ScaledObject in [^]*\/web .*503/,
+  );
   expect(await upbeat.cli(["status"], env)).toMatchObject({
     code: 2,
     stderr: expect.stringMatching(/try -n/),

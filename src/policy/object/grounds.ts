@@ -21,7 +21,7 @@ export interface StepFacts {
 
 export interface Grounds {
   /** `wasRead` is false where upbeat's latest value stands in for a read that the leader has not seen. */
-  asks: (Ask & { wasRead: boolean; latest?: number | undefined })[];
+  asks: (Ask & { wasRead: boolean; latest?: number | undefined; given?: number | undefined })[];
   /** Undefined if the step followed no metric. */
   deciding: Ask | undefined;
   limitedBy: HpaStep["limitedBy"];
@@ -37,9 +37,10 @@ export function groundsOf(
   const { asks: latest } = demandOf(running, { status: { currentMetrics: scale?.currentMetrics } });
   const asks = latest.map((ask) => {
     const read = told.find(({ metric }) => metric.toLowerCase() === ask.metric.toLowerCase());
-    return read
-      ? { ...ask, value: read.value, replicas: read.proposal, wasRead: true, latest: ask.value }
-      : { ...ask, wasRead: ask.source === "pods" };
+    if (!read) return { ...ask, wasRead: ask.source === "pods" };
+    const { value, proposal, actual } = read;
+    const given = actual === undefined ? undefined : value;
+    return { ...ask, value: actual ?? value, given, replicas: proposal, wasRead: true, latest: ask.value };
   });
   const spec = running.hpa?.content.spec ?? { maxReplicas: running.plan.maxReplicas };
   // Outside its bounds the HPA moves to them without a read.

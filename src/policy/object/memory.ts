@@ -185,7 +185,11 @@ function withAsk(memory: ObjectMemory, asked: number, windowMs: number, now: num
   return { ...memory, asked, asks: asks.reverse() };
 }
 
-function withRead(memory: ObjectMemory, { metric, value, proposal }: ToldMetric, at: number): ObjectMemory {
+function withRead(
+  memory: ObjectMemory,
+  { metric, value, proposal, actual }: ToldMetric,
+  at: number,
+): ObjectMemory {
   const { step, replicas } = memory;
   // Edits leave the names of former metrics behind.
   const others = memory.reads.filter((read) => read.metric !== metric).slice(1 - MOST_METRICS);
@@ -193,7 +197,7 @@ function withRead(memory: ObjectMemory, { metric, value, proposal }: ToldMetric,
   const isMet = step && at < step.floorUntil && (proposal ?? 0) >= step.replicas;
   return {
     ...memory,
-    reads: others.concat({ metric, value, proposal, at }),
+    reads: others.concat({ metric, value, proposal, actual, at }),
     syncAt: proposal === undefined || proposal === replicas ? memory.syncAt : at,
     step: isMet ? { ...step, floorUntil: Math.min(at, step.at) } : step,
   };

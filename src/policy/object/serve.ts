@@ -33,6 +33,8 @@ export interface Answer {
   /** The value behind that count. */
   value?: number;
   told?: Told | undefined;
+  /** The true value, if the HPA is given another. */
+  actual?: number | undefined;
 }
 
 /** The answer about one metric, whose name the HPA sends in lower case. Only the HPA is told other than the true value. */
@@ -87,7 +89,13 @@ export function serveMetric(name: string, toHpa: boolean, facts: ReadFacts, mome
     counts,
     hpa.content.spec.behavior,
   );
-  return { served: served(metric, given, ageMs), proposal, value: given, told };
+  return {
+    served: served(metric, given, ageMs),
+    proposal,
+    value: given,
+    told,
+    actual: given === value ? undefined : value,
+  };
 }
 
 const unavailable = (message: string): Answer => ({ served: { kind: "unavailable", message } });
