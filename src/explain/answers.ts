@@ -14,6 +14,7 @@ export interface TriggerAnswer {
   /** Its field in the manifest, and what a screen calls it. */
   label: string;
   name: string;
+  type: string;
   query: string | undefined;
   state: "active" | "inactive" | "pending" | "failed" | "fallback";
   metrics: { name: string; value: number | undefined; threshold: number }[];

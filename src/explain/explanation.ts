@@ -106,6 +106,7 @@ export function triggerAnswer(trigger: TriggerReading, { now, wallMs }: Moment):
   return {
     label: labelOf(plan),
     name: triggerName(trigger),
+    type: plan.type,
     query: typeof query === "string" ? query : undefined,
     state: stateOf(trigger),
     metrics: metrics.map(({ name, target }, at) => ({ name, value: sample?.values[at], threshold: target })),

@@ -4,7 +4,7 @@ import { Client } from "undici";
 import { afterAll, expect } from "vitest";
 import { residentMiB } from "../../dev/machine/proc.ts";
 import type { Answer } from "../../dev/servers/scripted-source.ts";
-import { MAX_SELECTOR_LENGTH } from "../../src/api/routes.ts";
+import { MAX_SELECTOR_LENGTH } from "../../src/api/parameters.ts";
 import { MAX_WEBHOOK_BODY_BYTES } from "../../src/api/webhook-routes.ts";
 import { MAX_VALUE_LENGTH } from "../../src/scalers/fields.ts";
 import { MAX_TRIGGERS } from "../../src/spec/triggers.ts";

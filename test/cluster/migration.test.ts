@@ -118,10 +118,14 @@ test.each(["running", "dead"])(
     }
     const before = secondsAgo(1);
     await shell(cluster, commandsOf("stamp"));
+    // KEDA's operator starts.
+    const renewTime = new Date().toISOString().replace("Z", "000Z");
+    await cluster.api("PATCH", KEDA_LEASE, { spec: { renewTime, leaseDurationSeconds: 3600 } });
+    if (state === "running") await eventually(async () => expect(await observing()).toMatch("Lease"));
     const since = Date.now();
-    // A leader that still acted would record this with a stamp of its own.
-    ns.load("active", 0);
-    await ns.staysAt("active", 4, { seconds: 3 });
+    // A leader that still acted would wake it.
+    ns.load("idle", 5);
+    await ns.staysAt("idle", 0, { seconds: 3 });
 
     for (const name of ["active", "cooling"])
       expect(Date.parse((await stampOf(name))!)).toBeGreaterThanOrEqual(Date.parse(before));
@@ -133,6 +137,7 @@ test.each(["running", "dead"])(
 );
 
 test("applying deploy/apiservice takes an APIService that skips TLS verification", async () => {
+  await cluster.api("DELETE", API_SERVICE);
   await cluster.api("POST", pathOf(API_SERVICES), {
     metadata: { name: EXTERNAL_METRICS_API_SERVICE },
     spec: {
@@ -144,7 +149,6 @@ test("applying deploy/apiservice takes an APIService that skips TLS verification
       insecureSkipTLSVerify: true,
     },
   });
-  ns.load("active", 40);
   await upbeat.start();
   await cluster.applyWith(["-k", "deploy/apiservice"]);
   await upbeat.route();

@@ -130,7 +130,8 @@ for (const { type, metric, metadata, parameters, fill, drain } of CASES) {
       await ns.scalesTo("worker", 3);
       await ns.serves("worker", JOBS, { metric: encodeURIComponent(`s0-${metric}`) });
       const { stdout } = await upbeat.cli(["explain", "worker", "-n", ns.name]);
-      expect(stdout).toMatch(new RegExp(`\\(${type}\\) +active.*value +${JOBS} `, "s"));
+      expect(stdout).toContain(type);
+      expect(stdout).toMatch(new RegExp(`s0-\\S+ +active.*value +${JOBS} `, "s"));
       await drain();
       await ns.scalesTo("worker", 0);
     },

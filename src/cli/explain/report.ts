@@ -64,7 +64,7 @@ function withoutErrors(message: string, triggers: readonly TriggerAnswer[]): str
 }
 
 function triggerSection(trigger: TriggerAnswer, underFormula: boolean, summary: string): string {
-  const { name, state, query, metrics, activationThreshold, ageSeconds, latencySeconds = 0 } = trigger;
+  const { name, type, state, query, metrics, activationThreshold, ageSeconds, latencySeconds = 0 } = trigger;
   const { remark, failures, lastError, history, nextEdge, scrape } = trigger;
   const activation = activationThreshold === undefined ? "" : `, active above ${figure(activationThreshold)}`;
   const values = metrics.map(({ name, value, threshold }): Row => {
@@ -78,6 +78,7 @@ function triggerSection(trigger: TriggerAnswer, underFormula: boolean, summary: 
   // Under a formula, its result decides what is active.
   const shown = underFormula && state.endsWith("active") ? "" : paint(STATE_COLOURS[state], state);
   const rows: Row[] = [
+    ["type", !name.includes(type) && type],
     ["query", query?.trim().replace(/\s*\n\s*/g, " ")],
     ...values,
     [

@@ -5,6 +5,7 @@ import { cluster, test } from "../stages/core.ts";
 test.concurrent("a real Prometheus wakes a workload, sizes it and lets it sleep", async ({ ns }) => {
   const prometheus = await startPrometheus(cluster);
   const series = 'jobs_waiting{queue="mail"}';
+  prometheus.gauges.set(series, 0);
   const triggers = [ns.trigger("mailer", { serverAddress: prometheus.url, query: `sum(${series})` })];
   await ns.app("mailer", { spec: { minReplicaCount: 0, cooldownPeriod: 1, triggers } });
   await ns.scalesTo("mailer", 0);

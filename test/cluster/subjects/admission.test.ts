@@ -1,7 +1,7 @@
 import { expect } from "vitest";
 import type { TestNamespace } from "../../support/namespace.ts";
 import { deployment, eventually } from "../../support/stage.ts";
-import { plainHpa } from "./hpa-upkeep.ts";
+import { plainHpa } from "../../support/plain-hpa.ts";
 import { cluster, test } from "../stages/compat.ts";
 
 const tryOut = (ns: TestNamespace, name: string, spec?: object) =>
