@@ -158,8 +158,12 @@ describe("a round", () => {
         waitedMs: 0,
         latencyMs,
       });
-    expect([interval(1, 1), interval(3, 1), interval(50, 1), interval(50, 50), interval(50, 1, 1200)]).toEqual(
-      [15_000, 5000, 3000, 15_000, 7500],
-    );
+    expect([
+      interval(1, 1),
+      interval(3, 1),
+      interval(50, 1),
+      interval(50, 50),
+      interval(50, 1, 1200),
+    ]).toEqual([15_000, 5000, 3000, 15_000, 7500]);
   });
 });
