@@ -117,8 +117,7 @@ const BLOCKS: Record<string, { header: string[]; rows: Record<string, Row[]> }> 
         ["Peak memory", "MiB", "peakMiB"],
         FAILED,
       ],
-      "adapter-series": [["Peak memory with 2,000,000 series", "MiB", "peakMiB"]],
-      "adapter-pods": [["Peak memory with 20,000 pods", "MiB", "peakMiB"]],
+      "adapter-large": [["Peak memory with 2,000,000 series and 20,000 pods", "MiB", "peakMiB"]],
     },
   },
   "fleet-10000": {
