@@ -12,6 +12,7 @@ interface Options {
   seed?: number;
   hours: number;
   rule?: string;
+  app?: string;
   all?: boolean;
   save?: string;
   story?: string[];
@@ -26,6 +27,7 @@ const options = new Command("npm run simulate --")
   .option("--seed <n>", "the first hour's seed; each further hour takes the next (default: random)", amount)
   .option("--hours <n>", "simulated hours", count, 10)
   .option("--rule <name>", "heed only the violations of one rule")
+  .option("--app <name>", "heed only the violations of one workload")
   .option("--all", "list every violation, and shrink none")
   .option("--save <file>", "write the shrunk story there")
   .option("--story <file...>", "play saved stories")
@@ -48,14 +50,20 @@ if (options.story) {
     if (violations.length > 0) process.exitCode = 1;
   }
 } else {
-  const { seed = randomInt(1e9), hours, rule } = options;
+  const { seed = randomInt(1e9), hours, rule, app } = options;
   let listed = 0;
   const list = (own: number, violation: Violation): boolean => {
     console.log(`seed ${own}  ${lineOf(violation)}`);
     return ++listed > 0;
   };
   const [startedAt, cpu] = [performance.now(), process.cpuUsage()];
-  const { failure, ...found } = await search({ seed, hours, rule, passOver: options.all ? list : undefined });
+  const { failure, ...found } = await search({
+    seed,
+    hours,
+    rule,
+    app,
+    passOver: options.all ? list : undefined,
+  });
   const [seconds, { user, system }] = [(performance.now() - startedAt) / 1000, process.cpuUsage(cpu)];
   const speed = Math.round((found.hours * 3600) / seconds);
   console.error(

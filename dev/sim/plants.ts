@@ -26,7 +26,7 @@ export const PLANTS: Record<string, Plant> = {
     ["src/policy/object/replicas.ts", 'behavior?.scaleDown?.selectPolicy !== "Disabled" &&', ""],
     ["src/policy/object/replicas.ts", "+ waitsMs &&", "+ Infinity &&"],
   ],
-  "window-ends-in-a-drop": [[RANGE, "if (scheduled?.bounds.minBy)", "if (false)"]],
+  "window-ends-in-a-drop": [[RANGE, "if (window)", "if (false)"]],
   "lone-leader-falls-back": [["src/collector/poller.ts", "unconfirmed: true", "unconfirmed: false"]],
   "minimum-swings": [[RANGE, "plan.minReplicas > hpaMinimum &&", "false &&"]],
   "surge-adds-up": [

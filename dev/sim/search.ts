@@ -9,8 +9,9 @@ export { play };
 export interface SearchOptions {
   seed: number;
   hours: number;
-  /** Only violations of this rule count. */
+  /** Only violations of this rule, and of this workload, count. */
   rule?: string | undefined;
+  app?: string | undefined;
   /** Told of each violation. If it gives true, the search goes on. */
   passOver?: (seed: number, violation: Violation) => boolean;
 }
@@ -25,7 +26,7 @@ export interface Findings {
 }
 
 /** Plays one story of an hour for each seed from the first, up to the first violation. */
-export async function search({ seed, hours, rule, passOver }: SearchOptions): Promise<Findings> {
+export async function search({ seed, hours, rule, app, passOver }: SearchOptions): Promise<Findings> {
   const hash = createHash("sha256");
   const findings: Findings = { hours: 0, changes: 0, faults: 0, digest: "" };
   while (findings.hours < hours && !findings.failure) {
@@ -35,7 +36,8 @@ export async function search({ seed, hours, rule, passOver }: SearchOptions): Pr
     findings.changes += history.apps.reduce((sum, { changes }) => sum + changes.length, 0);
     findings.faults += history.troubles.length;
     const violation = violations.find(
-      (one) => (rule ?? one.rule) === one.rule && !passOver?.(story.seed, one),
+      (one) =>
+        (rule ?? one.rule) === one.rule && (app ?? one.app) === one.app && !passOver?.(story.seed, one),
     );
     if (violation) findings.failure = { story, violation };
   }

@@ -83,10 +83,13 @@ export class Fleet {
     targets.onPodsChange((key, before) => this.remember(key, { kind: "pods", before }));
     steps.onStep((key, step) => this.remember(key, { kind: "step", step }));
     steps.onRead((read, at) => this.remember(read.key, { kind: "read", read, at }));
-    // The next poll of a kind that is not watched could come several steps later.
     hpas.onChange((_, current, previous) => {
       const key = ownerKeyOf(current);
-      if (key && current?.desiredReplicas !== previous?.desiredReplicas) targets.refresh(key);
+      if (!key) return;
+      // The next poll of a kind that is not watched could come several steps later.
+      if (current?.desiredReplicas !== previous?.desiredReplicas) targets.refresh(key);
+      // A window may open and end between two readings.
+      if (current?.content.spec.minReplicas !== previous?.content.spec.minReplicas) this.#review(key);
     });
     readings.onChange((key, trigger, event) => {
       if (event.kind === "result") countResult(metrics, trigger, event.result, leading());

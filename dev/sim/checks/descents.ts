@@ -95,15 +95,11 @@ function againstWindow(history: History, past: AppHistory, { at, to }: Change, s
 
   for (const end of entriesIn(past.intents, from, at)) {
     const open = stateAt(past.intents, end.at - 1);
-    const opened = past.intents.find(({ window }) => window === open.window) ?? open;
-    // As with a load, the HPA's window counts from its last sync that met the minimum.
-    if (
-      (entriesIn(past.syncs, opened.at, end.at - 1).findLast((one) => one.recommended) ?? opened).at <= from
-    )
-      continue;
+    // A replica that starts after the window knows nothing of it.
     const wasInForce =
       stateAt(past.scales, end.at).count >= floorOf(open) &&
-      isQuiet(history, [...DELAYING, "skew"], open.at, end.at);
+      isQuiet(history, [...DELAYING, "skew"], open.at, end.at) &&
+      isQuiet(history, ["crash", "roll"], end.at, nextValueAt(past, end.at));
     if (
       open.window &&
       !end.window &&
@@ -141,6 +137,9 @@ function againstWindow(history: History, past: AppHistory, { at, to }: Change, s
   }
   return undefined;
 }
+
+const nextValueAt = ({ syncs }: AppHistory, after: number): number =>
+  syncs.find(({ at, recommended }) => at > after && recommended !== undefined)?.at ?? Infinity;
 
 function wasLowThroughout(
   history: History,

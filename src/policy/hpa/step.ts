@@ -11,6 +11,8 @@ export const TOLERANCE = 0.1;
 export const DOWN_WINDOW_MS = 300_000;
 /** The longest that Kubernetes lets a policy's period be. */
 export const LONGEST_PERIOD_MS = 1_800_000;
+/** How long the controller takes to visit 1,000 HPAs at its stock rate limit, and a little more. */
+export const HPA_ROUND_MS = 60_000;
 /** A sync that has read its metrics usually writes its count well within this time. */
 export const SYNC_IN_FLIGHT_MS = 1500;
 

@@ -13,6 +13,7 @@ import { cooldownAfter, firstCooldown, lengthened, recall, type Cooldown } from 
 import { askedNow } from "./demand.ts";
 import type { ObjectState } from "./state.ts";
 import { newTerm, termAfterVisit, termAfterWrite, type Term } from "./term.ts";
+import { windowMinimumOf } from "./window-minimum.ts";
 import type { Write, WriteResult } from "./writes.ts";
 
 /** In place of a count that the readings ask for, while they do not say. */
@@ -34,6 +35,7 @@ export interface ObjectMemory {
   /** What the readings ask for, and asked for earlier in the HPA's windows. */
   asked: number;
   asks: readonly CountUntil[];
+  windowMinimum: CountUntil | undefined;
   /** Changes when the status could. */
   summary: string;
   cooldown: Cooldown;
@@ -72,6 +74,7 @@ export const NO_MEMORY: ObjectMemory = {
   podsBefore: undefined,
   asked: UNKNOWN,
   asks: NONE,
+  windowMinimum: undefined,
   summary: "",
   cooldown: firstCooldown(-Infinity),
   reads: NONE,
@@ -163,6 +166,7 @@ function withReadings(
   return {
     // Nobody knows what was asked for while the values were too old.
     ...withAsk(wasStale ? { ...memory, asked: UNKNOWN } : memory, asked, Math.max(upMs, downMs), now),
+    windowMinimum: windowMinimumOf(memory, assessment, hpa, now),
     summary: summarize(assessment),
     cooldown: cooldownAfter(
       lengthened(memory.cooldown, assessment, memory.changes.at(-1), moment),

@@ -10,6 +10,7 @@ import { exactCount, type Metric } from "../hpa/metrics.ts";
 import { recommendedIn, windowsOf } from "../hpa/step.ts";
 import { stepOf, UNKNOWN, type ObjectMemory } from "./memory.ts";
 import { allowedCount, hasOwnPolicy } from "./scale-up-policy.ts";
+import { windowMinimumOf } from "./window-minimum.ts";
 
 export interface RangeFacts {
   object: ScaledObject;
@@ -73,7 +74,7 @@ export function rangeOf(
 
 function floorsOf({ state, type }: Metric, facts: RangeFacts, moment: Moment): Floor[] {
   const { object, assessment, target, hpa, memory } = facts;
-  const { plan, activity, scheduled } = assessment;
+  const { plan, activity } = assessment;
   const { minReplicas: hpaMinimum = 1, behavior } = hpa.content.spec;
   const current = target.replicas;
   const floors: Floor[] = [];
@@ -111,11 +112,12 @@ function floorsOf({ state, type }: Metric, facts: RangeFacts, moment: Moment): F
       holds: true,
       why: "the scale-down window starts afresh after an outage",
     });
-  if (scheduled?.bounds.minBy)
+  const window = windowMinimumOf(memory, assessment, hpa, moment.now);
+  if (window)
     floors.push({
-      replicas: plan.minReplicas,
+      replicas: window.at === Infinity ? window.replicas : Math.min(window.replicas, current),
       soft: true,
-      why: `a window's minimum of ${plan.minReplicas} counts towards the scale-down window`,
+      why: `a window's minimum of ${window.replicas} counts towards the scale-down window`,
     });
   return floors;
 }

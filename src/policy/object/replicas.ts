@@ -3,14 +3,11 @@
 import { canRest } from "../../model/plan.ts";
 import type { Activity } from "../../model/reading.ts";
 import type { Moment } from "../../model/time.ts";
-import { longestPeriodMs, windowsOf } from "../hpa/step.ts";
+import { HPA_ROUND_MS, longestPeriodMs, windowsOf } from "../hpa/step.ts";
 import { cooldownMsOf } from "./cooldown.ts";
 import { askedNow } from "./demand.ts";
 import type { ObjectMemory } from "./memory.ts";
 import type { Running } from "./state.ts";
-
-/** How long the HPA controller takes to visit 1,000 HPAs at its stock rate limit, and a little more. */
-const HPA_ROUND_MS = 60_000;
 
 export const WRITE_CAUSES = {
   wake: "it is active",
