@@ -111,12 +111,13 @@ export function everyState(cluster: Cluster, ns: TestNamespace) {
       proxies: await list("upbeat.sh/v1alpha1", "scaleproxies"),
       hpas: await list("autoscaling/v2", "horizontalpodautoscalers"),
       objects: await list("keda.sh/v1alpha1", "scaledobjects"),
-      coolingSince: (await ns.object("cooling")).status!.lastActiveTime,
       restoresTo: (await ns.object("restoring")).status!.originalReplicaCount,
     };
   }
 
-  return { create, startCooldown, settled, snapshot, proxied, refused };
+  const cooldownStamp = async () => Date.parse((await ns.object("cooling")).status!.lastActiveTime!);
+
+  return { create, startCooldown, cooldownStamp, settled, snapshot, proxied, refused };
 }
 
 /** What is stored, what each replica presents, and what kube-apiserver trusts. */

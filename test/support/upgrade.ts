@@ -21,6 +21,7 @@ export async function upgradeFrom(commit: string) {
 
   const record = async () => ({
     objects: await objects.snapshot(),
+    cooldownStamp: await objects.cooldownStamp(),
     certificates: await certificatesOf(cluster, upbeat.replicas),
     at: Date.now(),
   });
@@ -34,6 +35,10 @@ export async function upgradeFrom(commit: string) {
     const sameObjects = async () => expect(await objects.snapshot()).toEqual(released.objects);
     // Several rounds of the HPA controller, and many of any object's polls.
     await stays(sameObjects, { seconds: 8, everyMs: 1000 });
+    // Each replica saw the load go at its own poll, and a new leader stores the later time.
+    const stamp = await objects.cooldownStamp();
+    expect(stamp).toBeGreaterThanOrEqual(released.cooldownStamp);
+    expect(stamp).toBeLessThanOrEqual(released.at);
     expect(await certificatesOf(cluster, upbeat.replicas)).toMatchObject(released.certificates);
     const writes = (await cluster.audit(released.at)).filter(
       (entry) => entry.user === UPBEAT_USER && entry.namespace === ns.name && isWrite(entry),
