@@ -35,6 +35,8 @@ export function* checkTwin(history: History, past: AppHistory): Iterable<Violati
     const ask = askedBy(load * 1000, spec.threshold * 1000, true, { count, pods: count, ready: count });
     const { desired, ...outcome } = decide(sync.rules, count, [ask], memory, sync.at);
     twin = { count: desired, memory: afterWrite(sync.rules, outcome.memory, count, desired, sync.at + 100) };
+    // A policy counts from the count at its period's start, so two that descend a poll apart may then rise apart.
+    if (desired < count || sync.desired < sync.count) twin = undefined;
     const reached = Math.max(...statesIn(past.scales, sync.at, sync.at + lateMs).map((one) => one.count));
     if (desired <= count || reached >= desired) continue;
     twin = undefined;

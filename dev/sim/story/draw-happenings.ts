@@ -14,7 +14,7 @@ const drawSeconds = (dice: Dice): number => dice.between(3, dice.pick([12, 40, 9
 const drawWho = (dice: Dice): "leader" | "follower" | "all" =>
   dice.pick(["leader", "leader", "follower", "all"]);
 
-export const ACTS: Record<string, Draw<UserAct>> = {
+export const ACTS = {
   bounds: (dice, { name, spec }) => ({
     kind: "edit",
     app: name,
@@ -61,9 +61,9 @@ export const ACTS: Record<string, Draw<UserAct>> = {
     seconds: 2 * drawSeconds(dice),
   }),
   anew: (dice, { name }) => ({ kind: dice.pick(["deleteHpa", "deleteHpa", "recreate"]), app: name }),
-};
+} satisfies Record<string, Draw<UserAct>>;
 
-export const FAULTS: Record<string, Draw<Fault>> = {
+export const FAULTS = {
   failure: (dice, { name }) => ({
     kind: "source",
     how: dice.pick(["slow", "down", "down", "hangs", "flaky"]),
@@ -104,7 +104,7 @@ export const FAULTS: Record<string, Draw<Fault>> = {
   roll: () => ({ kind: "roll", seconds: 30 }),
   hpa: (dice) => ({ kind: dice.pick(["hpaSlow", "hpaSlow", "hpaRestart"]), seconds: dice.between(10, 90) }),
   hpaRefused: (dice) => ({ kind: "hpaRefused", seconds: drawSeconds(dice) }),
-};
+} satisfies Record<string, Draw<Fault>>;
 
 export const drawJobAct = (dice: Dice, { name: app }: JobApp): UserAct =>
   dice.pick<UserAct>([

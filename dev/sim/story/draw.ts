@@ -1,6 +1,7 @@
 import { Dice } from "../dice.ts";
 import { drawApp, drawJobApp } from "./draw-apps.ts";
 import { ACTS, drawJobAct, drawLoad, FAULTS, type Draw } from "./draw-happenings.ts";
+import { drawPileUp } from "./draw-pile-up.ts";
 import {
   CALM_SECONDS,
   EPILOGUE_SECONDS,
@@ -28,7 +29,14 @@ export function drawStory(seed: number): Story {
   for (const app of apps)
     for (let at = dice.between(20, 300); at < CALM_AT; at += dice.pick([60, 150, 400, 700]))
       drawn.push({ at, ...drawLoad(dice, app) });
-  for (let scene = 0; scene < SCENES; scene++) drawn.push(...drawScene(dice, apps, acts, faults));
+  if (dice.chance(0.5))
+    for (let scene = 0; scene < SCENES; scene++) drawn.push(...drawScene(dice, apps, acts, faults));
+  else {
+    // With quick polls and cooldowns, more happens between two visits of the HPA.
+    for (const { spec } of apps) if (dice.chance(0.4)) Object.assign(spec, { polling: 5, cooldown: 2 });
+    for (let at = dice.between(60, 200); at < CALM_AT; at += dice.between(120, 260))
+      drawn.push(...drawPileUp(dice, apps, at));
+  }
   for (const job of jobs)
     for (let at = dice.between(20, 200); at < CALM_AT; at += dice.between(5, 240))
       drawn.push({ at, ...drawJobAct(dice, job) });
