@@ -2,7 +2,7 @@ import { ALLOW_SOURCE_ANNOTATION } from "../model/plan.ts";
 import { holdsSecret, TOKEN_URL_PARAMETERS } from "../model/shared-credentials.ts";
 import { sourceRuleProblem } from "../net/rules.ts";
 import { namedAddresses } from "./named-addresses.ts";
-import { unusable } from "./objects.ts";
+import { unusable } from "../net/errors.ts";
 
 function annotatedRules(annotation: string | undefined): string[] | undefined {
   const rules = annotation?.split(/[\s,]+/).filter(Boolean);
@@ -10,7 +10,7 @@ function annotatedRules(annotation: string | undefined): string[] | undefined {
     rules?.length === 0
       ? "it is empty; add a rule or remove it"
       : rules?.map(sourceRuleProblem).find(Boolean);
-  if (problem) throw unusable(`${ALLOW_SOURCE_ANNOTATION}: ${problem}`);
+  if (problem) unusable(`${ALLOW_SOURCE_ANNOTATION}: ${problem}`);
   return rules;
 }
 
@@ -30,7 +30,6 @@ export function boundAddresses(
   if (!holdsSecret(authored)) return rules;
   // A token endpoint is sent the client's secret, and needs no rule because the administrator names it.
   const chosen = TOKEN_URL_PARAMETERS.find((name) => parameters[name] && !authored.includes(name));
-  if (chosen)
-    throw unusable(`${chosen} comes from env, which a workload's author sets; take it from a ConfigMap`);
+  if (chosen) unusable(`${chosen} comes from env, which a workload's author sets; take it from a ConfigMap`);
   return [...(rules ?? []), ...named];
 }

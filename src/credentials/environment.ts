@@ -1,4 +1,5 @@
-import { absent, unusable, valueIn, type DataKind, type ObjectReader } from "./objects.ts";
+import { unusable } from "../net/errors.ts";
+import { absent, valueIn, type DataKind, type ObjectReader } from "./objects.ts";
 
 /** Of the variables with `$(VAR)` references that one trigger uses, in all, once they are expanded. */
 export const MAX_EXPANDED_LENGTH = 64 * 1024;
@@ -35,7 +36,7 @@ export function containerOf(
   const containers = template?.spec?.containers ?? [];
   if (!name || containers.length === 0) return containers[0];
   const found = containers.find((container) => container.name === name);
-  if (!found) throw unusable(`the target has no container ${name}; correct the container's name`);
+  if (!found) unusable(`the target has no container ${name}; correct the container's name`);
   return found;
 }
 
@@ -69,7 +70,7 @@ export class Environment {
 
   #count(lookups = 1): void {
     if ((this.#lookups += lookups) <= MAX_VARIABLE_LOOKUPS) return;
-    throw unusable(
+    unusable(
       `the variables in use take over ${MAX_VARIABLE_LOOKUPS} $(VAR) references and envFrom look-ups; use fewer`,
     );
   }
@@ -90,7 +91,7 @@ export class Environment {
     if (!/\$[$(]/.test(text)) return text;
     const spend = (length: number): void => {
       if ((this.#expanded += length) <= MAX_EXPANDED_LENGTH) return;
-      throw unusable(
+      unusable(
         `the variable ${name} expands to over ${MAX_EXPANDED_LENGTH} characters, with the others in use; shorten it`,
       );
     };

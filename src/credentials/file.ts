@@ -1,6 +1,6 @@
 import { readFile, stat } from "node:fs/promises";
 import { isAbsolute, join } from "node:path";
-import { unusable } from "./objects.ts";
+import { unusable } from "../net/errors.ts";
 
 /** As much as a Secret holds. */
 export const MAX_FILE_BYTES = 1024 * 1024;
@@ -10,15 +10,15 @@ export async function readParameterFile(
   root: string | undefined,
   path: string,
 ): Promise<Record<string, string>> {
-  if (!root) throw unusable("filePath is turned off; an administrator can set --filepath-auth-root-path");
-  if (isAbsolute(path) || path.includes("..")) throw unusable('filePath must be relative and hold no ".."');
+  if (!root) unusable("filePath is turned off; an administrator can set --filepath-auth-root-path");
+  if (isAbsolute(path) || path.includes("..")) unusable('filePath must be relative and hold no ".."');
   const file = join(root, path);
   const unreadable = ({ code }: NodeJS.ErrnoException): never => {
-    throw unusable(`filePath ${path} cannot be read (${code}); mount it under --filepath-auth-root-path`);
+    unusable(`filePath ${path} cannot be read (${code}); mount it under --filepath-auth-root-path`);
   };
   const found = await stat(file).catch(unreadable);
   if (!found.isFile() || found.size > MAX_FILE_BYTES) {
-    throw unusable(`filePath ${path} must be a file of at most ${MAX_FILE_BYTES} bytes`);
+    unusable(`filePath ${path} must be a file of at most ${MAX_FILE_BYTES} bytes`);
   }
   const text = new TextDecoder().decode(await readFile(file).catch(unreadable));
   let content: unknown;
@@ -31,5 +31,5 @@ export async function readParameterFile(
   if (isObject && Object.values(content as object).every((value) => typeof value === "string")) {
     return content as Record<string, string>;
   }
-  throw unusable(`filePath ${path} must hold a JSON object whose values are all strings`);
+  unusable(`filePath ${path} must hold a JSON object whose values are all strings`);
 }

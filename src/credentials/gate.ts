@@ -1,5 +1,5 @@
 import { LRUCache } from "lru-cache";
-import { SourceError } from "../net/errors.ts";
+import { SourceError, unusable } from "../net/errors.ts";
 import type { OwnSecrets } from "./own-secrets.ts";
 
 /** Of all parameters and variables of one trigger. Every public CA in one bundle is under half of it. */
@@ -32,7 +32,7 @@ export class Gate {
   check(): void {
     if (!this.isSpent) return;
     const message = `the trigger's parameters and variables come to over ${MAX_CREDENTIALS_LENGTH} characters; use fewer`;
-    throw new SourceError("credentials", message);
+    unusable(message);
   }
 
   async admit(name: string, value: string): Promise<string> {

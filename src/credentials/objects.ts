@@ -1,7 +1,7 @@
 import { ApiError, hasCode } from "../kube/errors.ts";
 import { CONFIG_MAPS, pathOf, SECRETS, SERVICE_ACCOUNTS } from "../kube/resources.ts";
 import type { KubeApi } from "../kube/types.ts";
-import { SourceError } from "../net/errors.ts";
+import { SourceError, unusable } from "../net/errors.ts";
 import { Tokens } from "../net/tokens.ts";
 import { turn } from "../net/turns.ts";
 import { neverSent } from "./gate.ts";
@@ -21,26 +21,25 @@ interface TokenRequest {
   status: { token: string };
 }
 
-export function unusable(message: string): SourceError {
-  return new SourceError("credentials", message);
-}
-
 export function isUnusable(error: unknown): error is SourceError {
   return error instanceof SourceError && error.kind === "credentials";
 }
 
 export function absent(kind: string, namespace: string, name: string): SourceError {
-  return unusable(`${kind} ${namespace}/${name} does not exist; create it or correct the name`);
+  return new SourceError(
+    "credentials",
+    `${kind} ${namespace}/${name} does not exist; create it or correct the name`,
+  );
 }
 
 /** Tells a refusal, which someone must mend, from an outage, which passes. */
-export function kubeFailure(error: unknown, action: string, grant: string): SourceError {
-  if (error instanceof SourceError) return error;
-  if (hasCode(error, 403)) return unusable(`upbeat may not ${action}; grant its ServiceAccount ${grant}`);
+export function kubeFailure(error: unknown, action: string, grant: string): never {
+  if (error instanceof SourceError) throw error;
+  if (hasCode(error, 403)) unusable(`upbeat may not ${action}; grant its ServiceAccount ${grant}`);
   if (hasCode(error, 400, 404, 422))
-    return unusable(`kube-apiserver refused to ${action} (${error.code}); check the name`);
+    unusable(`kube-apiserver refused to ${action} (${error.code}); check the name`);
   const { code = "no answer" } = error instanceof ApiError ? error : (error as { code?: string });
-  return new SourceError("connection", `kube-apiserver could not ${action} (${code})`);
+  throw new SourceError("connection", `kube-apiserver could not ${action} (${code})`);
 }
 
 /** Reads by name the objects that hold credentials. Nothing is listed, and only tokens are kept. */
@@ -75,7 +74,7 @@ export class ObjectReader {
       await turn(namespace);
       return found;
     } catch (error) {
-      throw kubeFailure(error, `read ${kind} ${namespace}/${name}`, `get on ${RESOURCES[kind].resource}`);
+      kubeFailure(error, `read ${kind} ${namespace}/${name}`, `get on ${RESOURCES[kind].resource}`);
     }
   }
 
@@ -92,7 +91,7 @@ export class ObjectReader {
   ): Promise<string> {
     const value = valueIn(kind, await this.require(kind, namespace, name), key);
     if (value === undefined)
-      throw unusable(`${kind} ${namespace}/${name} has no key ${key}; add it or correct the key`);
+      unusable(`${kind} ${namespace}/${name} has no key ${key}; add it or correct the key`);
     return value;
   }
 
@@ -114,7 +113,7 @@ export class ObjectReader {
       });
     } catch (error) {
       if (error instanceof SourceError) throw new SourceError("connection", error.message);
-      throw kubeFailure(
+      kubeFailure(
         error,
         `request a token for ServiceAccount ${namespace}/${name}`,
         "create on serviceaccounts/token, the opt-in rule in deploy/components/service-account-tokens",

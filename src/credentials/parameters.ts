@@ -3,7 +3,8 @@ import type { TriggerAuthenticationSpec } from "../model/schemas/trigger-authent
 import { MAX_PARAMETERS } from "../model/secret-stores.ts";
 import type { Gate } from "./gate.ts";
 import type { Environment, PodTemplate } from "./environment.ts";
-import { isUnusable, unusable, type ObjectReader } from "./objects.ts";
+import { isUnusable, type ObjectReader } from "./objects.ts";
+import { unusable } from "../net/errors.ts";
 
 const CONCURRENT_READS = 8;
 const ROLE_ANNOTATION = "eks.amazonaws.com/role-arn";
@@ -56,7 +57,7 @@ export function accountsOf(
 
 async function variable(name: string, containerName: string | undefined, places: Places): Promise<string> {
   const value = await (await places.environment(containerName))?.get(name);
-  if (value === undefined) throw unusable(`the target's container does not set the variable ${name}; add it`);
+  if (value === undefined) unusable(`the target's container does not set the variable ${name}; add it`);
   return value;
 }
 
@@ -77,7 +78,7 @@ function oauthRows({ oauth2 }: TriggerAuthenticationSpec, { reader, home }: Plac
 
 /** A row without a value is only noted, since objects are shared and a trigger may not need it. */
 export async function readRows(rows: readonly Row[], gate: Gate): Promise<Parameters> {
-  if (rows.length > MAX_PARAMETERS) throw unusable(`it lists over ${MAX_PARAMETERS} parameters; split it`);
+  if (rows.length > MAX_PARAMETERS) unusable(`it lists over ${MAX_PARAMETERS} parameters; split it`);
   const limit = pLimit(CONCURRENT_READS);
   const outcomes = await Promise.all(
     [...new Map(rows)].map(([name, read]) =>
@@ -113,7 +114,7 @@ export async function workloadRole(
   const required = podIdentity?.provider === "aws" && podIdentity.identityOwner === "workload";
   if (!required && podIdentity?.provider !== "aws-eks") return undefined;
   if (required && podIdentity.roleArn) {
-    throw unusable("podIdentity has both roleArn and identityOwner: workload; remove one of them");
+    unusable("podIdentity has both roleArn and identityOwner: workload; remove one of them");
   }
   const pod = (await places.template())?.spec;
   // With no pods there is no workload role, and KEDA then goes on with its own.
@@ -122,7 +123,7 @@ export async function workloadRole(
   const { metadata } = await places.reader.require("ServiceAccount", places.namespace, name);
   const role = metadata.annotations?.[ROLE_ANNOTATION]?.trim();
   if (!role && required) {
-    throw unusable(`ServiceAccount ${places.namespace}/${name} has no ${ROLE_ANNOTATION} annotation; add it`);
+    unusable(`ServiceAccount ${places.namespace}/${name} has no ${ROLE_ANNOTATION} annotation; add it`);
   }
   return role;
 }

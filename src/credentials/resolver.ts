@@ -2,31 +2,25 @@ import { isDeepStrictEqual } from "node:util";
 import { CLUSTER_TRIGGER_AUTHENTICATIONS, pathOf, TRIGGER_AUTHENTICATIONS } from "../kube/resources.ts";
 import { Store } from "../kube/store.ts";
 import type { KubeApi } from "../kube/types.ts";
+import type { Credentials } from "../model/credentials.ts";
 import { keyOf, type KubeObject, type Resource } from "../model/object.ts";
 import { ALLOW_SOURCE_ANNOTATION } from "../model/plan.ts";
-import type { PodIdentity, TriggerAuthenticationSpec } from "../model/schemas/trigger-authentication.ts";
+import type { TriggerAuthenticationSpec } from "../model/schemas/trigger-authentication.ts";
 import { authorsParameters } from "../model/shared-credentials.ts";
 import type { TargetReference } from "../model/workload.ts";
+import { unusable } from "../net/errors.ts";
 import { turn } from "../net/turns.ts";
 import type { Logger } from "../telemetry/logger.ts";
 import { Gate } from "./gate.ts";
 import { boundAddresses } from "./binding.ts";
 import { containerOf, Environment, type Container, type PodTemplate } from "./environment.ts";
 import { readParameterFile } from "./file.ts";
-import { isUnusable, kubeFailure, ObjectReader, unusable } from "./objects.ts";
+import { isUnusable, kubeFailure, ObjectReader } from "./objects.ts";
 import { OwnSecrets, type OwnIdentity } from "./own-secrets.ts";
-import {
-  accountsOf,
-  readRows,
-  rowsOf,
-  workloadRole,
-  type Parameters,
-  type Places,
-  type Row,
-} from "./parameters.ts";
+import { accountsOf, readRows, rowsOf, workloadRole, type Places, type Row } from "./parameters.ts";
 import { Stores, type StoreOptions } from "./stores/index.ts";
 
-export type { PodTemplate };
+export type { Credentials, PodTemplate };
 
 export type AuthenticationKind = "TriggerAuthentication" | "ClusterTriggerAuthentication";
 
@@ -45,16 +39,6 @@ export interface CredentialRequest {
   reference: { kind: AuthenticationKind; name: string } | undefined;
   envSourceContainerName: string | undefined;
   variables: readonly string[];
-}
-
-/** What a scaler's `connect` takes. */
-export interface Credentials extends Pick<Parameters, "parameters"> {
-  missing?: Parameters["missing"];
-  environment: Record<string, string>;
-  podIdentity?: PodIdentity;
-  allowedSources?: readonly string[];
-  /** The ServiceAccount behind each parameter that is a token of this replica's own. */
-  boundTo?: Readonly<Record<string, string>>;
 }
 
 export interface Authentication {
@@ -177,9 +161,9 @@ export class CredentialResolver {
       read = this.#options.podTemplateOf(namespace, target).finally(() => this.#templates.delete(key));
       this.#templates.set(key, read);
     }
-    const template = await read.catch((error: unknown) => {
-      throw kubeFailure(error, `read the pod template of ${target.kind} ${target.name}`, "get on that kind");
-    });
+    const template = await read.catch((error: unknown) =>
+      kubeFailure(error, `read the pod template of ${target.kind} ${target.name}`, "get on that kind"),
+    );
     await turn(namespace);
     return template;
   }
@@ -194,7 +178,7 @@ export class CredentialResolver {
     await this.#stores[kind].synced;
     await turn(places.namespace);
     const object = this.#stores[kind].get(keyOf({ namespace, name }));
-    if (!object) throw unusable(`${title} does not exist; create it or correct the authenticationRef`);
+    if (!object) unusable(`${title} does not exist; create it or correct the authenticationRef`);
     try {
       const { spec } = object;
       const rows = spec.filePath
@@ -211,7 +195,7 @@ export class CredentialResolver {
       );
       const podIdentity = spec.podIdentity?.provider === "none" ? undefined : spec.podIdentity;
       const [why] = Object.values(missing);
-      if (why && !podIdentity && Object.keys(parameters).length === 0) throw unusable(why);
+      if (why && !podIdentity && Object.keys(parameters).length === 0) unusable(why);
       const authored = spec.filePath ? rows.map(([parameter]) => parameter) : authorsParameters(spec);
       // A TriggerAuthentication holds only what its namespace's authors have anyway.
       const allowedSources = namespace ? undefined : boundAddresses(object.allowSource, authored, parameters);
@@ -224,13 +208,14 @@ export class CredentialResolver {
         ...(allowedSources && { allowedSources }),
       };
     } catch (error) {
-      throw isUnusable(error) ? unusable(`${title}: ${error.message}`) : error;
+      if (isUnusable(error)) unusable(`${title}: ${error.message}`);
+      throw error;
     }
   }
 
   async #fileRows(kind: AuthenticationKind, path: string): Promise<Row[]> {
     if (kind !== "ClusterTriggerAuthentication") {
-      throw unusable("filePath works only in a ClusterTriggerAuthentication; use one, or a Secret");
+      unusable("filePath works only in a ClusterTriggerAuthentication; use one, or a Secret");
     }
     const content = await readParameterFile(this.#options.filePathRoot, path);
     return Object.entries(content).map(([name, value]) => [name, () => value]);

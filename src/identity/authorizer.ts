@@ -10,3 +10,9 @@ export interface Authorizer {
   /** For a source that says so otherwise than by a 401: its words, if this reply does. */
   refusalIn?(reply: Reply): string | undefined;
 }
+
+/** The bare bearer token, for a protocol other than HTTP. */
+export async function tokenOf(authorizer: Authorizer): Promise<string> {
+  const { authorization = "" } = await authorizer.headers({ method: "GET", path: "/", headers: {} });
+  return authorization.replace("Bearer ", "");
+}

@@ -1,7 +1,6 @@
 import type { Reply } from "../net/exchange.ts";
 import type { Network, Route } from "../net/network.ts";
-import type { Authorizer } from "./authorizer.ts";
-import type { AwsIdentity } from "./aws.ts";
+import { signing, type AwsIdentity } from "./aws.ts";
 import { HttpService, type Complaint } from "./http-service.ts";
 
 const ERROR_CODE = /(?:<Code>|"__type": ?"(?:[\w.]{1,80}#)?)([\w.]{1,80})[<"]/;
@@ -29,17 +28,5 @@ export function signedService(
   route: Route,
   network: Network,
 ): HttpService {
-  const authorizer: Authorizer = {
-    ...identity,
-    async headers(request) {
-      const { sign } = await import("./sigv4.ts");
-      return sign(route.origin, request, {
-        credentials: await identity.keys(),
-        region,
-        service,
-        date: new Date(),
-      });
-    },
-  };
-  return new HttpService(network, route, authorizer, complaintIn);
+  return new HttpService(network, route, signing(identity, route, region, service), complaintIn);
 }

@@ -1,11 +1,11 @@
 import { digest } from "../net/digest.ts";
-import { SourceError } from "../net/errors.ts";
+import { unusable } from "../net/errors.ts";
 import type { Reply } from "../net/exchange.ts";
 import { fieldsOf, parseJson } from "../net/json.ts";
 import type { Route } from "../net/network.ts";
 import { Tokens, type Issued } from "../net/tokens.ts";
 import type { Authorizer } from "./authorizer.ts";
-import { requireParameter } from "./parameters.ts";
+import { isListed, requireParameter } from "./parameters.ts";
 import type { Credentials } from "../model/credentials.ts";
 import type { CloudConfig } from "./config.ts";
 import { checkRecipient, fromLibrary, requireVariable } from "./clouds.ts";
@@ -39,8 +39,7 @@ function identityOf(
   config: Partial<CloudConfig>,
   credentials: Credentials,
 ): AwsKeys | OwnIdentity | undefined {
-  const { parameters, podIdentity, missing = {} } = credentials;
-  const listed = (...names: string[]): boolean => names.some((name) => parameters[name] ?? missing[name]);
+  const { parameters, podIdentity } = credentials;
   const need = (...names: string[]): string => requireParameter(credentials, "AWS signing", ...names);
   if (podIdentity?.provider === "aws") {
     return { roleArn: podIdentity.roleArn || parameters.awsRoleArn, externalId: podIdentity.externalID };
@@ -67,7 +66,7 @@ function identityOf(
     };
   }
   // Half a key is a mistake to be named, not a reason to go unsigned.
-  if (listed("awsSecretAccessKey")) need("awsAccessKeyID", "awsAccessKeyId");
+  if (isListed(credentials, "awsSecretAccessKey")) need("awsAccessKeyID", "awsAccessKeyId");
   return undefined;
 }
 
@@ -81,7 +80,7 @@ function regionOf(config: CloudConfig, { parameters }: Credentials, { destinatio
     process.env.AWS_REGION;
   // The region becomes part of the address from which a role is assumed.
   if (region !== undefined && REGION.test(region)) return region;
-  throw new SourceError("credentials", "AWS signing needs a region; set awsRegion to one such as eu-west-1");
+  unusable("AWS signing needs a region; set awsRegion to one such as eu-west-1");
 }
 
 async function openSession({ roleArn, externalId }: OwnIdentity, region: string): Promise<Issued<AwsKeys>> {
@@ -145,7 +144,7 @@ export function awsIdentity(
   const identity = identityOf(config, credentials);
   // The region becomes part of the address from which a role is assumed.
   if (identity && !("accessKeyId" in identity) && !REGION.test(region)) {
-    throw new SourceError("credentials", "awsRegion is none of AWS's; set it to one such as eu-west-1");
+    unusable("awsRegion is none of AWS's; set it to one such as eu-west-1");
   }
   return identity && signerOf(identity, region);
 }
@@ -159,19 +158,22 @@ export function awsAuthorizer(
   if (!identity) return undefined;
   if (!("accessKeyId" in identity)) checkRecipient("AWS", route);
   const region = regionOf(config, credentials, route);
-  const { key, keys, refused } = signerOf(identity, region);
+  return { ...signing(signerOf(identity, region), route, region, "aps"), refusalIn };
+}
+
+/** Signs each request with SigV4. */
+export function signing(
+  { key, keys, refused }: AwsIdentity,
+  { origin }: Route,
+  region: string,
+  service: string,
+): Authorizer {
   return {
     key,
+    refused,
     async headers(request) {
       const { sign } = await import("./sigv4.ts");
-      return sign(route.origin, request, {
-        credentials: await keys(),
-        region,
-        service: "aps",
-        date: new Date(),
-      });
+      return sign(origin, request, { credentials: await keys(), region, service, date: new Date() });
     },
-    refused,
-    refusalIn,
   };
 }

@@ -1,5 +1,5 @@
 import { digest } from "../net/digest.ts";
-import { SourceError } from "../net/errors.ts";
+import { SourceError, unusable } from "../net/errors.ts";
 import type { Network, Route } from "../net/network.ts";
 import { azureCloud, KNOWN_SCOPES, scopeOf } from "./azure-clouds.ts";
 import type { Authorizer } from "./authorizer.ts";
@@ -16,8 +16,7 @@ function prometheusScope({
   if (host) return scopeOf(`https://${host}`);
   if (cloud.toLowerCase() === "private" && azureManagedPrometheusResourceURL)
     return azureManagedPrometheusResourceURL;
-  throw new SourceError(
-    "credentials",
+  unusable(
     "cloud must be AzurePublicCloud, AzureUSGovernmentCloud, AzureChinaCloud, or Private with azureManagedPrometheusResourceURL",
   );
 }

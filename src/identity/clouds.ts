@@ -1,4 +1,4 @@
-import { SourceError } from "../net/errors.ts";
+import { SourceError, unusable } from "../net/errors.ts";
 import type { Route } from "../net/network.ts";
 import { matchesAsWritten } from "../net/rules.ts";
 import { messageOf } from "../telemetry/logger.ts";
@@ -56,7 +56,7 @@ export async function fromLibrary<T>(cloud: Cloud, work: () => Promise<T>): Prom
     return await work();
   } catch (error) {
     if (error instanceof SourceError) throw error;
-    throw new SourceError("credentials", `${cloud} issued no credentials: ${excerpt(messageOf(error), [])}`);
+    unusable(`${cloud} issued no credentials: ${excerpt(messageOf(error), [])}`);
   }
 }
 
@@ -66,5 +66,5 @@ export function requireVariable({ environment }: Credentials, key: string, name:
   const problem = name
     ? `names ${name}, which the target's container does not set; add the variable`
     : "is needed too; add it";
-  throw new SourceError("credentials", `${key} ${problem}`);
+  unusable(`${key} ${problem}`);
 }

@@ -1,6 +1,6 @@
 import { sign } from "node:crypto";
 import { digest } from "../net/digest.ts";
-import { failureKind, SourceError } from "../net/errors.ts";
+import { failureKind, SourceError, unusable } from "../net/errors.ts";
 import { fieldsOf, parseJson } from "../net/json.ts";
 import type { Network, Route } from "../net/network.ts";
 import type { Authorizer } from "./authorizer.ts";
@@ -28,7 +28,7 @@ function assertionOf({ appKey, applicationID }: GithubApp): string {
   try {
     return `${text}.${sign("sha256", Buffer.from(text), appKey).toString("base64url")}`;
   } catch {
-    throw new SourceError("credentials", "the parameter appKey is not a private key in PEM; copy it again");
+    unusable("the parameter appKey is not a private key in PEM; copy it again");
   }
 }
 

@@ -2,7 +2,7 @@ import { readFile, stat } from "node:fs/promises";
 import type { GoogleAuth, JWTOptions } from "google-auth-library";
 import type { Credentials } from "../model/credentials.ts";
 import { digest } from "../net/digest.ts";
-import { SourceError } from "../net/errors.ts";
+import { unusable } from "../net/errors.ts";
 import { fieldsOf, parseJson } from "../net/json.ts";
 import type { Network, Route } from "../net/network.ts";
 import { Tokens, type Issued } from "../net/tokens.ts";
@@ -49,8 +49,7 @@ function serviceAccountIn(json: string): ServiceAccount {
     project_id: project,
   } = fieldsOf(parseJson(json));
   if (type !== "service_account" || typeof email !== "string" || typeof key !== "string") {
-    throw new SourceError(
-      "credentials",
+    unusable(
       "the Google credentials are not a service account's JSON key; supply one, or use the podIdentity provider gcp",
     );
   }
@@ -132,7 +131,7 @@ function accountIdentity(
     async project() {
       const { project } = await account();
       if (typeof project === "string") return project;
-      throw new SourceError("credentials", "the Google key has no project_id; download it again");
+      unusable("the Google key has no project_id; download it again");
     },
   };
 }
@@ -153,8 +152,7 @@ async function serviceAccountAt(path: string): Promise<ServiceAccount> {
   } catch {
     // Reported below.
   }
-  throw new SourceError(
-    "credentials",
+  unusable(
     "credentialsFromEnvFile leads to no service account's JSON key in upbeat's pod; mount one there, or use the parameter GoogleApplicationCredentials",
   );
 }

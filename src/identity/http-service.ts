@@ -1,6 +1,6 @@
 import { beforeDeadline } from "../net/deadline.ts";
 import { digest } from "../net/digest.ts";
-import { failureKind, SourceError } from "../net/errors.ts";
+import { failureKind, SourceError, unusable } from "../net/errors.ts";
 import type { HttpRequest, Reply } from "../net/exchange.ts";
 import { parseJson } from "../net/json.ts";
 import type { Network, Route } from "../net/network.ts";
@@ -43,7 +43,7 @@ export class HttpService {
     const added = await beforeDeadline(this.#authorizer.headers(unsigned), signal, issuer);
     const headers = { "user-agent": "upbeat", ...unsigned.headers, ...added };
     if (!Object.values(headers).every((value) => HEADER_VALUE.test(value))) {
-      throw new SourceError("credentials", "a credential holds a character that HTTP forbids; correct it");
+      unusable("a credential holds a character that HTTP forbids; correct it");
     }
     const reply = await this.network.request(this.#route, { ...unsigned, headers }, signal);
     const { status } = reply;

@@ -1,5 +1,5 @@
 import { digest } from "../net/digest.ts";
-import { failureKind, SourceError } from "../net/errors.ts";
+import { failureKind, SourceError, unusable } from "../net/errors.ts";
 import type { Reply } from "../net/exchange.ts";
 import { fieldsOf, parseJson } from "../net/json.ts";
 import type { Network, RouteOptions } from "../net/network.ts";
@@ -39,7 +39,7 @@ export function bearerAuthorizer(
 
 export function tokenEndpoint(address: string, name: string): URL {
   if (/^https?:\/\//i.test(address) && URL.canParse(address)) return new URL(address);
-  throw new SourceError("credentials", `${name} must be an address that starts with https:// or http://`);
+  unusable(`${name} must be an address that starts with https:// or http://`);
 }
 
 export function readToken({ status, body }: Reply, origin: string): Issued<string> {
@@ -57,7 +57,7 @@ export function readToken({ status, body }: Reply, origin: string): Issued<strin
     );
   }
   if (typeof value !== "string" || value.length > MAX_TOKEN_LENGTH || !/^[\x20-\x7e]+$/.test(value)) {
-    throw new SourceError("credentials", `${issuer} sent no usable access_token; check its address`);
+    unusable(`${issuer} sent no usable access_token; check its address`);
   }
   return { value, lifetimeMs: (Number(seconds) > 0 ? Number(seconds) : ASSUMED_LIFETIME_SECONDS) * 1000 };
 }

@@ -13,3 +13,8 @@ export function requireParameter(
   const remedy = why ? `, but ${why}` : "; add it to the TriggerAuthentication";
   throw new MissingSetting(`${user} needs the parameter ${names[0]}${remedy}`);
 }
+
+/** Whether the authentication object lists any of these, even without a value, as when its Secret has gone missing. */
+export function isListed({ parameters, missing }: Credentials, ...names: string[]): boolean {
+  return names.some((name) => parameters[name] ?? missing?.[name]);
+}

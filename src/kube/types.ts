@@ -1,5 +1,8 @@
 import type { Clock } from "../model/time.ts";
 
+/** The `accept` of a list of each object's metadata alone. */
+export const METADATA_LIST = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1";
+
 export interface RequestOptions {
   body?: unknown;
   /** Default: a JSON merge patch for PATCH, otherwise JSON. */

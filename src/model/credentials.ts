@@ -12,4 +12,6 @@ export interface Credentials {
   podIdentity?: PodIdentity;
   /** Rules for the only addresses that a ClusterTriggerAuthentication goes to. With an empty list, it goes nowhere. */
   allowedSources?: readonly string[];
+  /** The ServiceAccount behind each parameter that is a token of this replica's own. */
+  boundTo?: Readonly<Record<string, string>>;
 }

@@ -13,3 +13,21 @@ export function beforeDeadline<T>(work: Promise<T>, signal: AbortSignal, what: s
     void work.then(resolve, reject).finally(() => signal.removeEventListener("abort", giveUp));
   });
 }
+
+/** Runs work under a signal that aborts with the given one, or else after `ms`. */
+export async function withPatience<T>(
+  ms: number,
+  signal: AbortSignal,
+  work: (patience: AbortSignal) => Promise<T>,
+): Promise<T> {
+  const patience = new AbortController();
+  const giveUp = (): void => patience.abort();
+  const timer = setTimeout(giveUp, ms);
+  signal.addEventListener("abort", giveUp);
+  try {
+    return await work(patience.signal);
+  } finally {
+    clearTimeout(timer);
+    signal.removeEventListener("abort", giveUp);
+  }
+}

@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { connect, isIP, type LookupFunction, type Socket } from "node:net";
+import { connect, type Socket } from "node:net";
 import {
   checkServerIdentity,
   connect as connectTls,
@@ -10,11 +10,12 @@ import { SourceError } from "./errors.ts";
 import { connectionFailure } from "./exchange.ts";
 import { bareHost, serverNameOf, type Destination } from "./rules.ts";
 import type { TlsSettings } from "./trust.ts";
+import { diallingOnly } from "./vetted-pool.ts";
 
 /** Of one client, however many nodes its server refers it to. */
 export const MAX_SOCKETS_PER_CLIENT = 256;
 const CONNECT_TIMEOUT_MS = 10_000;
-const PER_ADDRESS_MS = 1200;
+
 // Below the idle limits of the clouds' NAT gateways and load balancers.
 const KEEP_ALIVE_MS = 60_000;
 
@@ -59,14 +60,11 @@ export class Dialer {
 
   /** A connected TCP socket, for a protocol that starts TLS by itself, with `tlsOptions`. */
   async dialPlain(host: string, port: number): Promise<Socket> {
-    const found = (await this.vet(host, port)).map((address) => ({ address, family: isIP(address) }));
-    const lookup: LookupFunction = (_name, _options, callback) => process.nextTick(callback, null, found);
+    const dialling = diallingOnly(await this.vet(host, port));
     const socket = connect({
       host: bareHost(host),
       port,
-      lookup,
-      autoSelectFamily: true,
-      autoSelectFamilyAttemptTimeout: PER_ADDRESS_MS,
+      ...dialling,
       noDelay: true,
       keepAlive: true,
       keepAliveInitialDelay: KEEP_ALIVE_MS,

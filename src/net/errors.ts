@@ -36,3 +36,8 @@ export class MissingSetting extends SourceError {
     super("credentials", message);
   }
 }
+
+/** For settings or credentials that will not do, and that show it only once they are resolved. */
+export function unusable(message: string): never {
+  throw new SourceError("credentials", message);
+}

@@ -1,4 +1,4 @@
-import { isIP, type LookupFunction } from "node:net";
+import { isIP, type LookupFunction, type TcpSocketConnectOpts } from "node:net";
 import type { ConnectionOptions } from "node:tls";
 import { buildConnector, Pool } from "undici";
 import { serverNameOf } from "./rules.ts";
@@ -35,13 +35,14 @@ export function vettedPool(
 }
 
 function connectorFor({ addresses, tls }: Vetted): buildConnector.connector {
+  return buildConnector({ ...tls, ...diallingOnly(addresses), maxCachedSessions: 0 });
+}
+
+/** A socket's options that make it try these addresses in turn, whatever its host's name is. */
+export function diallingOnly(
+  addresses: readonly string[],
+): Pick<TcpSocketConnectOpts, "lookup" | "autoSelectFamily" | "autoSelectFamilyAttemptTimeout"> {
   const found = addresses.map((address) => ({ address, family: isIP(address) }));
   const lookup: LookupFunction = (_name, _options, callback) => process.nextTick(callback, null, found);
-  return buildConnector({
-    ...tls,
-    lookup,
-    autoSelectFamily: true,
-    autoSelectFamilyAttemptTimeout: PER_ADDRESS_MS,
-    maxCachedSessions: 0,
-  });
+  return { lookup, autoSelectFamily: true, autoSelectFamilyAttemptTimeout: PER_ADDRESS_MS };
 }

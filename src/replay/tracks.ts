@@ -1,8 +1,7 @@
 import type { ExternalMetric, TriggerPlan } from "../model/plan.ts";
 import { NO_LOG, type Reading } from "../model/reading.ts";
 import type { Sample } from "../model/result.ts";
-import { windowAt, type WindowState } from "../lang/cron/window.ts";
-import type { CronConfig } from "../scalers/cron.ts";
+import { cronSampler, type CronConfig } from "../scalers/cron.ts";
 import { DOUBT, type Scenario, type Series, type Settings, type Span } from "./types.ts";
 
 /** What one trigger would have answered. It is asked for times that never go back. */
@@ -56,17 +55,9 @@ function recorded(
   };
 }
 
-function scheduled({ start, end, desiredReplicas }: CronConfig): Omit<Track, "plan" | "metrics"> {
-  let state: WindowState = { open: false, until: -Infinity };
-  const stateAt = (now: number): WindowState =>
-    now < state.until ? state : (state = windowAt(start, end, now));
-  return {
-    sampleAt(now) {
-      const { open, until } = stateAt(now);
-      return { values: [open ? desiredReplicas : 0], exact: true, active: open, changesInMs: until - now };
-    },
-    steadyUntil: (now) => stateAt(now).until,
-  };
+function scheduled(config: CronConfig): Omit<Track, "plan" | "metrics"> {
+  const sampleAt = cronSampler(config);
+  return { sampleAt, steadyUntil: (now) => now + sampleAt(now).changesInMs };
 }
 
 /** Of the triggers that have a history, cpu and memory among them. */

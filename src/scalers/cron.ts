@@ -1,11 +1,11 @@
-import type { Description } from "../model/plan.ts";
 import { notice, type Problem } from "../model/problem.ts";
 import type { Sample } from "../model/result.ts";
 import { findIrregularity } from "../lang/cron/alternation.ts";
-import { everComes, isWeekly, parseCron, CronError } from "../lang/cron/expression.ts";
+import { CronError, isWeekly, parseComingCron } from "../lang/cron/expression.ts";
 import { windowAt, type Edge, type WindowState } from "../lang/cron/window.ts";
 import { doubtAboutZone, explainUnknownZone } from "../lang/cron/zone-names.ts";
 import { findZone, type Zone } from "../lang/cron/zone.ts";
+import { described } from "./base/metric.ts";
 import { parsed, parseFields, problemAt, type Fields } from "./fields.ts";
 import type { ParseContext, Parsed, Scaler, Source } from "./types.ts";
 
@@ -30,7 +30,7 @@ const SPELLINGS: Record<string, string> = { " ": "", "*": "x", "/": "Sl", "?": "
 /** KEDA's name to the letter, so that an HPA which it left behind stays as it is. */
 function metricNameOf(timezone: string, start: string, end: string): string {
   const expressions = `${start}-${end}`.replace(/[ */?,]/g, (character) => SPELLINGS[character] ?? "");
-  return `cron-${timezone}-${expressions}`.replace(/[/.:%()]/g, "-");
+  return `cron-${timezone}-${expressions}`;
 }
 
 function doubts(key: string, zoneName: string): Problem[] {
@@ -50,13 +50,8 @@ function alternationProblems(start: Edge, end: Edge): Problem[] {
   const found = findIrregularity(start.expression, end.expression);
   if (!found) return [];
   if (found.side === "same") {
-    return [
-      problemAt(
-        "cron-edges",
-        "end",
-        "comes at the same times as start, so the window never shuts; change one",
-      ),
-    ];
+    const message = "comes at the same times as start, so the window never shuts; change one";
+    return [problemAt("cron-edges", "end", message)];
   }
   const [other, effect] = found.side === "start" ? ["end", "open"] : ["start", "shut"];
   const message =
@@ -70,9 +65,9 @@ function readEdge(key: "start" | "end", text: string, usual: Zone, problems: Pro
   try {
     const zone = ownZone === undefined ? usual : findZone(ownZone);
     if (!zone) throw new CronError(explainUnknownZone(ownZone ?? ""));
-    const expression = parseCron(text.slice(prefix.length));
+    const expression = parseComingCron(text.slice(prefix.length));
     problems.push(...doubts(key, ownZone ?? ""));
-    if (!everComes(expression)) throw new CronError("is a date that never comes; check its day and month");
+
     return { expression, zone };
   } catch (error) {
     if (!(error instanceof CronError)) throw error;
@@ -110,25 +105,29 @@ function parse(
   return parsed({ metricName, key, start, end, desiredReplicas }, problems);
 }
 
-function connect({ key, start, end, desiredReplicas }: CronConfig): Source {
+/** Gives the trigger's sample at a time, and works its window out only when that may have changed. */
+export function cronSampler({
+  start,
+  end,
+  desiredReplicas,
+}: CronConfig): (wallMs: number) => Sample & { changesInMs: number } {
   let since = Infinity;
   let state: WindowState = { open: false, until: -Infinity };
+  return (now) => {
+    // The wall clock may have been set back.
+    if (now < since || now >= state.until) [since, state] = [now, windowAt(start, end, now)];
+    const { open, until } = state;
+    return { values: [open ? desiredReplicas : 0], exact: true, active: open, changesInMs: until - now };
+  };
+}
+
+function connect(config: CronConfig): Source {
+  const sampleAt = cronSampler(config);
   return {
-    key,
+    key: config.key,
     origin: "cron",
     timeoutMs: 10_000,
-    read(): Promise<Sample> {
-      const now = Date.now();
-      // The wall clock may have been set back.
-      if (now < since || now >= state.until) [since, state] = [now, windowAt(start, end, now)];
-      const { open, until } = state;
-      return Promise.resolve({
-        values: [open ? desiredReplicas : 0],
-        exact: true,
-        active: open,
-        changesInMs: until - now,
-      });
-    },
+    read: () => Promise.resolve(sampleAt(Date.now())),
   };
 }
 
@@ -137,10 +136,6 @@ export const cron: Scaler<CronConfig> = {
   kedaName: "cronScaler",
   fields,
   parse,
-  describe: ({ metricName }): Description => ({
-    kind: "external",
-    metric: { name: metricName, target: 1 },
-    activationThreshold: 0,
-  }),
+  describe: ({ metricName }) => described(metricName, 1, 0),
   connect,
 };

@@ -1,4 +1,5 @@
 import type { Absence, Sample } from "../model/result.ts";
+import { withPatience } from "../net/deadline.ts";
 import { messageOf } from "../telemetry/logger.ts";
 import type { ReadContext, Surroundings } from "./types.ts";
 
@@ -51,23 +52,11 @@ export async function witnessed(inquiry: Inquiry, context: ReadContext | undefin
   return sampleOf(verdict, keptFor, keptFor - 1);
 }
 
-async function verdictOf(inquiry: Inquiry): Promise<Verdict> {
-  const { signal, timeoutMs, startedAt } = inquiry;
-  const patience = new AbortController();
-  const giveUp = (): void => patience.abort();
-  const timer = setTimeout(
-    giveUp,
-    Math.max(1, startedAt + timeoutMs * SHARE_OF_DEADLINE - performance.now()),
-  );
-  signal.addEventListener("abort", giveUp);
-  try {
-    return await inquiry.askWitnesses(patience.signal);
-  } catch (error) {
-    return unknown(`the check of its cause failed (${messageOf(error)})`);
-  } finally {
-    clearTimeout(timer);
-    signal.removeEventListener("abort", giveUp);
-  }
+function verdictOf(inquiry: Inquiry): Promise<Verdict> {
+  const leftMs = inquiry.startedAt + inquiry.timeoutMs * SHARE_OF_DEADLINE - performance.now();
+  return withPatience(Math.max(1, leftMs), inquiry.signal, (patience) =>
+    inquiry.askWitnesses(patience),
+  ).catch((error) => unknown(`the check of its cause failed (${messageOf(error)})`));
 }
 
 export function unknown(cause: string, remedy?: string): Verdict {

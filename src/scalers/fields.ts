@@ -26,6 +26,18 @@ export type ConfigOf<F extends Fields> = {
     : ValueOf<F[Key]> | undefined;
 };
 
+/** A switch, which is off unless `usual` says otherwise. */
+export function flag(description: string, usual = "false"): Field & { kind: "boolean"; default: string } {
+  return { kind: "boolean", default: usual, description };
+}
+
+/** An activation threshold. */
+export function activation(
+  description = "The trigger is active above this.",
+): Field & { kind: "number"; default: string } {
+  return { kind: "number", default: "0", description };
+}
+
 const IGNORED_KEYS = new Map([
   ["metricName", "is ignored, since metrics are named by the trigger's position; remove it"],
   ["cortexOrgID", "is ignored, as in KEDA; to send a tenant, set customHeaders to X-Scope-OrgID=TENANT"],
@@ -74,9 +86,13 @@ function toMilliseconds(text: string): number {
   }
 }
 
-export function splitList(text: string): string[] {
+export function isHttpUrl(text: string): boolean {
+  return /^https?:\/\/[^/]/i.test(text) && URL.canParse(text);
+}
+
+export function splitList(text: string, separator = ","): string[] {
   return text
-    .split(",")
+    .split(separator)
     .map((item) => item.trim())
     .filter(Boolean);
 }
@@ -92,7 +108,7 @@ function boundedList(text: string, most: number): string[] {
 const READERS: { [Kind in keyof Values]: (text: string) => Values[Kind] } = {
   string: (text) => text,
   url: (text) =>
-    /^https?:\/\/[^/]/i.test(text) && URL.canParse(text)
+    isHttpUrl(text)
       ? text
       : refuse("must be an address that starts with http:// or https://, such as http://host:9090"),
   boolean(text) {
@@ -155,6 +171,10 @@ export function problemAt(kind: "error" | "warning" | ProblemCode, key: string, 
   return kind === "error" || kind === "warning"
     ? { severity: kind, path, message: text }
     : notice(kind, path, text);
+}
+
+export function errorIf(isAtFault: unknown, key: string, message: string): Problem[] {
+  return isAtFault ? [problemAt("error", key, message)] : [];
 }
 
 export function unknownKeys(metadata: Readonly<Record<string, string>>, known: readonly string[]): string[] {

@@ -1,7 +1,7 @@
 import { unescape } from "node:querystring";
 import type { Authorizer } from "../identity/authorizer.ts";
-import { requireParameter } from "../identity/parameters.ts";
-import { SourceError } from "../net/errors.ts";
+import { isListed, requireParameter } from "../identity/parameters.ts";
+import { unusable } from "../net/errors.ts";
 import type { Network } from "../net/network.ts";
 import { contextWithKeyPair, type TlsSettings } from "../net/trust.ts";
 import { splitList } from "./fields.ts";
@@ -38,9 +38,8 @@ export function loginIn({ username, password }: URL): Record<string, string> {
 /** The metadata's, or else those among the parameters. */
 export function modesOf(config: HttpConfig, credentials: Credentials): readonly string[] {
   if (config.authModes?.length) return config.authModes;
-  const { parameters, missing } = credentials;
-  const listed = ["authModes", "authMode"].some((name) => parameters[name] ?? missing?.[name]);
-  return listed ? splitList(requireParameter(credentials, "the trigger", "authModes", "authMode")) : [];
+  if (!isListed(credentials, "authModes", "authMode")) return [];
+  return splitList(requireParameter(credentials, "the trigger", "authModes", "authMode"));
 }
 
 /** What the trigger's `authModes` add to each request. */
@@ -53,15 +52,11 @@ export function authenticate(
   const { parameters } = credentials;
   const modes = modesOf(config, credentials);
   const problem = modesProblem(modes);
-  if (problem) throw new SourceError("credentials", `authModes ${problem}`);
+  if (problem) unusable(`authModes ${problem}`);
   const long = Object.keys(parameters).find(
     (name) => SENT.test(name) && (parameters[name]?.length ?? 0) > MAX_TOKEN_LENGTH,
   );
-  if (long)
-    throw new SourceError(
-      "credentials",
-      `the parameter ${long} is over ${MAX_TOKEN_LENGTH} characters long; check its key`,
-    );
+  if (long) unusable(`the parameter ${long} is over ${MAX_TOKEN_LENGTH} characters long; check its key`);
   const need = (mode: string, ...names: string[]): string =>
     requireParameter(credentials, `the ${mode} mode`, ...names);
   const result: Authentication = {
@@ -86,7 +81,7 @@ export function authenticate(
     const method = config.method ?? parameters.method ?? "header";
     if (method === "query") query[name ?? "api_key"] = key;
     else if (method === "header") headers[name?.toLowerCase() ?? "x-api-key"] = key;
-    else throw new SourceError("credentials", "the parameter method must be header or query");
+    else unusable("the parameter method must be header or query");
   }
   if (modes.includes("bearer")) headers.authorization = `Bearer ${need("bearer", "bearerToken", "token")}`;
   if (modes.includes("basic")) {

@@ -1,6 +1,6 @@
 import { validateHeaderName, validateHeaderValue } from "node:http";
 import type { Problem } from "../model/problem.ts";
-import { nearest, problemAt, type ConfigOf, type Fields } from "./fields.ts";
+import { flag, nearest, problemAt, type ConfigOf, type Fields } from "./fields.ts";
 import type { ParseContext } from "./types.ts";
 
 export const DEFAULT_TIMEOUT_MS = 10_000;
@@ -15,7 +15,7 @@ export const HTTP_FIELDS = {
     aliases: ["authMode"],
     description: `Any of ${AUTH_MODES.join(", ")}, with at most one of ${EXCLUSIVE_MODES.join(", ")}.`,
   },
-  unsafeSsl: { kind: "boolean", default: "false", description: "Accept any server certificate." },
+  unsafeSsl: flag("Accept any server certificate."),
   timeout: {
     kind: "duration",
     description: `The deadline of a whole query; ${DEFAULT_TIMEOUT_MS / 1000}s if absent or 0.`,

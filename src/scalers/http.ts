@@ -1,6 +1,6 @@
 import { beforeDeadline } from "../net/deadline.ts";
 import { digest } from "../net/digest.ts";
-import { failureKind, SourceError } from "../net/errors.ts";
+import { failureKind, SourceError, unusable } from "../net/errors.ts";
 import type { HttpRequest, Reply } from "../net/exchange.ts";
 import type { Network, Route } from "../net/network.ts";
 import { excerpt } from "../net/excerpt.ts";
@@ -99,8 +99,7 @@ function mergeHeaders(...layers: Readonly<Record<string, string>>[]): Record<str
   const merged = new Map<string, string>();
   for (const [name, value] of layers.flatMap((layer) => Object.entries(layer))) {
     if (!isValidHeader(name, value)) {
-      throw new SourceError(
-        "credentials",
+      unusable(
         "a header's name or value holds a line break or another character that HTTP forbids; correct the parameter",
       );
     }

@@ -1,11 +1,12 @@
 import type { Problem } from "../model/problem.ts";
 import { quoted } from "../model/text.ts";
 import { digest } from "../net/digest.ts";
-import { parsed, parseFields, problemAt, type ConfigOf, type Fields } from "./fields.ts";
+import { activation, flag, parsed, parseFields, problemAt, type ConfigOf, type Fields } from "./fields.ts";
 import { DEFAULT_TIMEOUT_MS } from "./http-fields.ts";
 import { KUBE_ORIGIN, listItems, type Listing } from "./kube-list.ts";
-import { targetProblems, UNUSED_TARGET } from "./optional-target.ts";
+import { described, targetProblems } from "./base/metric.ts";
 import type { Scaler } from "./types.ts";
+import { METADATA_LIST } from "../kube/types.ts";
 
 export const MAX_SELECTOR_LENGTH = 4096;
 
@@ -16,8 +17,8 @@ const FIELDS = {
     description: "A label selector, such as app=web,tier!=canary.",
   },
   value: { kind: "target", description: "Matching pods per replica; optional under a formula." },
-  activationValue: { kind: "number", default: "0", description: "The trigger is active above this count." },
-  groupByNode: { kind: "boolean", default: "false", description: "Count the pods' nodes, not the pods." },
+  activationValue: activation("The trigger is active above this count."),
+  groupByNode: flag("Count the pods' nodes, not the pods."),
 } as const satisfies Fields;
 
 type Config = ConfigOf<typeof FIELDS> & { namespace: string };
@@ -62,7 +63,7 @@ function listingOf({ namespace, podSelector, groupByNode }: Config): Listing {
     query: { labelSelector: podSelector, fieldSelector: "status.phase!=Succeeded,status.phase!=Failed" },
     component: "pods",
     // A count needs no pod's spec or status.
-    accept: groupByNode ? undefined : "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1",
+    accept: groupByNode ? undefined : METADATA_LIST,
   };
 }
 
@@ -81,11 +82,8 @@ export const kubernetesWorkload: Scaler<Config> = {
     ]);
   },
 
-  describe: ({ namespace, value = UNUSED_TARGET, activationValue }) => ({
-    kind: "external",
-    metric: { name: `workload-${namespace}`, target: value },
-    activationThreshold: activationValue,
-  }),
+  describe: ({ namespace, value, activationValue }) =>
+    described(`workload-${namespace}`, value, activationValue),
 
   connect(config, _credentials, { kube }) {
     const listing = listingOf(config);

@@ -1,22 +1,23 @@
+import { basePath } from "../identity/http-service.ts";
 import { tokensOf } from "../lang/promql/lint/tokens.ts";
-import type { Problem } from "../model/problem.ts";
 import { quoted } from "../model/text.ts";
 import type { Reply } from "../net/exchange.ts";
 import { fieldsOf, parseJson } from "../net/json.ts";
 import { apiPathProblems } from "./api-path.ts";
 import { emptyRule, unknown, type EmptyRule, type Verdict } from "./empty.ts";
-import { parserOf, problemAt, type ConfigOf, type Fields } from "./fields.ts";
+import { activation, errorIf, parserOf, type ConfigOf, type Fields } from "./fields.ts";
 import { HTTP_PARAMETERS } from "./http-auth.ts";
 import { authProblems, HTTP_FIELDS, HttpEndpoint, isValidHeader } from "./http.ts";
-import { targetProblems, UNUSED_TARGET } from "./optional-target.ts";
 import { prometheusErrorText } from "./prometheus-reply.ts";
 import { InstantQuery } from "./prometheus-source.ts";
 import type { Scaler } from "./types.ts";
+import { described, targetProblems } from "./base/metric.ts";
 
 const QUERY_PATH = "/loki/api/v1/query";
 /** How far back Loki must have had logs for an empty result to be a true zero. */
 const QUIET_MINUTES = 5;
 const TENANT_HEADER = "x-scope-orgid";
+const BAD_TENANT = "holds a character that an HTTP header cannot; remove it";
 
 // A bad query, a limit or a timeout. Other statuses can come from whatever else listens at the address.
 const QUERY_FAULTS = new Set([400, 413, 429, 504]);
@@ -25,11 +26,7 @@ const FIELDS = {
   serverAddress: { kind: "url", required: true, description: "Loki's address." },
   query: { kind: "string", required: true, description: "A LogQL metric query that gives one number." },
   threshold: { kind: "target", description: "The HPA's target; optional under a formula." },
-  activationThreshold: {
-    kind: "number",
-    default: "0",
-    description: "The trigger is active above this value.",
-  },
+  activationThreshold: activation("The trigger is active above this value."),
   ignoreNullValues: {
     kind: "boolean",
     description: "Count an empty or NaN result as 0, or as an error. If absent, --empty-result decides.",
@@ -38,15 +35,10 @@ const FIELDS = {
   ...HTTP_FIELDS,
 } as const satisfies Fields;
 
-function tenantProblems(tenantName = ""): Problem[] {
-  if (isValidHeader(TENANT_HEADER, tenantName)) return [];
-  return [problemAt("error", "tenantName", "holds a character that an HTTP header cannot; remove it")];
-}
-
 /** An address may already hold the start of the query path, or end with all of it. */
 function queryUrl(serverAddress: string, query: string): URL {
   const url = new URL(serverAddress);
-  const given = url.pathname.replace(/(?<!\/)\/+$/, "");
+  const given = basePath(url);
   if (given.endsWith(QUERY_PATH)) url.pathname = given;
   else url.pathname = QUERY_PATH.startsWith(`${given}/`) ? QUERY_PATH : given + QUERY_PATH;
   url.search = new URLSearchParams({ query }).toString();
@@ -111,17 +103,13 @@ export const loki: Scaler<ConfigOf<typeof FIELDS>> = {
   parameters: HTTP_PARAMETERS,
 
   parse: parserOf(FIELDS, (config, context) => [
-    ...tenantProblems(config.tenantName),
+    ...errorIf(!isValidHeader(TENANT_HEADER, config.tenantName ?? ""), "tenantName", BAD_TENANT),
     ...apiPathProblems(config.serverAddress, (serverAddress) => queryUrl(serverAddress, "")),
     ...targetProblems("threshold", config.threshold, context),
     ...authProblems(config, context),
   ]),
 
-  describe: ({ threshold = UNUSED_TARGET, activationThreshold }) => ({
-    kind: "external",
-    metric: { name: "loki", target: threshold },
-    activationThreshold,
-  }),
+  describe: ({ threshold, activationThreshold }) => described("loki", threshold, activationThreshold),
 
   connect(config, credentials, surroundings) {
     const headers = config.tenantName ? { [TENANT_HEADER]: config.tenantName } : undefined;

@@ -23,19 +23,13 @@ function readTarget(metricType: string | undefined, value: string): ResourceConf
   if (metricType === "Utilization") {
     const percent = /^\+?\d+$/.test(value) ? Number(value) : NaN;
     if (percent >= 1 && percent <= MAX_UTILIZATION) return { type: metricType, averageUtilization: percent };
-    return problemAt(
-      "error",
-      "value",
-      `must be a whole percentage above 0 such as "60", not ${quoted(value)}`,
-    );
+    const message = `must be a whole percentage above 0 such as "60", not ${quoted(value)}`;
+    return problemAt("error", "value", message);
   }
   if (metricType === "AverageValue") {
     if ((parseQuantity(value) ?? 0) > 0) return { type: metricType, averageValue: value };
-    return problemAt(
-      "error",
-      "value",
-      `must be a quantity above 0 such as 500m or 1Gi, not ${quoted(value)}`,
-    );
+    const message = `must be a quantity above 0 such as 500m or 1Gi, not ${quoted(value)}`;
+    return problemAt("error", "value", message);
   }
   const fault = metricType === undefined ? "is required" : `cannot be ${quoted(metricType)}`;
   const message = `${fault} for cpu and memory; set it to Utilization or AverageValue`;

@@ -1,8 +1,8 @@
 import { createPrivateKey } from "node:crypto";
-import { MissingSetting, SourceError } from "../net/errors.ts";
+import { MissingSetting, SourceError, unusable } from "../net/errors.ts";
 import { contextWithKeyPair, type TlsSettings } from "../net/trust.ts";
 import type { Field } from "./fields.ts";
-import { requireParameter } from "../identity/parameters.ts";
+import { isListed, requireParameter } from "../identity/parameters.ts";
 import type { Credentials } from "./types.ts";
 
 /** Where a setting may stand: in the metadata, among the authentication parameters, or in the variable that `…FromEnv` names. */
@@ -12,6 +12,9 @@ type Config = Readonly<Record<string, unknown>>;
 
 /** What `Settings.tls` reads. */
 export const TLS_PARAMETERS = ["ca", "cert", "Cert", "key", "keyPassword"];
+
+/** Continues the name of a `…FromEnv` key. */
+export const OR_AUTHENTICATION = "or an authenticationRef is required; add one";
 
 /** The key `<key>FromEnv`. */
 export function fromEnv(key: string): { readonly kind: "string"; readonly description: string } {
@@ -23,16 +26,6 @@ export function variablesOf(config: Config): string[] {
   return Object.entries(config).flatMap(([key, name]) =>
     /FromEnv(File)?$/.test(key) ? [name as string] : [],
   );
-}
-
-/** As KEDA writes a metric's name. */
-export function metricName(text: string): string {
-  return text.replace(/[/.:%()]/g, "-");
-}
-
-/** For settings or credentials that will not do, and that show it only once they are resolved. */
-export function unusable(message: string): never {
-  throw new SourceError("credentials", message);
 }
 
 /** The settings of a trigger that may each stand in several places. */
@@ -96,9 +89,9 @@ export class Settings {
 
   /** The parameters `ca`, `cert`, `key` and `keyPassword`. */
   tls(unsafeSsl: boolean): TlsSettings {
-    const { parameters, missing } = this.#credentials;
+    const { parameters } = this.#credentials;
     const tls: TlsSettings = { ca: parameters.ca, unsafeSsl };
-    if (!["cert", "Cert", "key"].some((name) => parameters[name] ?? missing?.[name])) return tls;
+    if (!isListed(this.#credentials, "cert", "Cert", "key")) return tls;
     tls.cert = requireParameter(this.#credentials, "mutual TLS", "cert", "Cert");
     tls.key = requireParameter(this.#credentials, "mutual TLS", "key");
     if (parameters.keyPassword) tls.key = decrypted(tls.key, parameters.keyPassword);
@@ -111,6 +104,6 @@ function decrypted(key: string, passphrase: string): string {
   try {
     return createPrivateKey({ key, passphrase }).export({ type: "pkcs8", format: "pem" }).toString();
   } catch {
-    throw new SourceError("credentials", "keyPassword does not open the key; correct them in the Secret");
+    unusable("keyPassword does not open the key; correct them in the Secret");
   }
 }

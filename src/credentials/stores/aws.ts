@@ -2,8 +2,8 @@ import { awsOrigin, signedService } from "../../identity/aws-service.ts";
 import { awsIdentity, isAwsRegion } from "../../identity/aws.ts";
 import type { TriggerAuthenticationSpec } from "../../model/schemas/trigger-authentication.ts";
 import { digest } from "../../net/digest.ts";
+import { unusable } from "../../net/errors.ts";
 import { fieldsOf, parseJson } from "../../net/json.ts";
-import { unusable } from "../objects.ts";
 import { STORE_INTERVAL_MS } from "./cache.ts";
 import { usesOwnIdentity, WHOLE, type StoreAccess, type StoredRow } from "./store.ts";
 
@@ -31,7 +31,7 @@ async function parametersOf(spec: Spec, access: StoreAccess): Promise<Record<str
 export async function rowsOf(spec: Spec, access: StoreAccess): Promise<StoredRow[]> {
   const { AWS_REGION = "", AWS_ENDPOINT_URL_SECRETS_MANAGER: own, AWS_ENDPOINT_URL: any } = process.env;
   const region = spec.region || AWS_REGION;
-  if (!isAwsRegion(region)) throw unusable("region is none of AWS's; set it to one such as eu-west-1");
+  if (!isAwsRegion(region)) unusable("region is none of AWS's; set it to one such as eu-west-1");
   const route = access.network.route(new URL(own || any || awsOrigin("secretsmanager", region)), {
     builtIn: true,
   });
@@ -42,7 +42,7 @@ export async function rowsOf(spec: Spec, access: StoreAccess): Promise<StoredRow
     podIdentity: spec.podIdentity,
   };
   const identity = awsIdentity({}, credentials, region);
-  if (!identity) throw unusable("the access key is empty; fill it in");
+  if (!identity) unusable("the access key is empty; fill it in");
   const api = signedService("secretsmanager", region, identity, route, access.network);
   return spec.secrets.map(({ parameter, name, secretKey, versionId, versionStage }) => {
     const request = {

@@ -4,11 +4,10 @@ import type { TriggerAuthenticationSpec } from "../../model/schemas/trigger-auth
 import { storeProblems } from "../../model/secret-stores.ts";
 import { SECRET_STORES } from "../../model/shared-credentials.ts";
 import { quoted } from "../../model/text.ts";
-import { SourceError } from "../../net/errors.ts";
+import { SourceError, unusable } from "../../net/errors.ts";
 import { allowList } from "../../net/guard.ts";
 import type { Network } from "../../net/network.ts";
 import { matchesAsWritten, type Rule } from "../../net/rules.ts";
-import { unusable } from "../objects.ts";
 import { workloadRole, type Places, type Row } from "../parameters.ts";
 import { StoreCache } from "./cache.ts";
 import { WHOLE, type StoreAccess, type StoredRow } from "./store.ts";
@@ -57,7 +56,7 @@ export class Stores {
   /** A value that cannot be read fails them all: a trigger must not go on as if it had no password. */
   async rowsOf(spec: TriggerAuthenticationSpec, places: Places, request: StoreRequest): Promise<Row[]> {
     const [problem] = storeProblems(spec);
-    if (problem) throw unusable(describeProblem(problem));
+    if (problem) unusable(describeProblem(problem));
     const rows: Row[] = [];
     for (const name of SECRET_STORES) {
       const store = spec[name];
@@ -86,7 +85,7 @@ export class Stores {
       // A port is often stored as a number.
       const text = typeof value === "number" || typeof value === "boolean" ? `${value}` : value;
       if (typeof text === "string" && text.trim()) return [parameter, () => text];
-      throw unusable(
+      unusable(
         `${quoted(title)} has no text${field === WHOLE ? "" : ` under the key ${quoted(field)}`}; fill it in, or correct the name`,
       );
     };
@@ -105,7 +104,7 @@ export class Stores {
       checkOwnIdentity: ({ destination, origin }) => {
         // Whoever writes the object can have its values sent anywhere, and so can read all that upbeat may.
         if (isShared || matchesAsWritten(this.#opened, destination)) return;
-        throw unusable(
+        unusable(
           `upbeat does not sign in to ${origin} as itself for a TriggerAuthentication; give the store credentials of its own, use a ClusterTriggerAuthentication, or have an administrator add it to --allow-secret-store`,
         );
       },

@@ -9,11 +9,11 @@ import {
 } from "../../identity/http-service.ts";
 import type { TriggerAuthenticationSpec } from "../../model/schemas/trigger-authentication.ts";
 import { digest } from "../../net/digest.ts";
+import { unusable } from "../../net/errors.ts";
 import type { Reply } from "../../net/exchange.ts";
 import { fieldsOf, isObject } from "../../net/json.ts";
 import type { Route } from "../../net/network.ts";
 import { Tokens } from "../../net/tokens.ts";
-import { unusable } from "../objects.ts";
 import { STORE_INTERVAL_MS, type Fetched } from "./cache.ts";
 import type { StoreAccess, StoredRow } from "./store.ts";
 
@@ -61,7 +61,7 @@ async function tokenAt(path: string): Promise<string> {
   const text =
     file?.isFile() && file.size <= MAX_TOKEN_FILE_BYTES ? await readFile(path, "utf8").catch(() => "") : "";
   if (/^[\w-]+\.[\w-]+\.[\w-]+$/.test(text.trim())) return text.trim();
-  throw unusable(
+  unusable(
     "credential.serviceAccount leads to no ServiceAccount's token in upbeat's pod; mount one there, or use serviceAccountName",
   );
 }
@@ -103,7 +103,7 @@ async function vaultOf(spec: Spec, route: Route, base: string, access: StoreAcce
   const login = (): Promise<Login> =>
     logins.get(key, "Vault", async (signal) => {
       if (authentication === "token") {
-        if (!given) throw unusable("there is no token; set credential.token, or VAULT_TOKEN in upbeat's pod");
+        if (!given) unusable("there is no token; set credential.token, or VAULT_TOKEN in upbeat's pod");
         // A periodic token ends unless it is renewed. Any other refuses this, and serves all the same.
         await post("auth/token/renew-self", {}, { "x-vault-token": given }, signal).catch(() => undefined);
         return { value: { token: given, endsAt: Infinity }, lifetimeMs: STORE_INTERVAL_MS };
@@ -114,7 +114,7 @@ async function vaultOf(spec: Spec, route: Route, base: string, access: StoreAcce
         {},
         signal,
       );
-      if (typeof auth.client_token !== "string") throw unusable(`Vault gave no token; ${LOGIN_ADVICE}`);
+      if (typeof auth.client_token !== "string") unusable(`Vault gave no token; ${LOGIN_ADVICE}`);
       const lifetimeMs = Number(auth.lease_duration) * 1000 || Infinity;
       return { value: { token: auth.client_token, endsAt: Date.now() + lifetimeMs }, lifetimeMs };
     });

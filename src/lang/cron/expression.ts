@@ -100,6 +100,12 @@ export function parseCron(text: string): CronExpression {
   };
 }
 
+/** Also refuses a date such as 30 February. */
+export function parseComingCron(text: string): CronExpression {
+  const expression = parseCron(text);
+  return everComes(expression) ? expression : refuse("is a date that never comes; check its day and month");
+}
+
 function has(bits: bigint, value: number): boolean {
   return ((bits >> BigInt(value)) & 1n) === 1n;
 }

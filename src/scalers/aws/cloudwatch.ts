@@ -1,28 +1,26 @@
-import type { Sample } from "../../model/result.ts";
 import { digest } from "../../net/digest.ts";
 import { SourceError } from "../../net/errors.ts";
 import { AWS_PARAMETERS } from "../../identity/aws.ts";
 import { blind, emptyRule, witnessed, type Verdict } from "../empty.ts";
-import { parserOf, type ConfigOf, type Fields } from "../fields.ts";
+import { activation, parserOf, type ConfigOf, type Fields } from "../fields.ts";
 import { DEFAULT_TIMEOUT_MS } from "../http-fields.ts";
 import { FORM } from "../../identity/oauth.ts";
-import { described, metricOf } from "../messaging/metric.ts";
 import { elementsAt, parseXml, textAt, type Element } from "../messaging/xml.ts";
 import { variablesOf } from "../settings.ts";
 import type { Scaler } from "../types.ts";
 import { QUERY_FIELDS, queryForm, queryProblems } from "./cloudwatch-query.ts";
 import { AWS_FIELDS, awsProblems, awsService } from "./service.ts";
+import { described } from "../base/metric.ts";
+import { atLeast } from "../base/replies.ts";
 
 /** A point may be this late. A metric that has had none for as long is taken to be idle. */
 export const LATE_POINT_SECONDS = 600;
 
+const PARTIAL = "CloudWatch gave only part of the result; narrow the query, or shorten metricCollectionTime";
+
 const FIELDS = {
   targetMetricValue: { kind: "target", required: true, description: "The HPA's target." },
-  activationTargetMetricValue: {
-    kind: "number",
-    default: "0",
-    description: "The trigger is active above this.",
-  },
+  activationTargetMetricValue: activation(),
   minMetricValue: {
     kind: "number",
     required: true,
@@ -71,12 +69,6 @@ function newestPoint(reply: Element): Answer {
   throw new SourceError("badReply", "the newest point is not a finite number; check the expression");
 }
 
-function partialSample(value: number): Sample {
-  const lowerBound =
-    "CloudWatch gave only part of the result; narrow the query, or shorten metricCollectionTime";
-  return { values: [value], caveat: "partial", lowerBound };
-}
-
 /** Many metrics have no point for a period without events, so only time tells a late point from none. */
 function verdictOn(earlier: Answer): Verdict {
   if (earlier.value === undefined && !earlier.partial) return { kind: "unseen" };
@@ -93,7 +85,7 @@ export const awsCloudwatch: Scaler<ConfigOf<typeof FIELDS>> = {
   parse: parserOf(FIELDS, (config, context) => [...queryProblems(config), ...awsProblems(config, context)]),
 
   describe: (config) =>
-    described(metricOf("aws-cloudwatch", config.targetMetricValue), config.activationTargetMetricValue),
+    described("aws-cloudwatch", config.targetMetricValue, config.activationTargetMetricValue),
 
   variables: variablesOf,
 
@@ -117,7 +109,7 @@ export const awsCloudwatch: Scaler<ConfigOf<typeof FIELDS>> = {
       async read(signal, _metrics, context) {
         const startedAt = performance.now();
         const { value, partial } = await ask(signal);
-        if (value !== undefined) return partial ? partialSample(value) : { values: [value] };
+        if (value !== undefined) return partial ? atLeast(value, PARTIAL) : { values: [value] };
         if (partial) {
           const message = "CloudWatch gave only part of the result; shorten metricCollectionTime";
           throw new SourceError("partial", message);

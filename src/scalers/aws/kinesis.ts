@@ -3,13 +3,13 @@ import { digest } from "../../net/digest.ts";
 import { defineTrigger, type Table } from "../base/define.ts";
 import { numberAt } from "../base/replies.ts";
 import { DEFAULT_TIMEOUT_MS } from "../http-fields.ts";
-import type { ConfigOf } from "../fields.ts";
 import { AWS_FIELDS, awsProblems, awsService } from "./service.ts";
+import { activation } from "../fields.ts";
 
 const SETTINGS = {
   streamName: { kind: "string", required: true, description: "The stream." },
   shardCount: { kind: "target", default: "2", description: "Open shards per replica." },
-  activationShardCount: { kind: "number", default: "0", description: "The trigger is active above this." },
+  activationShardCount: activation(),
   ...AWS_FIELDS,
 } as const satisfies Table;
 
@@ -23,7 +23,7 @@ export const awsKinesisStream = defineTrigger({
   kedaName: "awsKinesisStreamScaler",
   settings: SETTINGS,
   parameters: AWS_PARAMETERS,
-  problems: ({ config, context }) => awsProblems(config as ConfigOf<typeof SETTINGS>, context),
+  problems: ({ config, context }) => awsProblems(config, context),
   metrics: ({ streamName, shardCount }) => [[`aws-kinesis-${streamName}`, shardCount]],
   activation: (config) => config.activationShardCount,
 

@@ -1,4 +1,5 @@
 import type { Problem } from "../../model/problem.ts";
+import { unusable } from "../../net/errors.ts";
 import type { Network } from "../../net/network.ts";
 import { awsIdentity, type AwsIdentity } from "../../identity/aws.ts";
 import { CLOUD_FIELDS } from "../cloud/fields.ts";
@@ -8,7 +9,6 @@ import { problemAt, type ConfigOf, type Fields } from "../fields.ts";
 import { awsOrigin, signedService } from "../../identity/aws-service.ts";
 import { requireParameter } from "../../identity/parameters.ts";
 import type { HttpService } from "../../identity/http-service.ts";
-import { unusable } from "../settings.ts";
 import type { Credentials, ParseContext } from "../types.ts";
 
 const { identityOwner, awsAccessKeyID, awsAccessKeyIDFromEnv, awsSecretAccessKeyFromEnv } = CLOUD_FIELDS;
@@ -36,7 +36,7 @@ const ANY_REGION = /^[a-z\d-]{1,40}$/;
 const REGION_ADVICE = "must be a region such as eu-west-1";
 const SERVICES = { sqs: "SQS", monitoring: "CloudWatch", kinesis: "Kinesis" };
 
-export function awsProblems(config: IdentityConfig, { hasAuthentication }: ParseContext): Problem[] {
+export function awsProblems(config: Partial<IdentityConfig>, { hasAuthentication }: ParseContext): Problem[] {
   const { awsRegion, identityOwner = "pod", awsSecretAccessKeyFromEnv } = config;
   if (awsRegion !== undefined && !ANY_REGION.test(awsRegion)) {
     return [problemAt("error", "awsRegion", REGION_ADVICE)];

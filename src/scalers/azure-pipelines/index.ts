@@ -9,8 +9,9 @@ import type { Route } from "../../net/network.ts";
 import { usesIdentity } from "../azure/access.ts";
 import { defineTrigger, namedMetric, type Table } from "../base/define.ts";
 import { lazySource } from "../base/source.ts";
-import { problemAt } from "../fields.ts";
+import { activation, errorIf, flag } from "../fields.ts";
 import { basicHeader } from "../http-auth.ts";
+import { OR_AUTHENTICATION } from "../settings.ts";
 import type { Credentials } from "../types.ts";
 
 const SETTINGS = {
@@ -32,31 +33,15 @@ const SETTINGS = {
     kind: "list",
     description: "Without a parent: count only jobs whose demands are all among these.",
   },
-  requireAllDemands: {
-    kind: "boolean",
-    default: "false",
-    description: "A job must have exactly these demands.",
-  },
-  requireAllDemandsAndIgnoreOthers: {
-    kind: "boolean",
-    default: "false",
-    description: "A job must have these demands, and may have more.",
-  },
-  caseInsensitiveDemandsProcessing: {
-    kind: "boolean",
-    default: "false",
-    description: "Compare demands without regard to case.",
-  },
+  requireAllDemands: flag("A job must have exactly these demands."),
+  requireAllDemandsAndIgnoreOthers: flag("A job must have these demands, and may have more."),
+  caseInsensitiveDemandsProcessing: flag("Compare demands without regard to case."),
   targetPipelinesQueueLength: {
     kind: "target",
     default: "1",
     description: "Waiting and running jobs per replica.",
   },
-  activationTargetPipelinesQueueLength: {
-    kind: "number",
-    default: "0",
-    description: "The trigger is active above this.",
-  },
+  activationTargetPipelinesQueueLength: activation(),
   jobsToFetch: { kind: "integer", description: "Ignored: every unfinished job is read." },
   fetchUnfinishedJobsOnly: { kind: "boolean", description: "Ignored: only those are read." },
 } as const satisfies Table;
@@ -88,12 +73,8 @@ export const azurePipelines = defineTrigger({
   kedaName: "azurePipelinesScaler",
   settings: SETTINGS,
   problems: ({ config, later }) => [
-    ...((config.poolName ?? config.poolID)
-      ? []
-      : [problemAt("error", "poolName", "is required, or else poolID; add one")]),
-    ...(later("personalAccessToken")
-      ? []
-      : [problemAt("error", "personalAccessTokenFromEnv", "or an authenticationRef is required; add one")]),
+    ...errorIf(!(config.poolName ?? config.poolID), "poolName", "is required, or else poolID; add one"),
+    ...errorIf(!later("personalAccessToken"), "personalAccessTokenFromEnv", OR_AUTHENTICATION),
   ],
   // The metric is named after the pool's ID.
   namedLater: ({ config }) => config.poolName !== undefined,
@@ -105,12 +86,8 @@ export const azurePipelines = defineTrigger({
   connect(config, credentials, { network }) {
     const url = new URL(config.organizationURL);
     const route = network.route(url, { allowedSources: credentials.allowedSources });
-    const api = new HttpService(
-      network,
-      route,
-      authorizerOf(config.personalAccessToken, credentials, route),
-      complaintIn,
-    );
+    const authorizer = authorizerOf(config.personalAccessToken, credentials, route);
+    const api = new HttpService(network, route, authorizer, complaintIn);
     const question = {
       pools: `${basePath(url)}/_apis/distributedtask/pools`,
       pool: config.poolName ?? (config.poolID as number),

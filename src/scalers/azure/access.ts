@@ -1,7 +1,8 @@
 import { azureCloud } from "../../identity/azure-clouds.ts";
 import type { Fields } from "../fields.ts";
-import { fromEnv, unusable } from "../settings.ts";
+import { fromEnv } from "../settings.ts";
 import type { Credentials } from "../types.ts";
+import { unusable } from "../../net/errors.ts";
 
 const CLOUDS = "AzurePublicCloud, AzureUSGovernmentCloud, AzureChinaCloud, AzureGermanCloud";
 
@@ -48,6 +49,12 @@ export function connectionSettings(text: string): Map<string, string> {
       return [pair.slice(0, at).trim().toLowerCase(), pair.slice(at + 1).trim()];
     }),
   );
+}
+
+/** The endpoint of Service Bus or Event Hubs: https for TLS, and http for the emulator. */
+export function busEndpoint(settings: ReadonlyMap<string, string>): URL {
+  const scheme = settings.get("usedevelopmentemulator")?.toLowerCase() === "true" ? "http" : "https";
+  return endpointUrl((settings.get("endpoint") ?? "").replace(/^\w+(?=:\/\/)/, scheme));
 }
 
 export function endpointUrl(address: string): URL {

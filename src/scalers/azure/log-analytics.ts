@@ -5,7 +5,7 @@ import { adviceByStatus, basePath, HttpService } from "../../identity/http-servi
 import { MissingSetting } from "../../net/errors.ts";
 import { defineTrigger, type Table } from "../base/define.ts";
 import { lazySource } from "../base/source.ts";
-import { problemAt } from "../fields.ts";
+import { activation, errorIf, problemAt } from "../fields.ts";
 import { HTTP_FIELDS } from "../http-fields.ts";
 import { usesIdentity } from "./access.ts";
 
@@ -25,7 +25,7 @@ const SETTINGS = {
     description: "KQL that gives one row, with the value in its first column.",
   },
   threshold: { kind: "target", required: true, description: "The value per replica." },
-  activationThreshold: { kind: "number", default: "0", description: "The trigger is active above this." },
+  activationThreshold: activation(),
   tenantId: { kind: "string", from, description: "Without an identity: the service principal's tenant." },
   clientId: { kind: "string", from, description: "Its ID." },
   clientSecret: { kind: "string", from, description: "Its secret; better kept in a Secret." },
@@ -56,15 +56,11 @@ export const azureLogAnalytics = defineTrigger({
   kedaName: "azureLogAnalyticsScaler",
   settings: SETTINGS,
   problems: ({ config, later }) => [
-    ...(addressOf(config.cloud, config.logAnalyticsResourceURL)
-      ? []
-      : [
-          problemAt(
-            "error",
-            "cloud",
-            "must be AzurePublicCloud, AzureUSGovernmentCloud, AzureChinaCloud, or Private with logAnalyticsResourceURL",
-          ),
-        ]),
+    ...errorIf(
+      !addressOf(config.cloud, config.logAnalyticsResourceURL),
+      "cloud",
+      "must be AzurePublicCloud, AzureUSGovernmentCloud, AzureChinaCloud, or Private with logAnalyticsResourceURL",
+    ),
     ...(["tenantId", "clientId", "clientSecret"] as const)
       .filter((key) => !config[key] && !later(key))
       .map((key) => problemAt("error", key, "is required without an authenticationRef; add one of them")),
@@ -100,7 +96,7 @@ export const azureLogAnalytics = defineTrigger({
       api,
       question,
       () => import("./log-analytics-read.ts"),
-      config.timeout || undefined,
+      config.timeout,
     );
   },
 });

@@ -1,19 +1,20 @@
 import type { Problem } from "../../model/problem.ts";
 import { digest } from "../../net/digest.ts";
-import { SourceError } from "../../net/errors.ts";
+import { SourceError, unusable } from "../../net/errors.ts";
 import type { Reply } from "../../net/exchange.ts";
-import { parserOf, problemAt, type ConfigOf, type Fields } from "../fields.ts";
+import { activation, errorIf, parserOf, problemAt, type ConfigOf, type Fields } from "../fields.ts";
 import { DEFAULT_TIMEOUT_MS } from "../http-fields.ts";
-import { countIn, described, metricOf, zeroTargetProblems } from "../messaging/metric.ts";
-import { Settings, variablesOf, unusable } from "../settings.ts";
+import { countIn } from "../messaging/metric.ts";
+import { Settings, variablesOf } from "../settings.ts";
 import type { Credentials, ParseContext, Scaler } from "../types.ts";
 import { AZURE_FIELDS, hostUrl, usesIdentity } from "./access.ts";
+import { described, zeroTargetProblems } from "../base/metric.ts";
 import { storageOf } from "./storage.ts";
 
 const FIELDS = {
   queueName: { kind: "string", required: true, description: "The queue's name." },
   queueLength: { kind: "target", default: "5", description: "Messages per replica." },
-  activationQueueLength: { kind: "number", default: "0", description: "The trigger is active above this." },
+  activationQueueLength: activation(),
   queueLengthStrategy: {
     kind: "string",
     oneOf: ["all", "visibleonly"],
@@ -34,12 +35,11 @@ const MOST_PEEKED = 32;
 const COUNT_HEADER = "x-ms-approximate-messages-count";
 
 function accessProblems(config: Config, context: ParseContext): Problem[] {
-  const problems = zeroTargetProblems("queueLength", config.queueLength);
-  if (!context.hasAuthentication && !config.connection && !config.connectionFromEnv) {
-    problems.push(
-      problemAt("error", "connection", "is required; add an authenticationRef or connectionFromEnv"),
-    );
-  }
+  const hasAccess = context.hasAuthentication || config.connection || config.connectionFromEnv;
+  const problems = [
+    ...zeroTargetProblems("queueLength", config.queueLength),
+    ...errorIf(!hasAccess, "connection", "is required; add an authenticationRef or connectionFromEnv"),
+  ];
   if (config.queueLengthStrategy === "visibleonly" && context.reachesZero) {
     const message = "visibleonly hides work in progress, so busy workers can be scaled to zero; use all";
     problems.push(problemAt("hidden-work", "queueLengthStrategy", message));
@@ -68,7 +68,7 @@ export const azureQueue: Scaler<Config> = {
   parse: parserOf(FIELDS, accessProblems),
 
   describe: ({ queueName, queueLength, activationQueueLength }) =>
-    described(metricOf(`azure-queue-${queueName}`, queueLength), activationQueueLength),
+    described(`azure-queue-${queueName}`, queueLength, activationQueueLength),
 
   variables: variablesOf,
 

@@ -1,26 +1,23 @@
 import { timedOut } from "../../net/deadline.ts";
-import { SourceError } from "../../net/errors.ts";
-import type { Reply } from "../../net/exchange.ts";
+import { SourceError, unusable } from "../../net/errors.ts";
 import type { Network } from "../../net/network.ts";
 import { turn } from "../../net/turns.ts";
 import { azureBearer } from "../../identity/azure.ts";
 import { checkRecipient } from "../../identity/clouds.ts";
 import type { ConfigOf } from "../fields.ts";
 import { countIn } from "../messaging/metric.ts";
-import { HttpService, type Complaint } from "../../identity/http-service.ts";
+import { adviceByStatus, HttpService } from "../../identity/http-service.ts";
 import { elementsAt, nameOf, parseXml, textAt, type Element } from "../messaging/xml.ts";
-import { Settings, unusable } from "../settings.ts";
+import { Settings } from "../settings.ts";
 import type { Credentials } from "../types.ts";
-import { connectionSettings, endpointUrl, hostUrl, usesIdentity, type AZURE_FIELDS } from "./access.ts";
+import { busEndpoint, connectionSettings, hostUrl, usesIdentity, type AZURE_FIELDS } from "./access.ts";
 import { sharedAccess } from "./shared-access.ts";
 
 /** As many as a namespace can hold. */
 export const MAX_ENTITIES = 10_000;
 const PAGE_SIZE = 100;
 
-function complaintIn({ status }: Reply): Complaint {
-  return status === 401 ? { detail: "check the credentials, which need the Manage right" } : {};
-}
+const ADVICE = adviceByStatus({ 401: "check the credentials, which need the Manage right" });
 
 /** The management API of a namespace. */
 export function serviceBusApi(
@@ -35,19 +32,14 @@ export function serviceBusApi(
     // No host is safe by its name: Azure Relay shares the domain, and hands requests on to a namespace's owner.
     checkRecipient("Azure", route, { name: "Service Bus" });
     const authorizer = azureBearer(credentials, "https://servicebus.azure.net//.default");
-    return new HttpService(network, route, authorizer, complaintIn);
+    return new HttpService(network, route, authorizer, ADVICE);
   }
   const settings = connectionSettings(
     new Settings(config, credentials).required(["parameters", "environment"], "connection"),
   );
-  const scheme = settings.get("usedevelopmentemulator")?.toLowerCase() === "true" ? "http" : "https";
-  const url = endpointUrl((settings.get("endpoint") ?? "").replace(/^\w+(?=:\/\/)/, scheme));
-  return new HttpService(
-    network,
-    network.route(url, options),
-    sharedAccess(url.origin, settings),
-    complaintIn,
-  );
+  const url = busEndpoint(settings);
+  const authorizer = sharedAccess(url.origin, settings);
+  return new HttpService(network, network.route(url, options), authorizer, ADVICE);
 }
 
 async function get(api: HttpService, path: string, query: string, signal: AbortSignal): Promise<Element> {

@@ -2,20 +2,13 @@ import type { Problem } from "../../model/problem.ts";
 import { digest } from "../../net/digest.ts";
 import { SourceError } from "../../net/errors.ts";
 import { turn } from "../../net/turns.ts";
-import { parserOf, problemAt, type ConfigOf, type Fields } from "../fields.ts";
+import { activation, errorIf, parserOf, problemAt, type ConfigOf, type Fields } from "../fields.ts";
 import { DEFAULT_TIMEOUT_MS } from "../http-fields.ts";
-import {
-  combine,
-  described,
-  metricOf,
-  noMatch,
-  PATTERN_FIELDS,
-  takesNoMatchAsZero,
-  zeroTargetProblems,
-} from "../messaging/metric.ts";
-import { variablesOf } from "../settings.ts";
-import type { ParseContext, Scaler } from "../types.ts";
+import { combine, noMatch, PATTERN_FIELDS, takesNoMatchAsZero } from "../messaging/metric.ts";
+import { OR_AUTHENTICATION, variablesOf } from "../settings.ts";
+import type { Scaler } from "../types.ts";
 import { AZURE_FIELDS } from "./access.ts";
+import { described, zeroTargetProblems } from "../base/metric.ts";
 import { countOf, countsIn, serviceBusApi } from "./service-bus-api.ts";
 
 /** Of an entity's name, by Service Bus's own rule, and of a pattern. */
@@ -28,7 +21,7 @@ const FIELDS = {
   topicName: { kind: "string", description: "The topic." },
   subscriptionName: { kind: "string", description: "The topic's subscription." },
   messageCount: { kind: "target", default: "5", description: "Active messages per replica." },
-  activationMessageCount: { kind: "number", default: "0", description: "The trigger is active above this." },
+  activationMessageCount: activation(),
   ...PATTERN_FIELDS,
   namespace: { kind: "string", description: "With an identity: the Service Bus namespace." },
   ...AZURE_FIELDS,
@@ -56,11 +49,6 @@ function entityProblems(config: Config): Problem[] {
   return (["queueName", "topicName", "subscriptionName"] as const)
     .filter((key) => (config[key] ?? "").length > MAX_ENTITY_NAME)
     .map((key) => problemAt("error", key, `is over ${MAX_ENTITY_NAME} characters long; shorten it`));
-}
-
-function accessProblems({ connectionFromEnv }: Config, { hasAuthentication }: ParseContext): Problem[] {
-  if (hasAuthentication || connectionFromEnv) return [];
-  return [problemAt("error", "connectionFromEnv", "or an authenticationRef is required; add one")];
 }
 
 /** RE2, as in KEDA: a pattern for JavaScript's own engine could hold the event loop for good. */
@@ -91,12 +79,16 @@ export const azureServiceBus: Scaler<Config> = {
   parse: parserOf(FIELDS, (config, context) => [
     ...entityProblems(config),
     ...zeroTargetProblems("messageCount", config.messageCount),
-    ...accessProblems(config, context),
+    ...errorIf(
+      !context.hasAuthentication && !config.connectionFromEnv,
+      "connectionFromEnv",
+      OR_AUTHENTICATION,
+    ),
   ]),
 
   describe({ queueName, topicName, useRegex, messageCount, activationMessageCount }) {
     const name = useRegex ? `${queueName ? "queue" : "topic"}-regex` : (queueName ?? topicName);
-    return described(metricOf(`azure-servicebus-${name}`, messageCount), activationMessageCount);
+    return described(`azure-servicebus-${name}`, messageCount, activationMessageCount);
   },
 
   variables: variablesOf,

@@ -1,7 +1,7 @@
 import { createHmac } from "node:crypto";
 import type { Authorizer } from "../../identity/authorizer.ts";
 import { localAuthorizer } from "../../identity/http-service.ts";
-import { unusable } from "../settings.ts";
+import { unusable } from "../../net/errors.ts";
 
 const SIGNATURE_SECONDS = 3600;
 

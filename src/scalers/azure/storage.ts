@@ -7,9 +7,9 @@ import { basePath, HttpService, localAuthorizer, type Complaint } from "../../id
 import { digest } from "../../net/digest.ts";
 import type { Reply } from "../../net/exchange.ts";
 import type { Network } from "../../net/network.ts";
-import { unusable } from "../settings.ts";
 import type { Credentials } from "../types.ts";
 import { connectionSettings, endpointUrl } from "./access.ts";
+import { unusable } from "../../net/errors.ts";
 
 const API_VERSION = "2020-10-02";
 const NAMES = { queue: "Queue Storage", blob: "Blob Storage" };

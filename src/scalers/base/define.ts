@@ -1,9 +1,9 @@
 // A trigger type from one table of its settings. The table gives its metadata keys, its `…FromEnv` keys, its
 // parameters, the checks on all three, and the values that `connect` gets.
 import type { ExternalMetric, ExternalMetricType } from "../../model/plan.ts";
-import type { Problem } from "../../model/problem.ts";
+import { isError, type Problem } from "../../model/problem.ts";
 import { digest } from "../../net/digest.ts";
-import { SourceError } from "../../net/errors.ts";
+import { unusable } from "../../net/errors.ts";
 import {
   parsed,
   parseFields,
@@ -13,9 +13,9 @@ import {
   type Field,
   type Fields,
 } from "../fields.ts";
-import { UNUSED_TARGET } from "../optional-target.ts";
-import { fromEnv, metricName, Settings, variablesOf, type Place } from "../settings.ts";
+import { fromEnv, Settings, variablesOf, type Place } from "../settings.ts";
 import type { Credentials, ParseContext, Scaler, Source, Surroundings } from "../types.ts";
+import { metricOf, zeroTargetProblems } from "./metric.ts";
 
 export interface Setting extends Field {
   /** Where it may stand. The first place that has a value wins. Default: the metadata alone. */
@@ -43,13 +43,17 @@ export interface Definition<T extends Table> extends Pick<Scaler, "type" | "keda
   metrics(config: ConfigOf<T>): [name: string, target: number | undefined][];
   activation(config: ConfigOf<T>): number;
   metricType?(config: ConfigOf<T>): ExternalMetricType | undefined;
-  connect(config: ConfigOf<T>, credentials: Credentials, surroundings: Surroundings): Source;
+  connect(
+    config: ConfigOf<T> & { isRemote: boolean },
+    credentials: Credentials,
+    surroundings: Surroundings,
+  ): Source;
 }
 
 type Config = Readonly<Record<string, unknown>> & { isRemote: boolean };
 
 export function namedMetric(name: string, target: number | undefined): ExternalMetric {
-  return { name: metricName(name), target: usableTarget(target ?? 0) ?? UNUSED_TARGET };
+  return metricOf(name, usableTarget(target ?? 0));
 }
 
 function metadataFields(table: Table): Fields {
@@ -70,7 +74,7 @@ function metadataFields(table: Table): Fields {
 function absenceProblems(table: Table, { config, later, context }: Written<Table>): Problem[] {
   return Object.entries(table).flatMap(([key, { kind, required, from, default: usual }]) => {
     if (config[key] !== undefined || later(key) || (kind === "target" && context.underFormula)) return [];
-    if (kind === "target" && usual) return problemAt("error", key, "must be above 0; raise it, or remove it");
+    if (kind === "target" && usual) return zeroTargetProblems(key, undefined);
     if (!required || !from) return [];
     const ways = {
       metadata: "it to the metadata",
@@ -100,8 +104,7 @@ function resolve(table: Table, config: Config, credentials: Credentials): Config
     );
     // The usual message would quote the value, which may be a secret under the wrong name.
     const wanted = field.oneOf ? `one of ${field.oneOf.join(", ")}` : `a valid ${field.kind}`;
-    if (!read)
-      throw new SourceError("credentials", `${key} is not ${wanted}; correct its parameter or variable`);
+    if (!read) unusable(`${key} is not ${wanted}; correct its parameter or variable`);
     return [[key, read[key]] as const];
   });
   return { ...config, ...Object.fromEntries(values) };
@@ -137,7 +140,7 @@ export function defineTrigger<const T extends Table>(definition: Definition<T>):
       const written = { config: typed(config), later, context };
       const lacks = absenceProblems(table, written);
       const all = [...problems, ...(lacks.length > 0 ? lacks : (definition.problems?.(written) ?? []))];
-      if (all.some(({ severity }) => severity === "error")) return { problems: all };
+      if (all.some(isError)) return { problems: all };
       const isRemote = Boolean(definition.namedLater?.(written)) || metricsOf(config).length > 1;
       return parsed({ ...config, written: given, underFormula: context.underFormula, isRemote }, all);
     },
@@ -156,7 +159,11 @@ export function defineTrigger<const T extends Table>(definition: Definition<T>):
 
     connect(written, credentials, surroundings) {
       const config = resolve(table, written, credentials);
-      const source = definition.connect(typed(config), credentials, surroundings);
+      const source = definition.connect(
+        { ...typed(config), isRemote: config.isRemote },
+        credentials,
+        surroundings,
+      );
       if (!config.isRemote) return source;
       const [metrics, above] = [metricsOf(config), definition.activation(typed(config))];
       return {

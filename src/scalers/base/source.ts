@@ -22,8 +22,9 @@ export function lazySource<S extends Server, Question>(
   server: S,
   question: NoInfer<Question>,
   load: () => Promise<Reader<S, Question>>,
-  timeoutMs = DEFAULT_TIMEOUT_MS,
+  timeout?: number,
 ): Source {
+  const timeoutMs = timeout || DEFAULT_TIMEOUT_MS;
   return {
     key: digest(type, server.key, question, timeoutMs),
     origin: server.origin,

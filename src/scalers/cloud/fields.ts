@@ -1,4 +1,4 @@
-import type { ConfigOf, Fields } from "../fields.ts";
+import type { Fields } from "../fields.ts";
 
 /** The keys that select and shape authentication to a hosted Prometheus. */
 export const CLOUD_FIELDS = {
@@ -30,5 +30,3 @@ export const CLOUD_FIELDS = {
     description: "Azure: the token's scope in a Private cloud.",
   },
 } as const satisfies Fields;
-
-export type CloudConfig = ConfigOf<typeof CLOUD_FIELDS>;

@@ -5,14 +5,14 @@ import type { Authorizer } from "../../identity/authorizer.ts";
 import type { Credentials } from "../types.ts";
 import { AWS_PARAMETERS, awsAuthorizer } from "../../identity/aws.ts";
 import { azureAuthorizer } from "../../identity/azure.ts";
-import type { CloudConfig } from "./fields.ts";
 import { googleAuthorizer } from "../../identity/google.ts";
+import type { CloudConfig } from "../../identity/config.ts";
 
 export { CLOUD_FIELDS } from "./fields.ts";
 
 export const CLOUD_PARAMETERS = [...AWS_PARAMETERS, "GoogleApplicationCredentials"];
 
-export function cloudProblems({ identityOwner = "pod" }: Pick<CloudConfig, "identityOwner">): Problem[] {
+export function cloudProblems({ identityOwner = "pod" }: Partial<CloudConfig>): Problem[] {
   if (identityOwner === "pod" || identityOwner === "operator") return [];
   return [
     problemAt(

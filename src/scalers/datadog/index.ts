@@ -1,11 +1,11 @@
 import { adviceByStatus, headerAuthorizer, HttpService } from "../../identity/http-service.ts";
 import { requireParameter } from "../../identity/parameters.ts";
 import type { Problem } from "../../model/problem.ts";
-import { SourceError } from "../../net/errors.ts";
+import { unusable } from "../../net/errors.ts";
 import type { Network } from "../../net/network.ts";
 import { defineTrigger, type Table, type Written } from "../base/define.ts";
 import { lazySource } from "../base/source.ts";
-import { problemAt, type ConfigOf } from "../fields.ts";
+import { activation, flag, problemAt, type ConfigOf } from "../fields.ts";
 import { HTTP_FIELDS } from "../http-fields.ts";
 import type { Credentials, Source } from "../types.ts";
 
@@ -22,11 +22,7 @@ const SETTINGS = {
     aliases: ["targetValue"],
     description: "The value per replica.",
   },
-  activationQueryValue: {
-    kind: "number",
-    default: "0",
-    description: "With a query: the trigger is active above this.",
-  },
+  activationQueryValue: activation("With a query: the trigger is active above this."),
   type: {
     kind: "string",
     description: "The old spelling of the trigger's metricType: global for Value, or average.",
@@ -51,18 +47,10 @@ const SETTINGS = {
     kind: "number",
     description: "The value when there is no point; an error if absent.",
   },
-  useClusterAgentProxy: {
-    kind: "boolean",
-    default: "false",
-    description: "Read a DatadogMetric from the Cluster Agent, in place of a query.",
-  },
+  useClusterAgentProxy: flag("Read a DatadogMetric from the Cluster Agent, in place of a query."),
   datadogMetricName: { kind: "string", description: "That DatadogMetric." },
   datadogMetricNamespace: { kind: "string", description: "Its namespace." },
-  activationTargetValue: {
-    kind: "number",
-    default: "0",
-    description: "With the Cluster Agent: the trigger is active above this.",
-  },
+  activationTargetValue: activation("With the Cluster Agent: the trigger is active above this."),
   timeout: HTTP_FIELDS.timeout,
   datadogSite: { kind: "string", from, default: "datadoghq.com", description: "The account's site." },
   datadogMetricsServicePort: {
@@ -104,7 +92,7 @@ function problems({ config, context }: Written<typeof SETTINGS>): Problem[] {
 
 function urlOf(host: string, names: string): URL {
   if (/^[\w.-]+(:\d+)?$/.test(host) && URL.canParse(`https://${host}`)) return new URL(`https://${host}`);
-  throw new SourceError("credentials", `${names} must give a host's name, with no https:// before it`);
+  unusable(`${names} must give a host's name, with no https:// before it`);
 }
 
 function agentSource(config: Config, credentials: Credentials, network: Network): Source {
@@ -116,20 +104,14 @@ function agentSource(config: Config, credentials: Credentials, network: Network)
     allowedSources: credentials.allowedSources,
   };
   const route = network.route(urlOf(host, "datadogMetricsService and datadogNamespace"), options);
-  const api = new HttpService(
-    network,
-    route,
-    headerAuthorizer(config.authMode ? { authorization: `Bearer ${need("token")}` } : {}),
-  );
+  const login = headerAuthorizer(config.authMode ? { authorization: `Bearer ${need("token")}` } : {});
+  const api = new HttpService(network, route, login);
   const [home, metric] = [encodeURIComponent(namespace), encodeURIComponent(name)];
   const question = {
     path: `/apis/external.metrics.k8s.io/v1beta1/namespaces/${home}/datadogmetric@${home}:${metric}`,
     standIn: config.metricUnavailableValue,
   };
-  const load = async (): Promise<{ read: typeof import("./read.ts").readAgent }> => ({
-    read: (await import("./read.ts")).readAgent,
-  });
-  return lazySource("datadog-agent", api, question, load, config.timeout || undefined);
+  return lazySource("datadog", api, question, () => import("./read.ts"), config.timeout);
 }
 
 export const datadog = defineTrigger({
@@ -166,12 +148,7 @@ export const datadog = defineTrigger({
       queryAggregator,
       standIn: config.metricUnavailableValue,
     };
-    return lazySource(
-      "datadog",
-      new HttpService(network, route, keys, ADVICE),
-      question,
-      () => import("./read.ts"),
-      config.timeout || undefined,
-    );
+    const api = new HttpService(network, route, keys, ADVICE);
+    return lazySource("datadog", api, question, () => import("./read.ts"), config.timeout);
   },
 });

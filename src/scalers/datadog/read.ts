@@ -1,4 +1,5 @@
 import type { HttpService } from "../../identity/http-service.ts";
+import { sum } from "../../model/lists.ts";
 import { parseQuantity } from "../../model/quantity.ts";
 import type { Sample } from "../../model/result.ts";
 import { SourceError } from "../../net/errors.ts";
@@ -12,6 +13,8 @@ export interface Question {
   queryAggregator: "average" | "max" | undefined;
   standIn: number | undefined;
 }
+
+type AgentQuestion = Pick<Question, "standIn"> & { path: string };
 
 function noPoint(standIn: number | undefined): Sample {
   if (standIn !== undefined) return { values: [standIn], caveat: "empty" };
@@ -28,7 +31,15 @@ function documentAt(api: HttpService, path: string, signal: AbortSignal): Promis
     .catch((error: SourceError) => (error.status === 422 ? undefined : Promise.reject(error)));
 }
 
-export async function read(api: HttpService, question: Question, signal: AbortSignal): Promise<Sample> {
+export function read(
+  api: HttpService,
+  question: Question | AgentQuestion,
+  signal: AbortSignal,
+): Promise<Sample> {
+  return "path" in question ? readAgent(api, question, signal) : readQuery(api, question, signal);
+}
+
+async function readQuery(api: HttpService, question: Question, signal: AbortSignal): Promise<Sample> {
   const { query, age, lastAvailablePointOffset, queryAggregator } = question;
   const to = Math.floor(Date.now() / 1000) - question.timeWindowOffset;
   const search = new URLSearchParams({ from: `${to - age}`, to: `${to}`, query });
@@ -44,10 +55,7 @@ export async function read(api: HttpService, question: Question, signal: AbortSi
     return typeof value === "number" ? value : [];
   });
   if (values.length === 0) return noPoint(question.standIn);
-  const value =
-    queryAggregator === "average"
-      ? values.reduce((sum, one) => sum + one) / values.length
-      : Math.max(...values);
+  const value = queryAggregator === "average" ? sum(values) / values.length : Math.max(...values);
   if (values.length === series.length) return { values: [value] };
   return atLeast(
     value,
@@ -55,9 +63,9 @@ export async function read(api: HttpService, question: Question, signal: AbortSi
   );
 }
 
-export async function readAgent(
+async function readAgent(
   api: HttpService,
-  { path, standIn }: { path: string; standIn: number | undefined },
+  { path, standIn }: AgentQuestion,
   signal: AbortSignal,
 ): Promise<Sample> {
   const reply = await documentAt(api, path, signal);

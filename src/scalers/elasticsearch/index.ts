@@ -5,11 +5,10 @@ import { elasticCloudOrigin } from "../../net/host-port.ts";
 import { addressProblems, urlsOf } from "../base/addresses.ts";
 import { defineTrigger, type Table, type Written } from "../base/define.ts";
 import { anyOf, lazySource } from "../base/source.ts";
-import { problemAt } from "../fields.ts";
+import { activation, errorIf, flag, problemAt, splitList } from "../fields.ts";
 import { basicHeader, loginIn } from "../http-auth.ts";
 import { HTTP_FIELDS } from "../http-fields.ts";
-import { BadLocation } from "../metrics-api/format.ts";
-import { valueReader } from "../metrics-api/value.ts";
+import { locationProblems } from "../metrics-api/value.ts";
 
 const from = ["parameters", "metadata"] as const;
 // These name the metric or set its target, so what the manifest says must hold.
@@ -44,8 +43,8 @@ const SETTINGS = {
     description: "The path to the number in the reply, such as hits.total.value.",
   },
   targetValue: { kind: "target", from: writtenFirst, required: true, description: "The value per replica." },
-  activationTargetValue: { kind: "number", default: "0", description: "The trigger is active above this." },
-  ignoreNullValues: { kind: "boolean", default: "false", description: "Count a null or absent value as 0." },
+  activationTargetValue: activation(),
+  ignoreNullValues: flag("Count a null or absent value as 0."),
   unsafeSsl: HTTP_FIELDS.unsafeSsl,
 } as const satisfies Table;
 
@@ -56,21 +55,7 @@ const ADVICE = adviceByStatus({
   404: "there is no such index or template",
 });
 
-const itemsOf = (text = ""): string[] =>
-  text
-    .split(";")
-    .map((item) => item.trim())
-    .filter(Boolean);
-
-function locationProblems(valueLocation: string): Problem[] {
-  try {
-    valueReader("json", valueLocation);
-    return [];
-  } catch (error) {
-    if (error instanceof BadLocation) return [problemAt("error", "valueLocation", error.message)];
-    throw error;
-  }
-}
+const itemsOf = (text = ""): string[] => splitList(text, ";");
 
 function problems({ config, later }: Written<typeof SETTINGS>): Problem[] {
   const pairs = [
@@ -81,15 +66,13 @@ function problems({ config, later }: Written<typeof SETTINGS>): Problem[] {
     ...pairs.flatMap(([one, other]) => {
       if (config[one] && config[other])
         return problemAt("error", one, `excludes ${other}; remove one of them`);
-      return (config[one] ?? config[other] ?? later(one))
-        ? []
-        : problemAt("error", one, `or ${other} is required; add one`);
+      return errorIf(!(config[one] ?? config[other] ?? later(one)), one, `or ${other} is required; add one`);
     }),
     ...addressProblems("addresses", config.addresses),
     ...(itemsOf(config.parameters).every((item) => item.includes(":"))
       ? []
       : [problemAt("error", "parameters", "must be name:value pairs between semicolons")]),
-    ...(config.valueLocation ? locationProblems(config.valueLocation) : []),
+    ...(config.valueLocation ? locationProblems("json", config.valueLocation) : []),
   ];
 }
 
@@ -106,31 +89,18 @@ export const elasticsearch = defineTrigger({
   activation: (config) => config.activationTargetValue,
 
   connect(config, { parameters, allowedSources }, { network }) {
-    const {
-      addresses,
-      cloudID,
-      username,
-      password = "",
-      apiKey,
-      query,
-      searchTemplateName: id,
-      unsafeSsl,
-    } = config;
+    const { addresses, cloudID, username, password = "", apiKey, query, unsafeSsl } = config;
+    const id = config.searchTemplateName;
     if (!(addresses ?? cloudID) || !(query ?? id))
       throw new MissingSetting("the trigger needs addresses or cloudID, and query or searchTemplateName");
     const authorization = apiKey ? `ApiKey ${apiKey}` : username && basicHeader(username, password);
-    const nodes = urlsOf("addresses or cloudID", addresses ?? [elasticCloudOrigin(cloudID ?? "")]).map(
-      (url) => {
-        const route = network.route(url, { tls: { ca: parameters.ca, unsafeSsl }, allowedSources });
-        const api = new HttpService(
-          network,
-          route,
-          headerAuthorizer(authorization ? { authorization } : loginIn(url)),
-          ADVICE,
-        );
-        return { api, base: basePath(url), key: api.key + url.pathname, origin: api.origin };
-      },
-    );
+    const urls = urlsOf("addresses or cloudID", addresses ?? [elasticCloudOrigin(cloudID ?? "")]);
+    const nodes = urls.map((url) => {
+      const route = network.route(url, { tls: { ca: parameters.ca, unsafeSsl }, allowedSources });
+      const login = headerAuthorizer(authorization ? { authorization } : loginIn(url));
+      const api = new HttpService(network, route, login, ADVICE);
+      return { api, base: basePath(url), key: api.key + url.pathname, origin: api.origin };
+    });
     const params = itemsOf(config.parameters).map(
       (item) => item.split(/:(.*)/s, 2).map((part) => part.trim()) as [string, string],
     );

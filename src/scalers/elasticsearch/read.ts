@@ -6,7 +6,7 @@ import { firstAnswer } from "../../net/first-answer.ts";
 import { at, atLeast, emptySample } from "../base/replies.ts";
 import type { Server } from "../base/source.ts";
 import { BadLocation } from "../metrics-api/format.ts";
-import { json } from "../metrics-api/json.ts";
+import { json } from "../metrics-api/json-path.ts";
 
 export interface Question {
   path: string;

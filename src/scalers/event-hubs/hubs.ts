@@ -23,64 +23,41 @@ const ADVICE: Partial<Record<number, string>> = {
 };
 
 /** The event hubs of one namespace. */
-export class Hubs {
-  readonly #sessions: Sessions<Session>;
-  readonly #origin: string;
-  readonly #authorizer: Authorizer;
+export interface Hubs {
+  partitionsOf(hub: string, signal: AbortSignal): Promise<Partition[]>;
+}
 
-  private constructor(sessions: Sessions<Session>, origin: string, authorizer: Authorizer) {
-    this.#sessions = sessions;
-    this.#origin = origin;
-    this.#authorizer = authorizer;
-  }
-
-  static async open(
-    dialer: Dialer,
-    { host, port }: HostPort,
-    origin: string,
-    authorizer: Authorizer,
-  ): Promise<Hubs> {
-    async function open(signal: AbortSignal): Promise<Session> {
-      const socket = await dialer.dial(host, port);
-      const giveUp = (): void => void socket.destroy();
-      signal.addEventListener("abort", giveUp);
-      try {
-        return await Session.open(socket, host);
-      } catch (error) {
-        giveUp();
-        throw error;
-      } finally {
-        signal.removeEventListener("abort", giveUp);
-      }
+export async function openHubs(
+  dialer: Dialer,
+  { host, port }: HostPort,
+  origin: string,
+  authorizer: Authorizer,
+): Promise<Hubs> {
+  async function open(signal: AbortSignal): Promise<Session> {
+    const socket = await dialer.dial(host, port);
+    const giveUp = (): void => void socket.destroy();
+    signal.addEventListener("abort", giveUp);
+    try {
+      return await Session.open(socket, host);
+    } catch (error) {
+      giveUp();
+      throw error;
+    } finally {
+      signal.removeEventListener("abort", giveUp);
     }
-    return new Hubs(new Sessions(await open(dialer.signal), open), origin, authorizer);
   }
 
   /** The token is put anew at each query, so that none expires on an open connection. */
-  async partitionsOf(hub: string, signal: AbortSignal): Promise<Partition[]> {
-    const { authorization = "" } = await this.#authorizer.headers({
-      method: "GET",
-      path: `/${hub}`,
-      headers: {},
-    });
+  async function partitionsOf(hub: string, signal: AbortSignal): Promise<Partition[]> {
+    const { authorization = "" } = await authorizer.headers({ method: "GET", path: `/${hub}`, headers: {} });
     const token = authorization.replace(/^Bearer /, "");
     const type = token === authorization ? "servicebus.windows.net:sastoken" : "jwt";
-    return this.#sessions.use(signal, async (session) => {
-      this.#bodyOf(
-        await session.ask(
-          "$cbs",
-          { operation: "put-token", type, name: `${this.#origin}/${hub}/$management` },
-          token,
-        ),
-      );
+    return sessions.use(signal, async (session) => {
+      const name = `${origin}/${hub}/$management`;
+      bodyOf(await session.ask("$cbs", { operation: "put-token", type, name }, token));
+      const request = { operation: "READ", name: hub, security_token: token };
       const read = async (what: Record<string, string>): Promise<Answer["body"]> =>
-        this.#bodyOf(
-          await session.ask(
-            "$management",
-            { operation: "READ", name: hub, security_token: token, ...what },
-            null,
-          ),
-        );
+        bodyOf(await session.ask("$management", { ...request, ...what }, null));
       const ids = listAt(await read({ type: "com.microsoft:eventhub" }), "partition_ids");
       if (ids.length === 0 || ids.length > MAX_HUB_PARTITIONS)
         throw new SourceError("badReply", `the hub has no partition, or over ${MAX_HUB_PARTITIONS}`);
@@ -97,9 +74,12 @@ export class Hubs {
     });
   }
 
-  #bodyOf({ status, body }: Answer): Answer["body"] {
+  function bodyOf({ status, body }: Answer): Answer["body"] {
     if (status >= 200 && status < 300) return body;
-    if (status === 401) this.#authorizer.refused();
-    throw new SourceError(failureKind(status), `${this.#origin} answered ${status}${ADVICE[status] ?? ""}`);
+    if (status === 401) authorizer.refused();
+    throw new SourceError(failureKind(status), `${origin} answered ${status}${ADVICE[status] ?? ""}`);
   }
+
+  const sessions = new Sessions(await open(dialer.signal), open);
+  return { partitionsOf };
 }

@@ -5,12 +5,13 @@ import { digest } from "../../net/digest.ts";
 import { MissingSetting } from "../../net/errors.ts";
 import type { Network } from "../../net/network.ts";
 import { bareHost } from "../../net/rules.ts";
-import { AZURE_FIELDS, connectionSettings, endpointUrl, hostUrl, usesIdentity } from "../azure/access.ts";
+import { AZURE_FIELDS, busEndpoint, connectionSettings, hostUrl, usesIdentity } from "../azure/access.ts";
 import { sharedAccess } from "../azure/shared-access.ts";
 import { storageOf } from "../azure/storage.ts";
 import { defineTrigger, type Table } from "../base/define.ts";
 import { lazySource } from "../base/source.ts";
-import { problemAt, type ConfigOf } from "../fields.ts";
+import { activation, errorIf, type ConfigOf } from "../fields.ts";
+import { OR_AUTHENTICATION } from "../settings.ts";
 import type { Credentials } from "../types.ts";
 import type { Hubs } from "./hubs.ts";
 
@@ -46,11 +47,7 @@ const SETTINGS = {
     default: "64",
     description: "Unprocessed events per replica.",
   },
-  activationUnprocessedEventThreshold: {
-    kind: "number",
-    default: "0",
-    description: "The trigger is active above this.",
-  },
+  activationUnprocessedEventThreshold: activation(),
   stalePartitionInfoThreshold: {
     kind: "integer",
     default: "10000",
@@ -66,6 +63,8 @@ type Config = ConfigOf<typeof SETTINGS>;
 function needs(what: string): never {
   throw new MissingSetting(`the trigger needs ${what}; add it`);
 }
+
+const originOf = ({ protocol, host }: URL): string => `${protocol.replace("http", "amqp")}//${host}`;
 
 /** The address is https for TLS, and http for the emulator. */
 function hubOf(
@@ -87,28 +86,26 @@ function hubOf(
   const settings = connectionSettings(
     config.connection ?? needs("the parameter connection, or connectionFromEnv"),
   );
-  const isEmulator = settings.get("usedevelopmentemulator")?.toLowerCase() === "true";
-  const url = endpointUrl(
-    (settings.get("endpoint") ?? "").replace(/^\w+(?=:\/\/)/, isEmulator ? "http" : "https"),
-  );
+  const url = busEndpoint(settings);
   const hub =
     settings.get("entitypath") ??
     config.eventHubName ??
     needs("eventHubName, or an EntityPath in the connection string");
-  return { url, hub, authorizer: sharedAccess(`${isEmulator ? "amqp" : "amqps"}://${url.host}`, settings) };
+  return { url, hub, authorizer: sharedAccess(originOf(url), settings) };
 }
 
 export const azureEventHub = defineTrigger({
   type: "azure-eventhub",
   kedaName: "azureEventHubScaler",
   settings: SETTINGS,
-  problems: ({ config: { checkpointStrategy, blobContainer }, later }) => [
-    ...(["connection", "storageConnection"] as const)
-      .filter((key) => !later(key))
-      .map((key) => problemAt("error", `${key}FromEnv`, "or an authenticationRef is required; add one")),
-    ...(blobContainer || (checkpointStrategy ?? "azureFunction") === "azureFunction"
-      ? []
-      : [problemAt("error", "blobContainer", "is required with this checkpointStrategy; add it")]),
+  problems: ({ config: { checkpointStrategy = "azureFunction", blobContainer }, later }) => [
+    ...errorIf(!later("connection"), "connectionFromEnv", OR_AUTHENTICATION),
+    ...errorIf(!later("storageConnection"), "storageConnectionFromEnv", OR_AUTHENTICATION),
+    ...errorIf(
+      !blobContainer && checkpointStrategy !== "azureFunction",
+      "blobContainer",
+      "is required with this checkpointStrategy; add it",
+    ),
   ],
   metrics: ({ consumerGroup, unprocessedEventThreshold }) => [
     [`azure-eventhub-${consumerGroup}`, unprocessedEventThreshold],
@@ -128,13 +125,13 @@ export const azureEventHub = defineTrigger({
     const storage = storageOf("blob", account, credentials, network);
     const secure = url.protocol === "https:";
     const address = { host: bareHost(url.hostname), port: Number(url.port) || (secure ? 5671 : 5672) };
-    const origin = `${secure ? "amqps" : "amqp"}://${url.host}`;
+    const origin = originOf(url);
     const connection = network.connections.to<Hubs>({
       identity: ["event-hubs", address, authorizer.key],
       peer: url.host,
       tls: secure ? {} : undefined,
       allowedSources: credentials.allowedSources,
-      open: async (dialer) => (await import("./hubs.ts")).Hubs.open(dialer, address, origin, authorizer),
+      open: async (dialer) => (await import("./hubs.ts")).openHubs(dialer, address, origin, authorizer),
     });
     const question = {
       namespace: url.host,

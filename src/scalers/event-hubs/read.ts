@@ -1,4 +1,5 @@
 import pLimit from "p-limit";
+import { sum } from "../../model/lists.ts";
 import type { Sample } from "../../model/result.ts";
 import type { Connection } from "../../net/connections.ts";
 import { SourceError } from "../../net/errors.ts";
@@ -87,7 +88,7 @@ export async function read(
       return lagOf(partition, checkpoint, question.mostAhead);
     }),
   );
-  const lag = lags.reduce((sum, one) => sum + one, 0);
+  const lag = sum(lags);
   // A partition has one consumer at a time.
   const most = question.target > 0 ? partitions.length * question.target : Infinity;
   return {

@@ -1,7 +1,7 @@
-import { SourceError } from "../../net/errors.ts";
-import { parsed, parseFields, problemAt, type ConfigOf, type Fields } from "../fields.ts";
+import { unusable } from "../../net/errors.ts";
+import { flag, parsed, parseFields, problemAt, type ConfigOf, type Fields } from "../fields.ts";
 import type { Credentials, Scaler } from "../types.ts";
-import { parseAddress, peerOf, type Address } from "./peer.ts";
+import { parseAddress, peerAt, tlsOf, type Address, type Peer } from "./peer.ts";
 import type { ScaledObjectRef } from "./protocol.ts";
 import { followPushes, polledSource } from "./source.ts";
 
@@ -14,12 +14,8 @@ const FIELDS = {
     required: true,
     description: "The scaler's host:port. Every key, known or not, is also sent to the scaler.",
   },
-  enableTLS: {
-    kind: "boolean",
-    default: "false",
-    description: "Use TLS even with no caCert or client certificate among the parameters.",
-  },
-  unsafeSsl: { kind: "boolean", default: "false", description: "Accept any server certificate." },
+  enableTLS: flag("Use TLS even with no caCert or client certificate among the parameters."),
+  unsafeSsl: flag("Accept any server certificate."),
 } as const satisfies Fields;
 
 interface Config extends ConfigOf<typeof FIELDS> {
@@ -29,6 +25,8 @@ interface Config extends ConfigOf<typeof FIELDS> {
   underFormula: boolean;
 }
 
+const peerOf = (config: Config, credentials: Credentials): Peer =>
+  peerAt(config.address, tlsOf(config, credentials), credentials);
 const namesVariable = (key: string): boolean => key.endsWith("FromEnv");
 
 function resolved({ reference }: Config, { environment }: Credentials): ScaledObjectRef {
@@ -41,7 +39,7 @@ function resolved({ reference }: Config, { environment }: Credentials): ScaledOb
     entries.reduce((total, [key, value]) => total + key.length + value.length, 0) > MAX_SENT_METADATA_LENGTH
   ) {
     const message = `the metadata is over ${MAX_SENT_METADATA_LENGTH} characters long with its variables filled in; send less`;
-    throw new SourceError("credentials", message);
+    unusable(message);
   }
   return { ...reference, scalerMetadata: Object.fromEntries(entries) };
 }

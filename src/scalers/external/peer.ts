@@ -1,7 +1,7 @@
 import { digest } from "../../net/digest.ts";
 import { bareHost, type Destination } from "../../net/rules.ts";
 import { contextWithKeyPair, type TlsSettings } from "../../net/trust.ts";
-import { requireParameter } from "../../identity/parameters.ts";
+import { isListed, requireParameter } from "../../identity/parameters.ts";
 import type { Credentials } from "../types.ts";
 
 export interface Address {
@@ -32,39 +32,31 @@ export function parseAddress(text: string): Address | undefined {
   return { hostname: new URL(`http://${host}`).hostname, port: Number(port) };
 }
 
-function tlsOf(enableTLS: boolean, unsafeSsl: boolean, credentials: Credentials): TlsSettings | undefined {
-  const { parameters, missing } = credentials;
-  const named = (name: string): boolean => Boolean(parameters[name] ?? missing?.[name]);
-  const tls: TlsSettings = { ca: parameters.caCert, unsafeSsl };
-  if (named("tlsClientCert") || named("tlsClientKey")) {
+/** Throws a `SourceError` if the credentials will not do. */
+export function tlsOf(
+  { enableTLS, unsafeSsl }: Record<"enableTLS" | "unsafeSsl", boolean>,
+  credentials: Credentials,
+): TlsSettings | undefined {
+  const tls: TlsSettings = { ca: credentials.parameters.caCert, unsafeSsl };
+  if (isListed(credentials, "tlsClientCert", "tlsClientKey")) {
     tls.cert = requireParameter(credentials, "mutual TLS", "tlsClientCert");
     tls.key = requireParameter(credentials, "mutual TLS", "tlsClientKey");
     contextWithKeyPair(tls);
   }
   if (enableTLS || tls.cert) return tls;
   // A Secret that has gone missing must not turn TLS off.
-  return named("caCert") ? { ...tls, ca: requireParameter(credentials, "TLS", "caCert") } : undefined;
+  if (!isListed(credentials, "caCert")) return undefined;
+  return { ...tls, ca: requireParameter(credentials, "TLS", "caCert") };
 }
 
-/** Throws a `SourceError` if the credentials will not do. */
-export function peerOf(
-  {
-    address: { hostname, port },
-    enableTLS,
-    unsafeSsl,
-  }: { address: Address; enableTLS: boolean; unsafeSsl: boolean },
-  credentials: Credentials,
+export function peerAt(
+  { hostname, port }: Address,
+  tls: TlsSettings | undefined,
+  { allowedSources }: Credentials,
+  serverName?: string,
 ): Peer {
-  const tls = tlsOf(enableTLS, unsafeSsl, credentials);
-  const { allowedSources } = credentials;
   const authority = `${hostname}:${port}`;
   const destination = { host: bareHost(hostname), port, secure: tls !== undefined };
-  return {
-    key: digest(authority, tls, allowedSources),
-    authority,
-    hostname,
-    destination,
-    tls,
-    allowedSources,
-  };
+  const key = digest(authority, tls, allowedSources, serverName);
+  return { key, authority, hostname, destination, tls, serverName, allowedSources };
 }

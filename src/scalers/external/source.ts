@@ -5,10 +5,10 @@ import { SourceError } from "../../net/errors.ts";
 import type { Network } from "../../net/network.ts";
 import { usableTarget } from "../fields.ts";
 import { DEFAULT_TIMEOUT_MS } from "../http-fields.ts";
-import { UNUSED_TARGET } from "../optional-target.ts";
 import type { Source } from "../types.ts";
 import type { Peer } from "./peer.ts";
 import type { Methods, ScaledObjectRef } from "./protocol.ts";
+import { UNUSED_TARGET } from "../base/metric.ts";
 
 export const MAX_METRICS_PER_SCALER = 32;
 export const FIRST_RECONNECT_MS = 2000;

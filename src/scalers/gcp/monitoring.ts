@@ -6,8 +6,9 @@ import type { Network } from "../../net/network.ts";
 import type { Table } from "../base/define.ts";
 import { lazySource } from "../base/source.ts";
 import { CLOUD_FIELDS } from "../cloud/fields.ts";
-import { problemAt, type ConfigOf } from "../fields.ts";
+import { errorIf, type ConfigOf } from "../fields.ts";
 import type { Credentials, ParseContext, Source } from "../types.ts";
+import { OR_AUTHENTICATION } from "../settings.ts";
 import type { Question } from "./read.ts";
 
 export const MONITORING_SETTINGS = {
@@ -27,8 +28,8 @@ const ADVICE = adviceByStatus({
 });
 
 export function identityProblems(config: Partial<Config>, { hasAuthentication }: ParseContext): Problem[] {
-  if (hasAuthentication || (config.credentialsFromEnv ?? config.credentialsFromEnvFile)) return [];
-  return [problemAt("error", "credentialsFromEnv", "or an authenticationRef is required; add one")];
+  const hasKey = config.credentialsFromEnv ?? config.credentialsFromEnvFile;
+  return errorIf(!hasAuthentication && !hasKey, "credentialsFromEnv", OR_AUTHENTICATION);
 }
 
 export function monitoringSource(

@@ -1,6 +1,6 @@
-import { SourceError } from "../../net/errors.ts";
+import { unusable } from "../../net/errors.ts";
 import { defineTrigger, type Table } from "../base/define.ts";
-import { problemAt } from "../fields.ts";
+import { activation, errorIf, problemAt } from "../fields.ts";
 import {
   identityProblems,
   MONITORING_PARAMETERS,
@@ -28,7 +28,7 @@ const SETTINGS = {
     aliases: ["subscriptionSize"],
     description: "The value per replica.",
   },
-  activationValue: { kind: "number", default: "0", description: "The trigger is active above this." },
+  activationValue: activation(),
   aggregation: {
     kind: "string",
     description:
@@ -41,6 +41,7 @@ const SETTINGS = {
 // Pub/Sub is sampled each minute, and a point can take two more to show.
 const HORIZON_MS = 300_000;
 const AGGREGATION = /^(count|sum|mean|median|stddev|variance|percentile(100|\d\d?))$/;
+const AGGREGATION_ADVICE = "must be count, sum, mean, median, stddev, variance or percentileN";
 const RESOURCE = /^(?:projects\/([\w.:-]+)\/(?:subscriptions|topics)\/)?([a-z][\w.~+%-]{2,254})$/i;
 const NAME_ADVICE = "must be a name of Pub/Sub's, alone or after projects/PROJECT/subscriptions/ or topics/";
 
@@ -62,19 +63,9 @@ export const gcpPubsub = defineTrigger({
       return [problemAt("error", "subscriptionName", "or topicName is required, and not both; give one")];
     const { [key]: name, mode = "", aggregation } = config;
     return [
-      ...(name && !RESOURCE.test(name) ? [problemAt("error", key, NAME_ADVICE)] : []),
-      ...(/^\w+$/.test(mode)
-        ? []
-        : [problemAt("error", "mode", "must be a metric's name, such as OldestUnackedMessageAge")]),
-      ...(aggregation && !AGGREGATION.test(aggregation)
-        ? [
-            problemAt(
-              "error",
-              "aggregation",
-              "must be count, sum, mean, median, stddev, variance or percentileN",
-            ),
-          ]
-        : []),
+      ...errorIf(name && !RESOURCE.test(name), key, NAME_ADVICE),
+      ...errorIf(!/^\w+$/.test(mode), "mode", "must be a metric's name, such as OldestUnackedMessageAge"),
+      ...errorIf(aggregation && !AGGREGATION.test(aggregation), "aggregation", AGGREGATION_ADVICE),
       ...identityProblems(config, context),
     ];
   },
@@ -86,7 +77,7 @@ export const gcpPubsub = defineTrigger({
     const { subscriptionName, topicName = "", aggregation } = config;
     const kind = subscriptionName ? "subscription" : "topic";
     const [, project, name] = RESOURCE.exec(subscriptionName ?? topicName) ?? [];
-    if (!name) throw new SourceError("credentials", `${kind}Name ${NAME_ADVICE}`);
+    if (!name) unusable(`${kind}Name ${NAME_ADVICE}`);
     const question = {
       project,
       filter: `metric.type="pubsub.googleapis.com/${kind}/${metricOf(config.mode)}" AND resource.labels.${kind}_id="${name}"`,

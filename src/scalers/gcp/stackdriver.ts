@@ -1,5 +1,5 @@
 import { defineTrigger, type Table } from "../base/define.ts";
-import { problemAt } from "../fields.ts";
+import { activation, errorIf, problemAt } from "../fields.ts";
 import {
   identityProblems,
   MONITORING_PARAMETERS,
@@ -22,7 +22,7 @@ const SETTINGS = {
     description: "A Cloud Monitoring filter that gives one series, once reduced.",
   },
   targetValue: { kind: "target", default: "5", description: "The value per replica." },
-  activationTargetValue: { kind: "number", default: "0", description: "The trigger is active above this." },
+  activationTargetValue: activation(),
   filterDuration: { kind: "integer", description: "How many minutes to look back; 2 if absent." },
   alignmentPeriodSeconds: {
     kind: "integer",
@@ -44,12 +44,13 @@ export const gcpStackdriver = defineTrigger({
       const given = config[key]?.toLowerCase();
       if (given && !period)
         return problemAt("ignored-setting", key, "is ignored without alignmentPeriodSeconds; add that");
-      return !given || CHOICES[key].includes(given)
-        ? []
-        : problemAt("error", key, `must be one of ${CHOICES[key].join(", ")}`);
+      return errorIf(
+        given && !CHOICES[key].includes(given),
+        key,
+        `must be one of ${CHOICES[key].join(", ")}`,
+      );
     });
-    const ofPeriod =
-      period && period < 60 ? [problemAt("error", "alignmentPeriodSeconds", "must be at least 60")] : [];
+    const ofPeriod = errorIf(period && period < 60, "alignmentPeriodSeconds", "must be at least 60");
     return [...ofAlignment, ...ofPeriod, ...identityProblems(config, context)];
   },
   metrics: ({ projectId, targetValue }) => [[`gcp-stackdriver-${projectId}`, targetValue]],

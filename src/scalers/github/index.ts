@@ -3,7 +3,7 @@ import { adviceByStatus, basePath, headerAuthorizer, HttpService } from "../../i
 import { MissingSetting } from "../../net/errors.ts";
 import { defineTrigger, type Table } from "../base/define.ts";
 import { lazySource } from "../base/source.ts";
-import { problemAt } from "../fields.ts";
+import { errorIf, flag } from "../fields.ts";
 
 const from = ["metadata", "environment"] as const;
 
@@ -26,17 +26,10 @@ const SETTINGS = {
   },
   repos: { kind: "list", from, description: "The repositories; all of the owner's if absent." },
   labels: { kind: "list", from, description: "The runners' labels." },
-  noDefaultLabels: {
-    kind: "boolean",
-    from,
-    default: "false",
-    description: "The runners lack self-hosted, linux and x64.",
-  },
+  noDefaultLabels: { ...flag("The runners lack self-hosted, linux and x64."), from },
   matchUnlabeledJobsWithUnlabeledRunners: {
-    kind: "boolean",
+    ...flag("A job with no label counts only if labels is empty too."),
     from,
-    default: "false",
-    description: "A job with no label counts only if labels is empty too.",
   },
   enableEtags: { kind: "boolean", from, description: "Ignored: ETags are always used." },
   targetWorkflowQueueLength: {
@@ -65,15 +58,11 @@ export const githubRunner = defineTrigger({
   kedaName: "githubRunnerScaler",
   settings: SETTINGS,
   problems: ({ context }) =>
-    context.hasAuthentication
-      ? []
-      : [
-          problemAt(
-            "error",
-            "owner",
-            "can be read only with a personalAccessToken or an appKey; add an authenticationRef",
-          ),
-        ],
+    errorIf(
+      !context.hasAuthentication,
+      "owner",
+      "can be read only with a personalAccessToken or an appKey; add an authenticationRef",
+    ),
   namedLater: ({ later }) => later("owner", "targetWorkflowQueueLength"),
   metrics: ({ owner, targetWorkflowQueueLength }) => [[`github-runner-${owner}`, targetWorkflowQueueLength]],
   activation: () => 0,

@@ -1,3 +1,5 @@
+import { grouped } from "../../model/lists.ts";
+
 /** Under load, a broker gets one request of each kind this often. A lone question does not wait. */
 export const BATCH_SPACING_MS = 200;
 
@@ -13,15 +15,6 @@ export interface BatchRules<Question, Answer> {
   subjectOf?: (question: Question) => string;
   /** Sends one request. Its result gives a question's own answer, or throws that question's own failure. */
   send(questions: Question[]): Promise<(question: Question) => Answer>;
-}
-
-export function grouped<T>(items: readonly T[], keyOf: (item: T) => unknown): [T, ...T[]][] {
-  const groups = new Map<unknown, [T, ...T[]]>();
-  for (const item of items) {
-    const key = keyOf(item);
-    if (!groups.get(key)?.push(item)) groups.set(key, [item]);
-  }
-  return [...groups.values()];
 }
 
 /** Combines the questions that triggers ask at about the same time into few requests. */

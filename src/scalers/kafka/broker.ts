@@ -1,7 +1,8 @@
+import { grouped } from "../../model/lists.ts";
 import { SourceError } from "../../net/errors.ts";
 import { hostPort, type HostPort } from "../../net/host-port.ts";
 import { quoted } from "../../model/text.ts";
-import { Batch, grouped } from "./batch.ts";
+import { Batch } from "./batch.ts";
 import type { Wire } from "./wire.ts";
 
 /** Triggers whose questions share one request. It keeps the reply well under its limit. */

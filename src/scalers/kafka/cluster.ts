@@ -1,10 +1,10 @@
 import { LRUCache } from "lru-cache";
+import { grouped } from "../../model/lists.ts";
 import { quoted } from "../../model/text.ts";
 import type { Connection, Connections } from "../../net/connections.ts";
 import { SourceError } from "../../net/errors.ts";
 import { firstAnswer } from "../../net/first-answer.ts";
 import { spell, type HostPort } from "../../net/host-port.ts";
-import { grouped } from "./batch.ts";
 import { Broker, MAX_BROKERS, type ByPartition, type Leaders, type Selection } from "./broker.ts";
 import { MAX_TOPICS } from "./fields.ts";
 import type { PartitionState } from "./lag.ts";

@@ -1,7 +1,7 @@
 import type { Problem } from "../../model/problem.ts";
 import { parseHostPort, type HostPort } from "../../net/host-port.ts";
 import { AWS_IDENTITY_FIELDS } from "../aws/service.ts";
-import { problemAt, splitList, type ConfigOf, type Fields } from "../fields.ts";
+import { flag, problemAt, splitList, type ConfigOf, type Fields } from "../fields.ts";
 import { fromEnv } from "../settings.ts";
 import type { ParseContext } from "../types.ts";
 
@@ -13,12 +13,6 @@ export const STALL_MS = 300_000;
 
 export const KERBEROS =
   "is gssapi, but upbeat does not have Kerberos; use SCRAM, OAuth or a client certificate";
-
-const flag = (description: string): { kind: "boolean"; default: string; description: string } => ({
-  kind: "boolean",
-  default: "false",
-  description,
-});
 
 /** Of both types, each of which takes what only the other does in KEDA. */
 export const FIELDS = {

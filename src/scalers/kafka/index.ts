@@ -1,11 +1,11 @@
 import { setMaxListeners } from "node:events";
-import type { ExternalMetric } from "../../model/plan.ts";
 import { digest } from "../../net/digest.ts";
+import { unusable } from "../../net/errors.ts";
 import { spell, type HostPort } from "../../net/host-port.ts";
+import { described, metricOf } from "../base/metric.ts";
 import { parserOf, splitList } from "../fields.ts";
 import { DEFAULT_TIMEOUT_MS } from "../http-fields.ts";
-import { described, metricOf } from "../messaging/metric.ts";
-import { Settings, variablesOf, unusable } from "../settings.ts";
+import { Settings, variablesOf } from "../settings.ts";
 import type { Credentials, Scaler, Source, Surroundings } from "../types.ts";
 import { Cluster, type LagQuery } from "./cluster.ts";
 import { FIELDS, nameProblems, problemsOf, rangesIn, serversIn, type Config } from "./fields.ts";
@@ -21,8 +21,8 @@ function isNamedLate({ topic, topicFromEnv, consumerGroup }: Config): boolean {
   return !topic && Boolean(topicFromEnv ?? !consumerGroup);
 }
 
-function metricFor({ topic, consumerGroup, lagThreshold }: Config): ExternalMetric {
-  return metricOf(topic ? `kafka-${splitList(topic).join()}` : `kafka-${consumerGroup}-topics`, lagThreshold);
+function metricNameOf({ topic, consumerGroup }: Config): string {
+  return topic ? `kafka-${splitList(topic).join()}` : `kafka-${consumerGroup}-topics`;
 }
 
 function connect(written: Config, credentials: Credentials, { network }: Surroundings): Source {
@@ -51,7 +51,7 @@ function connect(written: Config, credentials: Credentials, { network }: Surroun
     topics: [...new Set(splitList(config.topic ?? ""))],
     ranges: (config.topic && rangesIn(config.partitionLimitation)) || [],
   };
-  const metric = isNamedLate(written) ? metricFor(config) : undefined;
+  const metric = isNamedLate(written) ? metricOf(metricNameOf(config), config.lagThreshold) : undefined;
   let stalls: Stalls = new Map();
 
   return {
@@ -92,7 +92,9 @@ function scaler(type: string, kedaName: string): Scaler<Config> {
     parameters: ["bootstrapServers", "consumerGroup", "topic", ...LOGIN_PARAMETERS],
     parse: parserOf(FIELDS, (config, context) => problemsOf(config, context, type === "kafka")),
     describe: (config) =>
-      isNamedLate(config) ? { kind: "remote" } : described(metricFor(config), config.activationLagThreshold),
+      isNamedLate(config)
+        ? { kind: "remote" }
+        : described(metricNameOf(config), config.lagThreshold, config.activationLagThreshold),
     variables: variablesOf,
     connect,
   };

@@ -1,4 +1,6 @@
+import { tokenOf } from "../../identity/authorizer.ts";
 import { digest } from "../../net/digest.ts";
+import { unusable } from "../../net/errors.ts";
 import { spell, type HostPort } from "../../net/host-port.ts";
 import type { Network } from "../../net/network.ts";
 import type { TlsSettings } from "../../net/trust.ts";
@@ -8,7 +10,7 @@ import { checkRecipient } from "../../identity/clouds.ts";
 import { splitList } from "../fields.ts";
 import { requireParameter } from "../../identity/parameters.ts";
 import { oauthAuthorizer } from "../../identity/oauth.ts";
-import { Settings, TLS_PARAMETERS, unusable } from "../settings.ts";
+import { Settings, TLS_PARAMETERS } from "../settings.ts";
 import type { Credentials } from "../types.ts";
 import { FIELDS, KERBEROS, type Config } from "./fields.ts";
 
@@ -77,10 +79,7 @@ function oauthLogin(credentials: Credentials, network: Network): TokenLogin {
     mechanism: "OAUTHBEARER",
     key: issuer.key,
     extensions: extensionsIn(oauthExtensions),
-    async token() {
-      const { authorization = "" } = await issuer.headers({ method: "GET", path: "/", headers: {} });
-      return authorization.replace("Bearer ", "");
-    },
+    token: () => tokenOf(issuer),
     refused: () => issuer.refused(),
   };
 }

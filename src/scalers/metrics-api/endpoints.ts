@@ -1,9 +1,11 @@
 import { isIPv6 } from "node:net";
 import pLimit from "p-limit";
+import { sum } from "../../model/lists.ts";
 import type { Sample } from "../../model/result.ts";
 import { timedOut } from "../../net/deadline.ts";
 import { SourceError } from "../../net/errors.ts";
 import { NoRoom } from "../../net/reply-memory.ts";
+import { atLeast } from "../base/replies.ts";
 import { listItems } from "../kube-list.ts";
 import type { Surroundings } from "../types.ts";
 import type { Config } from "./fields.ts";
@@ -22,8 +24,6 @@ interface EndpointSlice {
       }[]
     | null;
 }
-
-const sum = (values: number[]): number => values.reduce((total, value) => total + value);
 
 const AGGREGATIONS: Record<Config["aggregationType"], (values: number[]) => number> = {
   average: (values) => sum(values) / values.length,
@@ -128,12 +128,7 @@ export async function aggregate(
   const value = AGGREGATIONS[type](values);
   if (!Number.isFinite(value))
     throw new SourceError("badReply", "the endpoints' values are too large to add");
-  if (failure)
-    return {
-      values: [value],
-      caveat: "partial",
-      lowerBound: `${summary} (${failure.message}); mend those pods`,
-    };
+  if (failure) return atLeast(value, `${summary} (${failure.message}); mend those pods`);
   // A pod is often unready because it has the most work. The others' average and minimum stand without it.
   if (unready === 0 || type === "average" || type === "min") return { values: [value] };
   const lowerBound = `the ${type} leaves out ${unready} of ${unready + urls.length} pods that are not ready; mend those that stay so`;

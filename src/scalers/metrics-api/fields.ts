@@ -1,4 +1,4 @@
-import type { ConfigOf, Fields } from "../fields.ts";
+import { activation, flag, type ConfigOf, type Fields } from "../fields.ts";
 import { API_KEY_FIELDS, HTTP_FIELDS } from "../http.ts";
 
 export const FIELDS = {
@@ -15,16 +15,10 @@ export const FIELDS = {
     description: "The reply's format.",
   },
   targetValue: { kind: "target", description: "The HPA's target; optional under a formula." },
-  activationTargetValue: {
-    kind: "number",
-    default: "0",
-    description: "The trigger is active above this value.",
-  },
-  aggregateFromKubeServiceEndpoints: {
-    kind: "boolean",
-    default: "false",
-    description: "Ask every ready endpoint of the Service that url names as SERVICE.NAMESPACE.",
-  },
+  activationTargetValue: activation("The trigger is active above this value."),
+  aggregateFromKubeServiceEndpoints: flag(
+    "Ask every ready endpoint of the Service that url names as SERVICE.NAMESPACE.",
+  ),
   aggregationType: {
     kind: "string",
     oneOf: ["average", "sum", "max", "min"],

@@ -1,29 +1,25 @@
 import { setMaxListeners } from "node:events";
 import type { Problem } from "../../model/problem.ts";
 import type { Sample } from "../../model/result.ts";
+import { withPatience } from "../../net/deadline.ts";
 import { digest } from "../../net/digest.ts";
 import { SourceError } from "../../net/errors.ts";
-import { parserOf, problemAt } from "../fields.ts";
+import { described, targetProblems } from "../base/metric.ts";
+import { errorIf, parserOf, problemAt } from "../fields.ts";
 import { HTTP_PARAMETERS } from "../http-auth.ts";
 import { API_KEY_FIELDS } from "../http-fields.ts";
 import { authProblems, HttpEndpoint } from "../http.ts";
-import { targetProblems, UNUSED_TARGET } from "../optional-target.ts";
 import type { Credentials, Scaler, Source, Surroundings } from "../types.ts";
 import { aggregate, ENDPOINT_CONCURRENCY, endpointsOf, serviceOf } from "./endpoints.ts";
 import { FIELDS, type Config } from "./fields.ts";
-import { BadLocation } from "./format.ts";
-import { valueReader } from "./value.ts";
+import { locationProblems, valueReader } from "./value.ts";
 
 // A hung endpoint is given up before the deadline, so that the others still count.
 const SHARE_OF_DEADLINE = 0.8;
 
-function locationProblems({ format, valueLocation }: Config): Problem[] {
-  try {
-    valueReader(format, valueLocation);
-  } catch (error) {
-    if (!(error instanceof BadLocation)) throw error;
-    return [problemAt("error", "valueLocation", error.message)];
-  }
+function pathProblems({ format, valueLocation }: Config): Problem[] {
+  const faults = locationProblems(format, valueLocation);
+  if (faults.length > 0) return faults;
   if (format === "prometheus" || !/^\$\.|\w\[\d+\]/.test(valueLocation)) return [];
   const message =
     "looks like JSONPath, but $ and [0] are taken as parts of keys; write a path such as queues.0.depth";
@@ -31,14 +27,8 @@ function locationProblems({ format, valueLocation }: Config): Problem[] {
 }
 
 function serviceProblems({ aggregateFromKubeServiceEndpoints, url }: Config): Problem[] {
-  if (!aggregateFromKubeServiceEndpoints || serviceOf(new URL(url))) return [];
-  return [
-    problemAt(
-      "error",
-      "url",
-      "must have a host that starts SERVICE.NAMESPACE for endpoints to be aggregated",
-    ),
-  ];
+  const message = "must have a host that starts SERVICE.NAMESPACE for endpoints to be aggregated";
+  return errorIf(aggregateFromKubeServiceEndpoints && !serviceOf(new URL(url)), "url", message);
 }
 
 function connect(config: Config, credentials: Credentials, surroundings: Surroundings): Source {
@@ -55,21 +45,12 @@ function connect(config: Config, credentials: Credentials, surroundings: Surroun
     return readValue(body);
   }
 
-  async function readEach(signal: AbortSignal): Promise<Sample> {
-    const impatience = new AbortController();
-    const giveUp = (): void => impatience.abort();
-    setMaxListeners(2 * ENDPOINT_CONCURRENCY, impatience.signal);
-    const timer = setTimeout(giveUp, whole.timeoutMs * SHARE_OF_DEADLINE);
-    signal.addEventListener("abort", giveUp);
-    try {
+  const readEach = (signal: AbortSignal): Promise<Sample> =>
+    withPatience(whole.timeoutMs * SHARE_OF_DEADLINE, signal, async (patience) => {
+      setMaxListeners(2 * ENDPOINT_CONCURRENCY, patience);
       const endpoints = await endpointsOf(new URL(config.url), surroundings.kube, signal);
-      const read = (url: URL): Promise<number> => readFrom(endpointAt(url), impatience.signal);
-      return await aggregate(endpoints, read, aggregationType, impatience.signal);
-    } finally {
-      clearTimeout(timer);
-      signal.removeEventListener("abort", giveUp);
-    }
-  }
+      return aggregate(endpoints, (url) => readFrom(endpointAt(url), patience), aggregationType, patience);
+    });
 
   return {
     key: digest(whole.key, format, valueLocation, aggregateFromKubeServiceEndpoints && aggregationType),
@@ -88,17 +69,14 @@ export const metricsApi: Scaler<Config> = {
   fields: FIELDS,
 
   parse: parserOf(FIELDS, (config, context) => [
-    ...locationProblems(config),
+    ...pathProblems(config),
     ...serviceProblems(config),
     ...targetProblems("targetValue", config.targetValue, context),
     ...authProblems(config, context, { sendsApiKey: true }),
   ]),
 
-  describe: ({ valueLocation, targetValue = UNUSED_TARGET, activationTargetValue }) => ({
-    kind: "external",
-    metric: { name: `metric-api-${valueLocation.replace(/[/.:%()]/g, "-")}`, target: targetValue },
-    activationThreshold: activationTargetValue,
-  }),
+  describe: ({ valueLocation, targetValue, activationTargetValue }) =>
+    described(`metric-api-${valueLocation}`, targetValue, activationTargetValue),
 
   connect,
 };

@@ -1,6 +1,6 @@
 // The part of GJSON's path syntax that leads to one number.
-import { BadLocation, type Search } from "./format.ts";
-import { Members } from "./json-document.ts";
+import { BadLocation, type Format, Search } from "./format.ts";
+import { Members, readDocument } from "./json-document.ts";
 
 export const MAX_PATH_STEPS = 32;
 /** Each can copy the whole reply. */
@@ -37,6 +37,11 @@ const MODIFIERS = new Map<string, Follow>([
 // Any other name that starts with @, such as `@odata\.count`, is a key.
 const GJSON_MODIFIER =
   /^@(this|reverse|flatten|keys|values|ugly|pretty|valid|join|tostr|fromstr|group|dig)(?=:|$)/;
+
+export const json: Format = (location) => {
+  const follow = parsePath(location);
+  return async (body) => follow(await readDocument(body), new Search());
+};
 
 export function parsePath(path: string): Follow {
   if (path.startsWith("..")) throw unsupported("JSON Lines (..)");

@@ -1,10 +1,12 @@
+import type { Problem } from "../../model/problem.ts";
 import { parseQuantity } from "../../model/quantity.ts";
 import { quoted } from "../../model/text.ts";
 import { exposition } from "./exposition.ts";
 import type { Config } from "./fields.ts";
 import { BadLocation, badReply, MAX_LOCATION_LENGTH, type Format } from "./format.ts";
-import { json } from "./json.ts";
+import { json } from "./json-path.ts";
 import { yaml } from "./yaml.ts";
+import { problemAt } from "../fields.ts";
 
 const FORMATS: Record<Config["format"], Format> = { json, yaml, prometheus: exposition };
 const MAX_QUANTITY_LENGTH = 100;
@@ -25,6 +27,16 @@ export function valueReader(format: Config["format"], location: string): ReadVal
     if (typeof value === "number" && Number.isFinite(value)) return value;
     throw badReply(`the reply has ${kindOf(found)} at valueLocation ${quoted(location)}`);
   };
+}
+
+export function locationProblems(format: Config["format"], location: string): Problem[] {
+  try {
+    valueReader(format, location);
+    return [];
+  } catch (error) {
+    if (error instanceof BadLocation) return [problemAt("error", "valueLocation", error.message)];
+    throw error;
+  }
 }
 
 function kindOf(found: unknown): string {

@@ -29,33 +29,30 @@ function filterIn(text: string): unknown {
   }
 }
 
-export class Client {
-  readonly #sessions: Sessions<Session>;
-  readonly #preference: object;
+export interface Client {
+  count(question: Question, signal: AbortSignal): Promise<Sample>;
+}
 
-  private constructor(sessions: Sessions<Session>, { readPreference, isDirect }: Deployment) {
-    this.#sessions = sessions;
-    this.#preference = {
-      mode: isDirect && readPreference === "primary" ? "primaryPreferred" : readPreference,
-    };
-  }
+export async function openClient(dialer: Dialer, written: Deployment): Promise<Client> {
+  const [seed] = written.seeds;
+  // The guard may refuse the name before anything is looked up. That it has no address of its own is usual.
+  if (written.isSrv && seed)
+    await dialer
+      .vet(seed.host, seed.port)
+      .catch((error: SourceError) => error.kind === "forbidden" && Promise.reject(error));
+  const deployment = written.isSrv ? await withRecords(written) : written;
+  const open = (signal: AbortSignal): Promise<Session> => openSession(dialer, deployment, signal);
+  const sessions = new Sessions(await open(dialer.signal), open);
+  const { readPreference, isDirect } = deployment;
+  const mode = isDirect && readPreference === "primary" ? "primaryPreferred" : readPreference;
 
-  static async open(dialer: Dialer, written: Deployment): Promise<Client> {
-    const [seed] = written.seeds;
-    // The guard may refuse the name before anything is looked up. That it has no address of its own is usual.
-    if (written.isSrv && seed)
-      await dialer
-        .vet(seed.host, seed.port)
-        .catch((error: SourceError) => error.kind === "forbidden" && Promise.reject(error));
-    const deployment = written.isSrv ? await withRecords(written) : written;
-    const open = (signal: AbortSignal): Promise<Session> => openSession(dialer, deployment, signal);
-    return new Client(new Sessions(await open(dialer.signal), open), deployment);
-  }
-
-  count({ database, collection, filter, whenMissing }: Question, signal: AbortSignal): Promise<Sample> {
+  function count(
+    { database, collection, filter, whenMissing }: Question,
+    signal: AbortSignal,
+  ): Promise<Sample> {
     const pipeline = [{ $match: filterIn(filter) }, { $group: { _id: 1, n: { $sum: 1 } } }];
-    return this.#sessions.use(signal, async (session) => {
-      const options = { cursor: {}, maxTimeMS: DEFAULT_TIMEOUT_MS, $readPreference: this.#preference };
+    return sessions.use(signal, async (session) => {
+      const options = { cursor: {}, maxTimeMS: DEFAULT_TIMEOUT_MS, $readPreference: { mode } };
       const rowsOf = async (command: object): Promise<unknown[]> =>
         listAt(await session.run(database, { ...command, ...options }), "cursor", "firstBatch");
       const [group] = await rowsOf({ aggregate: collection, pipeline });
@@ -79,4 +76,5 @@ export class Client {
           );
     });
   }
+  return { count };
 }

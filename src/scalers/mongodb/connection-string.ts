@@ -1,8 +1,8 @@
 // MongoDB's connection string. Only the options listed here are read, so none can name a file, a proxy or an
 // identity of upbeat's pod. No message repeats a part of it.
 import { unescape } from "node:querystring";
-import { SourceError } from "../../net/errors.ts";
 import { hostPort, parseHostPort, type HostPort } from "../../net/host-port.ts";
+import { unusable } from "../../net/errors.ts";
 
 export const MAX_MONGODB_HOSTS = 50;
 
@@ -35,7 +35,7 @@ export interface Deployment {
 }
 
 function refuse(fault: string): never {
-  throw new SourceError("credentials", `the connection string ${fault}`);
+  unusable(`the connection string ${fault}`);
 }
 
 export function optionsIn(query = ""): Map<string, string> {

@@ -4,7 +4,7 @@ import { MissingSetting } from "../../net/errors.ts";
 import { spell } from "../../net/host-port.ts";
 import { isJsonObject } from "../../net/json.ts";
 import { defineTrigger, type Table, type Written } from "../base/define.ts";
-import { problemAt, type ConfigOf } from "../fields.ts";
+import { activation, problemAt, type ConfigOf } from "../fields.ts";
 import { DEFAULT_TIMEOUT_MS } from "../http-fields.ts";
 import { Settings, TLS_PARAMETERS } from "../settings.ts";
 import type { Client } from "./client.ts";
@@ -37,7 +37,7 @@ const SETTINGS = {
     description: "A filter in Extended JSON. The value is the number of documents that match.",
   },
   queryValue: { kind: "target", required: true, description: "Documents per replica." },
-  activationQueryValue: { kind: "number", default: "0", description: "The trigger is active above this." },
+  activationQueryValue: activation(),
   tls: { kind: "string", from: ["parameters"], oneOf: ["enable", "disable"], description: "Use TLS." },
 } as const satisfies Table;
 
@@ -60,13 +60,8 @@ function problems({ config, later }: Written<typeof SETTINGS>): Problem[] {
     deploymentOf(text);
     return [];
   } catch (error) {
-    return [
-      problemAt(
-        "error",
-        config.connectionString ? "connectionString" : "host",
-        `will not do: ${(error as Error).message}`,
-      ),
-    ];
+    const key = config.connectionString ? "connectionString" : "host";
+    return [problemAt("error", key, `will not do: ${(error as Error).message}`)];
   }
 }
 
@@ -93,7 +88,7 @@ export const mongodb = defineTrigger({
       peer,
       tls: usesTls ? new Settings({}, credentials).tls(!deployment.checksCertificate) : undefined,
       allowedSources: credentials.allowedSources,
-      open: async (dialer) => (await import("./client.ts")).Client.open(dialer, deployment),
+      open: async (dialer) => (await import("./client.ts")).openClient(dialer, deployment),
     });
     const question = {
       database: config.dbName,

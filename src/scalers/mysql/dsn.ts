@@ -1,4 +1,4 @@
-import { SourceError } from "../../net/errors.ts";
+import { unusable } from "../../net/errors.ts";
 import { hostPort, parseHostPort, type HostPort } from "../../net/host-port.ts";
 
 export const MYSQL_PORT = 3306;
@@ -25,7 +25,7 @@ const OPTIONS = new Set(
 
 /** No message repeats the string: after a slip of the pen, any part of it may be the password. */
 function refuse(fault: string): never {
-  throw new SourceError("credentials", `connectionString ${fault}`);
+  unusable(`connectionString ${fault}`);
 }
 
 function malformed(): never {

@@ -1,20 +1,20 @@
-import type { ExternalMetric } from "../../model/plan.ts";
 import type { Problem } from "../../model/problem.ts";
 import { digest } from "../../net/digest.ts";
-import { SourceError } from "../../net/errors.ts";
 import { hostPort, spell } from "../../net/host-port.ts";
-import { parsed, parserOf, problemAt, type ConfigOf, type Fields } from "../fields.ts";
+import { activation, errorIf, problemAt, type ConfigOf, type Fields } from "../fields.ts";
 import { DEFAULT_TIMEOUT_MS } from "../http-fields.ts";
-import { fromEnv, metricName, Settings, TLS_PARAMETERS, variablesOf, type Place } from "../settings.ts";
+import { fromEnv, Settings, TLS_PARAMETERS, type Place } from "../settings.ts";
 import { QUERY_FIELDS, sqlSource } from "../sql/source.ts";
-import type { ParseContext, Scaler } from "../types.ts";
+import type { ParseContext } from "../types.ts";
 import { MYSQL_PORT, parseDsn, type Login } from "./dsn.ts";
 import { isReading } from "./statement.ts";
+import { unusable } from "../../net/errors.ts";
+import { defineTrigger, namedMetric } from "../base/define.ts";
 
 const FIELDS = {
   ...QUERY_FIELDS,
   queryValue: { kind: "target", required: true, description: "The value per replica." },
-  activationQueryValue: { kind: "number", default: "0", description: "The trigger is active above this." },
+  activationQueryValue: activation(),
   connectionStringFromEnv: fromEnv("connectionString"),
   host: { kind: "string", description: "The server, if there is no `connectionString`." },
   port: { kind: "string", description: `Its port; ${MYSQL_PORT} if absent.` },
@@ -24,14 +24,13 @@ const FIELDS = {
   passwordFromEnv: fromEnv("password"),
 } as const satisfies Fields;
 
-/** The database is in the metric's name, which is therefore not known while credentials could name it. */
-type Config = ConfigOf<typeof FIELDS> & { namedByCredentials: boolean };
+type Config = Partial<ConfigOf<typeof FIELDS>>;
 
 const SECRET: readonly Place[] = ["parameters", "environment"];
 const OPEN: readonly Place[] = ["metadata", "parameters", "environment"];
 const BAD_ADDRESS = "must be a name or an IP address, with a number as port";
 
-function serverProblems(config: ConfigOf<typeof FIELDS>, context: ParseContext): Problem[] {
+function serverProblems(config: Config, context: ParseContext): Problem[] {
   const { host, port = MYSQL_PORT, connectionStringFromEnv } = config;
   if (context.hasAuthentication || connectionStringFromEnv) return [];
   if (!host)
@@ -39,13 +38,10 @@ function serverProblems(config: ConfigOf<typeof FIELDS>, context: ParseContext):
   return hostPort(host, port) ? [] : [problemAt("error", "host", BAD_ADDRESS)];
 }
 
-function problemsOf(config: ConfigOf<typeof FIELDS>, context: ParseContext): Problem[] {
+function problemsOf(config: Config, context: ParseContext): Problem[] {
   const advice =
     "must be one statement that starts with SELECT, WITH, TABLE, VALUES, SHOW or CALL; rewrite it";
-  return [
-    ...serverProblems(config, context),
-    ...(isReading(config.query) ? [] : [problemAt("error", "query", advice)]),
-  ];
+  return [...serverProblems(config, context), ...errorIf(!isReading(config.query ?? ""), "query", advice)];
 }
 
 function loginOf(settings: Settings): { login: Login; label: string } {
@@ -54,7 +50,7 @@ function loginOf(settings: Settings): { login: Login; label: string } {
   const host = settings.get(OPEN, "host");
   if (!host) throw settings.lacking("a connectionString or a host", "connectionString", "host");
   const address = hostPort(host, settings.get(OPEN, "port") ?? MYSQL_PORT);
-  if (!address) throw new SourceError("credentials", `host ${BAD_ADDRESS}`);
+  if (!address) unusable(`host ${BAD_ADDRESS}`);
   const [user = "", database = ""] = ["username", "dbName"].map((key) => settings.get(OPEN, key));
   return {
     login: { address, user, password: settings.get(SECRET, "password") ?? "", database },
@@ -62,32 +58,18 @@ function loginOf(settings: Settings): { login: Login; label: string } {
   };
 }
 
-function metricOf(label: string, { queryValue }: Config): ExternalMetric {
-  return { name: metricName(`mysql-${label}`), target: queryValue };
-}
-
-export const mysql: Scaler<Config> = {
+export const mysql = defineTrigger({
   type: "mysql",
   kedaName: "mySQLScaler",
-  fields: FIELDS,
+  settings: FIELDS,
   parameters: ["connectionString", "host", "port", "username", "password", "dbName", ...TLS_PARAMETERS],
 
-  parse(metadata, context) {
-    const { config, problems } = parserOf(FIELDS, problemsOf)(metadata, context);
-    const namedByCredentials = context.hasAuthentication || config?.connectionStringFromEnv !== undefined;
-    return parsed(config && { ...config, namedByCredentials }, problems);
-  },
-
-  describe: (config) =>
-    config.namedByCredentials
-      ? { kind: "remote" }
-      : {
-          kind: "external",
-          metric: metricOf(config.dbName ?? "", config),
-          activationThreshold: config.activationQueryValue,
-        },
-
-  variables: variablesOf,
+  problems: ({ config, context }) => problemsOf(config, context),
+  // The database is in the metric's name, which is therefore not known while credentials could name it.
+  namedLater: ({ config, context }) =>
+    context.hasAuthentication || config.connectionStringFromEnv !== undefined,
+  metrics: ({ dbName = "", queryValue }) => [[`mysql-${dbName}`, queryValue]],
+  activation: (config) => config.activationQueryValue,
 
   connect(config, credentials, surroundings) {
     const settings = new Settings(config, credentials);
@@ -106,16 +88,8 @@ export const mysql: Scaler<Config> = {
       settings,
       surroundings,
     );
-    if (!config.namedByCredentials) return source;
-    const [metric, threshold] = [metricOf(label, config), config.activationQueryValue];
-    return {
-      ...source,
-      key: digest(source.key, metric, threshold),
-      describe: () => Promise.resolve([metric]),
-      async read(signal, metrics) {
-        const sample = await source.read(signal, metrics);
-        return { ...sample, active: sample.values.some((value) => value > threshold) };
-      },
-    };
+    if (!config.isRemote) return source;
+    const metric = namedMetric(`mysql-${label}`, config.queryValue);
+    return { ...source, key: digest(source.key, metric), describe: () => Promise.resolve([metric]) };
   },
-};
+});

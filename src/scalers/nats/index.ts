@@ -1,10 +1,10 @@
 import type { Problem } from "../../model/problem.ts";
 import { digest } from "../../net/digest.ts";
-import { SourceError } from "../../net/errors.ts";
-import { parserOf, problemAt, type ConfigOf, type Fields } from "../fields.ts";
+import { unusable } from "../../net/errors.ts";
+import { described, targetProblems } from "../base/metric.ts";
+import { activation, flag, parserOf, problemAt, type ConfigOf, type Fields } from "../fields.ts";
 import { DEFAULT_TIMEOUT_MS } from "../http-fields.ts";
-import { targetProblems, UNUSED_TARGET } from "../optional-target.ts";
-import { metricName, Settings } from "../settings.ts";
+import { Settings } from "../settings.ts";
 import type { ParseContext, Scaler } from "../types.ts";
 import { Monitor } from "./monitor.ts";
 
@@ -24,8 +24,8 @@ const FIELDS = {
   stream: { kind: "string", required: true, description: "The stream." },
   consumer: { kind: "string", required: true, description: "The consumer." },
   lagThreshold: { kind: "target", default: "10", description: "The unfinished messages per replica." },
-  activationLagThreshold: { kind: "number", default: "0", description: "The trigger is active above this." },
-  useHttps: { kind: "boolean", default: "false", description: "The monitoring port speaks HTTPS." },
+  activationLagThreshold: activation(),
+  useHttps: flag("The monitoring port speaks HTTPS."),
 } as const satisfies Fields;
 
 type Config = ConfigOf<typeof FIELDS>;
@@ -56,11 +56,8 @@ export const natsJetStream: Scaler<Config> = {
     ...serverProblems(config, context),
   ]),
 
-  describe: ({ stream, lagThreshold, activationLagThreshold }) => ({
-    kind: "external",
-    metric: { name: metricName(`nats-jetstream-${stream}`), target: lagThreshold ?? UNUSED_TARGET },
-    activationThreshold: activationLagThreshold,
-  }),
+  describe: ({ stream, lagThreshold, activationLagThreshold }) =>
+    described(`nats-jetstream-${stream}`, lagThreshold, activationLagThreshold),
 
   connect(config, credentials, { network }) {
     const settings = new Settings(config, credentials);
@@ -71,7 +68,7 @@ export const natsJetStream: Scaler<Config> = {
     if (!endpoint) throw settings.lacking(ENDPOINT, ENDPOINT);
     if (!accountID) throw settings.lacking("an account", "account", "accountID");
     const url = endpointUrl(endpoint, config.useHttps);
-    if (!url) throw new SourceError("credentials", `${ENDPOINT} ${BAD_ENDPOINT}`);
+    if (!url) unusable(`${ENDPOINT} ${BAD_ENDPOINT}`);
     const name = { account, accountID, stream: config.stream, consumer: config.consumer };
     const options = { tls: { ca: credentials.parameters.ca }, allowedSources: credentials.allowedSources };
     const monitor = new Monitor(network, url, options, name);

@@ -6,12 +6,13 @@ import { fieldsOf, isObject, parseJson } from "../../net/json.ts";
 import type { Network, RouteOptions } from "../../net/network.ts";
 import { DEFAULT_TIMEOUT_MS } from "../http-fields.ts";
 import { hostsOf, lagOf, viewOf, type ConsumerName, type View } from "./replies.ts";
+import { perNetwork } from "../base/listings.ts";
 
 export const MAX_NATS_SERVERS = 32;
 /** One reply holds all of an account's consumers, so triggers that ask within this time share a request. */
 const SHARED_MS = 1000;
 
-const recent = new WeakMap<Network, Map<string, Promise<unknown>>>();
+const recent = perNetwork(() => new Map<string, Promise<unknown>>());
 
 /** Reads a consumer's lag from NATS's monitoring port. In a cluster, only its leader has true counts. */
 export class Monitor {
@@ -83,8 +84,7 @@ export class Monitor {
 
   #get(origin: string, path: string, signal: AbortSignal): Promise<unknown> {
     const route = this.#network.route(new URL(origin), this.#options);
-    const requests = recent.get(this.#network) ?? new Map<string, Promise<unknown>>();
-    recent.set(this.#network, requests);
+    const requests = recent(this.#network);
     const key = route.key + path;
     let reply = requests.get(key);
     if (!reply) {

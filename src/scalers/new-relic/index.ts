@@ -1,9 +1,9 @@
 import { adviceByStatus, headerAuthorizer, HttpService } from "../../identity/http-service.ts";
-import { SourceError } from "../../net/errors.ts";
 import { defineTrigger, type Table } from "../base/define.ts";
 import { lazySource } from "../base/source.ts";
 import { emptyRule } from "../empty.ts";
-import { problemAt } from "../fields.ts";
+import { unusable } from "../../net/errors.ts";
+import { activation, errorIf } from "../fields.ts";
 
 const from = ["parameters", "metadata"] as const;
 
@@ -13,7 +13,7 @@ const SETTINGS = {
   queryKey: { kind: "string", from, required: true, description: "A user key; better kept in a Secret." },
   nrql: { kind: "string", required: true, description: "NRQL that gives one number." },
   threshold: { kind: "target", required: true, description: "The value per replica." },
-  activationThreshold: { kind: "number", default: "0", description: "The trigger is active above this." },
+  activationThreshold: activation(),
   noDataError: {
     kind: "boolean",
     description: "Whether a result with no number is an error, or 0. If absent, --empty-result decides.",
@@ -36,14 +36,14 @@ export const newRelic = defineTrigger({
   kedaName: "newrelicScaler",
   settings: SETTINGS,
   problems: ({ config: { region = "" } }) =>
-    HOSTS.has(region.toLowerCase()) ? [] : [problemAt("error", "region", REGION_ADVICE)],
+    errorIf(!HOSTS.has(region.toLowerCase()), "region", REGION_ADVICE),
   metrics: ({ threshold }) => [["new-relic", threshold]],
   activation: (config) => config.activationThreshold,
 
   connect({ account, region, queryKey, nrql, noDataError }, { allowedSources }, surroundings) {
     const { network } = surroundings;
     const host = HOSTS.get(region.toLowerCase());
-    if (!host) throw new SourceError("credentials", `the parameter region ${REGION_ADVICE}`);
+    if (!host) unusable(`the parameter region ${REGION_ADVICE}`);
     const route = network.route(new URL(`https://${host}`), { allowedSources });
     const api = new HttpService(network, route, headerAuthorizer({ "api-key": queryKey }), ADVICE);
     const whenEmpty = emptyRule(noDataError === undefined ? undefined : !noDataError, surroundings);

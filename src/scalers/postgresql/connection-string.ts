@@ -1,4 +1,4 @@
-import { SourceError } from "../../net/errors.ts";
+import { unusable } from "../../net/errors.ts";
 import { hostPort, type HostPort } from "../../net/host-port.ts";
 
 // pg's own parser reads the files that a string names, and does not know libpq's key=value form.
@@ -35,7 +35,7 @@ const PAIR = /\s*([\w.]+)\s*=\s*(?:'((?:[^'\\]|\\.)*)'|((?!')(?:[^\s\\]|\\.)*))\
 
 /** No message repeats the string: after a slip of the pen, any part of it may be the password. */
 function refuse(fault: string): never {
-  throw new SourceError("credentials", `the connection ${fault}`);
+  unusable(`the connection ${fault}`);
 }
 
 function malformed(): never {

@@ -2,24 +2,20 @@ import type { Problem } from "../../model/problem.ts";
 import type { Dialer } from "../../net/dialer.ts";
 import { SourceError } from "../../net/errors.ts";
 import { spell } from "../../net/host-port.ts";
-import { parserOf, problemAt, type ConfigOf, type Fields } from "../fields.ts";
-import type { Authorizer } from "../../identity/authorizer.ts";
-import { targetProblems, UNUSED_TARGET } from "../optional-target.ts";
+import { activation, parserOf, problemAt, type ConfigOf, type Fields } from "../fields.ts";
+import { tokenOf, type Authorizer } from "../../identity/authorizer.ts";
 import { fromEnv, Settings, TLS_PARAMETERS, variablesOf } from "../settings.ts";
 import type { Session } from "../sql/pool.ts";
 import { QUERY_FIELDS, sqlSource } from "../sql/source.ts";
 import type { ParseContext, Scaler } from "../types.ts";
 import { keywordsOf, loginOf, SSL_MODES, type Keywords, type Login } from "./connection-string.ts";
 import { secured, withAzureIdentity } from "./security.ts";
+import { described, targetProblems } from "../base/metric.ts";
 
 const FIELDS = {
   ...QUERY_FIELDS,
   targetQueryValue: { kind: "target", description: "The value per replica; optional under a formula." },
-  activationTargetQueryValue: {
-    kind: "number",
-    default: "0",
-    description: "The trigger is active above this.",
-  },
+  activationTargetQueryValue: activation(),
   connectionFromEnv: fromEnv("connection"),
   host: {
     kind: "string",
@@ -64,13 +60,10 @@ function serverProblems(config: Config, context: ParseContext): Problem[] {
 async function openSession(dialer: Dialer, login: Login, identity: Authorizer | undefined): Promise<Session> {
   const { openOnAnyHost } = await import("./hosts.ts");
   if (!identity) return openOnAnyHost(dialer, login);
-  const { authorization = "" } = await identity.headers({ method: "GET", path: "/", headers: {} });
-  return openOnAnyHost(dialer, { ...login, password: authorization.replace("Bearer ", "") }).catch(
-    (error: unknown) => {
-      if (error instanceof SourceError && error.kind === "unauthorized") identity.refused();
-      throw error;
-    },
-  );
+  return openOnAnyHost(dialer, { ...login, password: await tokenOf(identity) }).catch((error: unknown) => {
+    if (error instanceof SourceError && error.kind === "unauthorized") identity.refused();
+    throw error;
+  });
 }
 
 export const postgresql: Scaler<Config> = {
@@ -84,11 +77,7 @@ export const postgresql: Scaler<Config> = {
     ...serverProblems(config, context),
   ]),
 
-  describe: ({ targetQueryValue = UNUSED_TARGET, activationTargetQueryValue }) => ({
-    kind: "external",
-    metric: { name: "postgresql", target: targetQueryValue },
-    activationThreshold: activationTargetQueryValue,
-  }),
+  describe: (config) => described("postgresql", config.targetQueryValue, config.activationTargetQueryValue),
 
   variables: variablesOf,
 

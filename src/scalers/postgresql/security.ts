@@ -1,6 +1,7 @@
 import type { Authorizer } from "../../identity/authorizer.ts";
 import { azureBearer } from "../../identity/azure.ts";
 import { checkRecipient, isOpenedToIdentity } from "../../identity/clouds.ts";
+import { isListed } from "../../identity/parameters.ts";
 import { spell } from "../../net/host-port.ts";
 import type { Network, Route } from "../../net/network.ts";
 import type { TlsSettings } from "../../net/trust.ts";
@@ -25,11 +26,10 @@ export interface Secured {
  * `verify-ca`, and `require` with a CA, check the chain and not the name. Anyone can get a certificate from
  * a usual root for some name, so only the trigger's own CA counts then. Without one, the name is checked.
  */
-export function secured(login: Login, settings: Settings, { parameters, missing }: Credentials): Secured {
+export function secured(login: Login, settings: Settings, credentials: Credentials): Secured {
   const { sslMode } = login;
   if (sslMode === "disable") return { login, tls: undefined };
-  const hasCa = Boolean(parameters.ca ?? missing?.ca);
-  if (hasCa && (sslMode === "verify-ca" || sslMode === "require")) {
+  if (isListed(credentials, "ca") && (sslMode === "verify-ca" || sslMode === "require")) {
     return { login, tls: { ...settings.tls(false), onlyCa: true } };
   }
   if (!sslMode.startsWith("verify")) return { login, tls: settings.tls(true) };

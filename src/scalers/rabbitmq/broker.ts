@@ -1,9 +1,10 @@
 import { unescape } from "node:querystring";
 import type { TlsSettings } from "../../net/trust.ts";
-import { Settings, unusable } from "../settings.ts";
+import { Settings } from "../settings.ts";
 import type { Credentials } from "../types.ts";
 import type { Config } from "./fields.ts";
 import { hostIn, type Host } from "./host.ts";
+import { unusable } from "../../net/errors.ts";
 
 /** Where a trigger's broker is and who we are to it, from the metadata, the parameters and the variables. */
 export interface Broker extends Host {

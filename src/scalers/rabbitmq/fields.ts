@@ -1,5 +1,5 @@
 import type { Problem } from "../../model/problem.ts";
-import { problemAt, type ConfigOf, type Fields } from "../fields.ts";
+import { activation, errorIf, flag, problemAt, type ConfigOf, type Fields } from "../fields.ts";
 import { HTTP_FIELDS } from "../http-fields.ts";
 import { PATTERN_FIELDS } from "../messaging/metric.ts";
 import { fromEnv } from "../settings.ts";
@@ -35,12 +35,8 @@ export const FIELDS = {
     description: `The HPA's target, given with mode; ${DEFAULT_QUEUE_LENGTH} if both are absent.`,
   },
   queueLength: { kind: "target", description: "The older form of mode QueueLength and its value." },
-  activationValue: { kind: "number", default: "0", description: "The trigger is active above this." },
-  excludeUnacknowledged: {
-    kind: "boolean",
-    default: "false",
-    description: "HTTP: count only ready messages.",
-  },
+  activationValue: activation(),
+  excludeUnacknowledged: flag("HTTP: count only ready messages."),
   ...PATTERN_FIELDS,
   pageSize: { kind: "integer", description: "Has no effect: every page of a pattern's queues is read." },
   usernameFromEnv: fromEnv("username"),
@@ -90,9 +86,10 @@ function hostProblems(config: Config, context: ParseContext): Problem[] {
 }
 
 export function problemsOf(config: Config, context: ParseContext): Problem[] {
-  const problems = [...hostProblems(config, context), ...targetProblems(config, context)];
-  if (!config.useRegex && Buffer.byteLength(config.queueName) > MAX_NAME_BYTES) {
-    problems.push(problemAt("error", "queueName", `is over ${MAX_NAME_BYTES} bytes long, as no queue's is`));
-  }
-  return problems;
+  const isTooLong = !config.useRegex && Buffer.byteLength(config.queueName) > MAX_NAME_BYTES;
+  return [
+    ...hostProblems(config, context),
+    ...targetProblems(config, context),
+    ...errorIf(isTooLong, "queueName", `is over ${MAX_NAME_BYTES} bytes long, as no queue's is`),
+  ];
 }

@@ -1,7 +1,8 @@
 import { digest } from "../../net/digest.ts";
+import { described } from "../base/metric.ts";
 import { parserOf } from "../fields.ts";
 import { DEFAULT_TIMEOUT_MS } from "../http-fields.ts";
-import { described, metricOf, noMatch, takesNoMatchAsZero } from "../messaging/metric.ts";
+import { noMatch, takesNoMatchAsZero } from "../messaging/metric.ts";
 import { TLS_PARAMETERS, variablesOf } from "../settings.ts";
 import type { Scaler } from "../types.ts";
 import { overAmqp } from "./amqp.ts";
@@ -29,7 +30,8 @@ export const rabbitmq: Scaler<Config> = {
 
   describe: ({ queueName, value, queueLength, activationValue }) =>
     described(
-      metricOf(`rabbitmq-${formEncoded(queueName)}`, value || queueLength || DEFAULT_QUEUE_LENGTH),
+      `rabbitmq-${formEncoded(queueName)}`,
+      value || queueLength || DEFAULT_QUEUE_LENGTH,
       activationValue,
     ),
 
@@ -38,12 +40,8 @@ export const rabbitmq: Scaler<Config> = {
   connect(config, credentials, surroundings) {
     const { mode = "QueueLength", activationValue } = config;
     const broker = brokerOf(config, credentials);
-    const queue = (broker.protocol === "amqp" ? overAmqp : overHttp)(
-      broker,
-      config,
-      credentials,
-      surroundings.network,
-    );
+    const over = broker.protocol === "amqp" ? overAmqp : overHttp;
+    const queue = over(broker, config, credentials, surroundings.network);
     const asZero = takesNoMatchAsZero(config.ignoreNullValues, surroundings);
     const timeoutMs = config.timeout || DEFAULT_TIMEOUT_MS;
     const key = digest("rabbitmq", queue.key, mode, activationValue, asZero, timeoutMs);

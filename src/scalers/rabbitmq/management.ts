@@ -1,7 +1,6 @@
 import { unescape } from "node:querystring";
 import { digest } from "../../net/digest.ts";
-import { SourceError } from "../../net/errors.ts";
-import type { Reply } from "../../net/exchange.ts";
+import { SourceError, unusable } from "../../net/errors.ts";
 import { parseJson } from "../../net/json.ts";
 import type { Network, Route } from "../../net/network.ts";
 import { azureBearer } from "../../identity/azure.ts";
@@ -11,8 +10,7 @@ import type { Authorizer } from "../../identity/authorizer.ts";
 import { requireParameter } from "../../identity/parameters.ts";
 import { basicHeader } from "../http-auth.ts";
 import { oauthAuthorizer } from "../../identity/oauth.ts";
-import { HttpService, localAuthorizer, type Complaint } from "../../identity/http-service.ts";
-import { unusable } from "../settings.ts";
+import { adviceByStatus, HttpService, localAuthorizer } from "../../identity/http-service.ts";
 import type { Credentials } from "../types.ts";
 import type { Broker } from "./broker.ts";
 import type { Config } from "./fields.ts";
@@ -21,11 +19,11 @@ import { matchingQueues, oneQueue } from "./queues.ts";
 
 export const TOKEN_PARAMETERS = ["oauthTokenURI", "clientID", "clientSecret", "workloadIdentityResource"];
 
-const ADVICE: Partial<Record<number, string>> = {
+const ADVICE = adviceByStatus({
   400: "check queueName, and with useRegex that it is a valid pattern",
   401: "check the credentials, the user's management tag and its permissions on the virtual host",
   404: "there is no such queue or virtual host; the last part of the URL's path is the virtual host",
-};
+});
 
 function authorizerOf(broker: Broker, credentials: Credentials, route: Route, network: Network): Authorizer {
   const { oauthTokenURI, clientID, clientSecret, scopes = "", endpointParams } = credentials.parameters;
@@ -75,8 +73,8 @@ export function overHttp(
   network: Network,
 ): QueueReader {
   const route = network.route(broker.url, { tls: broker.tls, allowedSources: credentials.allowedSources });
-  const complaintIn = ({ status }: Reply): Complaint => ({ detail: ADVICE[status] });
-  const api = new HttpService(network, route, authorizerOf(broker, credentials, route, network), complaintIn);
+
+  const api = new HttpService(network, route, authorizerOf(broker, credentials, route, network), ADVICE);
   const path = pathOf(broker);
   const { queueName, excludeUnacknowledged, useRegex, operation } = config;
   return {

@@ -1,17 +1,17 @@
 import type { Sample } from "../../model/result.ts";
-import { parserOf, type ConfigOf, type Fields } from "../fields.ts";
-import { targetProblems, UNUSED_TARGET } from "../optional-target.ts";
-import { metricName, variablesOf } from "../settings.ts";
+import { activation, parserOf, type ConfigOf, type Fields } from "../fields.ts";
+import { variablesOf } from "../settings.ts";
 import type { Scaler } from "../types.ts";
 import { countOf } from "./node.ts";
 import { Refusal } from "./refusal.ts";
 import { redisSource, SERVER_FIELDS, SERVER_PARAMETERS, serverProblems, type Mode } from "./server.ts";
 import type { Work } from "./topology.ts";
+import { described, targetProblems } from "../base/metric.ts";
 
 const FIELDS = {
   listName: { kind: "string", required: true, description: "The key of a list, set, sorted set or hash." },
   listLength: { kind: "target", default: "5", description: "The items per replica." },
-  activationListLength: { kind: "number", default: "0", description: "The trigger is active above this." },
+  activationListLength: activation(),
   ...SERVER_FIELDS,
 } as const satisfies Fields;
 
@@ -48,11 +48,8 @@ function lists(type: string, mode: Mode): Scaler<ConfigOf<typeof FIELDS>> {
       ...targetProblems("listLength", config.listLength, context),
       ...serverProblems(mode, config, context),
     ]),
-    describe: ({ listName, listLength, activationListLength }) => ({
-      kind: "external",
-      metric: { name: metricName(`redis-${listName}`), target: listLength ?? UNUSED_TARGET },
-      activationThreshold: activationListLength,
-    }),
+    describe: ({ listName, listLength, activationListLength }) =>
+      described(`redis-${listName}`, listLength, activationListLength),
     variables: variablesOf,
     connect: (config, credentials, { network }) =>
       redisSource(mode, config, credentials, network, {

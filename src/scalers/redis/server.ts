@@ -1,11 +1,11 @@
 import type { Problem } from "../../model/problem.ts";
 import type { Sample } from "../../model/result.ts";
 import { digest } from "../../net/digest.ts";
-import { SourceError } from "../../net/errors.ts";
+import { unusable } from "../../net/errors.ts";
 import { hostPort, parseHostPort, spell, type HostPort } from "../../net/host-port.ts";
 import type { Network } from "../../net/network.ts";
 import type { TlsSettings } from "../../net/trust.ts";
-import { problemAt, splitList, type ConfigOf, type Fields } from "../fields.ts";
+import { flag, problemAt, splitList, type ConfigOf, type Fields } from "../fields.ts";
 import { DEFAULT_TIMEOUT_MS } from "../http-fields.ts";
 import { fromEnv, Settings, TLS_PARAMETERS, type Place } from "../settings.ts";
 import type { Credentials, ParseContext, Source } from "../types.ts";
@@ -39,7 +39,7 @@ export const SERVER_FIELDS = {
   sentinelPasswordFromEnv: fromEnv("sentinelPassword"),
   databaseIndex: { kind: "integer", default: "0", description: "The database; a cluster ignores it." },
   enableTLS: { kind: "boolean", description: "Use TLS. Give either this or the parameter `tls`." },
-  unsafeSsl: { kind: "boolean", default: "false", description: "Accept any server certificate." },
+  unsafeSsl: flag("Accept any server certificate."),
 } as const satisfies Fields;
 
 export const SERVER_PARAMETERS = [
@@ -93,10 +93,10 @@ function tlsOf({ enableTLS, unsafeSsl }: ServerConfig, settings: Settings): TlsS
   // A Secret that has gone missing must not turn TLS off.
   if (enableTLS === undefined && settings.whyMissing("tls")) throw settings.lacking("tls", "tls");
   if (parameter && enableTLS !== undefined) {
-    throw new SourceError("credentials", "both enableTLS and the parameter tls are set; remove one");
+    unusable("both enableTLS and the parameter tls are set; remove one");
   }
   if (parameter && parameter !== "enable" && parameter !== "disable") {
-    throw new SourceError("credentials", "the parameter tls must be enable or disable");
+    unusable("the parameter tls must be enable or disable");
   }
   return enableTLS || parameter === "enable" ? settings.tls(unsafeSsl) : undefined;
 }
@@ -109,7 +109,7 @@ function topologyOf(
   { connections }: Network,
 ): { topology: Topology; origin: string; identity: unknown } {
   const addresses = addressesOf(settings);
-  if (typeof addresses === "string") throw new SourceError("credentials", `the address ${addresses}`);
+  if (typeof addresses === "string") unusable(`the address ${addresses}`);
   const [first] = addresses;
   if (!first) throw settings.lacking("an address", "address", "addresses", "host", "hosts", "port", "ports");
   const origin = `redis://${spell(first)}`;

@@ -1,8 +1,8 @@
 import type { Problem } from "../../model/problem.ts";
 import type { Sample } from "../../model/result.ts";
-import { parserOf, problemAt, type ConfigOf, type Fields } from "../fields.ts";
-import { targetProblems, UNUSED_TARGET } from "../optional-target.ts";
-import { metricName, variablesOf } from "../settings.ts";
+import { described, targetProblems } from "../base/metric.ts";
+import { activation, parserOf, problemAt, type ConfigOf, type Fields } from "../fields.ts";
+import { variablesOf } from "../settings.ts";
 import type { ParseContext, Scaler } from "../types.ts";
 import { pendingEntries, unfinishedEntries } from "./groups.ts";
 import { countOf } from "./node.ts";
@@ -22,7 +22,7 @@ const FIELDS = {
     default: "5",
     description: "The unacknowledged entries per replica, with a group and no `lagCount`.",
   },
-  activationLagCount: { kind: "number", default: "0", description: "The trigger is active above this." },
+  activationLagCount: activation(),
   ...SERVER_FIELDS,
 } as const satisfies Fields;
 
@@ -61,14 +61,8 @@ function streams(type: string, mode: Mode): Scaler<Config> {
       ...streamProblems(config, context),
       ...serverProblems(mode, config, context),
     ]),
-    describe: (config) => ({
-      kind: "external",
-      metric: {
-        name: metricName(`redis-streams-${config.stream}`),
-        target: config[targetKey(config)] ?? UNUSED_TARGET,
-      },
-      activationThreshold: config.activationLagCount,
-    }),
+    describe: (config) =>
+      described(`redis-streams-${config.stream}`, config[targetKey(config)], config.activationLagCount),
     variables: variablesOf,
     connect(config, credentials, { network }) {
       const [key, { stream, consumerGroup = "", activationLagCount }] = [targetKey(config), config];

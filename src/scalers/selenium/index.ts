@@ -2,7 +2,7 @@ import { adviceByStatus, headerAuthorizer, HttpService } from "../../identity/ht
 import { fieldsOf, isJsonObject, parseJson } from "../../net/json.ts";
 import { defineTrigger, type Table } from "../base/define.ts";
 import { lazySource } from "../base/source.ts";
-import { problemAt, type ConfigOf } from "../fields.ts";
+import { activation, errorIf, flag, type ConfigOf } from "../fields.ts";
 import { basicHeader, loginIn } from "../http-auth.ts";
 import { HTTP_FIELDS } from "../http-fields.ts";
 
@@ -29,13 +29,9 @@ const SETTINGS = {
     kind: "string",
     description: "More capabilities that a request must have, as a JSON object.",
   },
-  enableManagedDownloads: {
-    kind: "boolean",
-    default: "true",
-    description: "The nodes have se:downloadsEnabled.",
-  },
+  enableManagedDownloads: flag("The nodes have se:downloadsEnabled.", "true"),
   nodeMaxSessions: { kind: "integer", default: "1", description: "Sessions per node." },
-  activationThreshold: { kind: "number", default: "0", description: "The trigger is active above this." },
+  activationThreshold: activation(),
   unsafeSsl: HTTP_FIELDS.unsafeSsl,
   authType: { kind: "string", from, description: "Basic, or the scheme of accessToken." },
   username: { kind: "string", from, description: "The user." },
@@ -45,13 +41,8 @@ const SETTINGS = {
 
 const ADVICE = adviceByStatus({ 401: "check the credentials", 404: "url must end in /graphql" });
 
-function headersOf({
-  url,
-  authType,
-  username,
-  password,
-  accessToken,
-}: ConfigOf<typeof SETTINGS>): Record<string, string> {
+function headersOf(config: ConfigOf<typeof SETTINGS>): Record<string, string> {
+  const { url, authType, username, password, accessToken } = config;
   const isBasic = authType === undefined ? Boolean(username) : authType.toLowerCase() === "basic";
   if (isBasic && username) return { authorization: basicHeader(username, password ?? "") };
   return accessToken && !isBasic
@@ -64,11 +55,13 @@ export const seleniumGrid = defineTrigger({
   kedaName: "seleniumGridScaler",
   settings: SETTINGS,
   parameters: ["ca"],
-  problems: ({ config: { capabilities, nodeMaxSessions = 1 } }) => [
-    ...(isJsonObject(capabilities ?? "{}")
-      ? []
-      : [problemAt("error", "capabilities", 'must be a JSON object, such as {"myApp:pool": "a"}')]),
-    ...(nodeMaxSessions >= 1 ? [] : [problemAt("error", "nodeMaxSessions", "must be 1 or more")]),
+  problems: ({ config: { capabilities = "{}", nodeMaxSessions = 1 } }) => [
+    ...errorIf(
+      !isJsonObject(capabilities),
+      "capabilities",
+      'must be a JSON object, such as {"myApp:pool": "a"}',
+    ),
+    ...errorIf(nodeMaxSessions < 1, "nodeMaxSessions", "must be 1 or more"),
   ],
   metrics: ({ browserName, browserVersion, platformName }) => [
     [["selenium-grid", browserName, browserVersion, platformName].filter(Boolean).join("-"), 1],

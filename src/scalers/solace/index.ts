@@ -2,7 +2,7 @@ import { adviceByStatus, basePath, headerAuthorizer, HttpService } from "../../i
 import { addressProblems, urlsOf } from "../base/addresses.ts";
 import { defineTrigger, type Table } from "../base/define.ts";
 import { anyOf, lazySource } from "../base/source.ts";
-import { problemAt, type ConfigOf } from "../fields.ts";
+import { activation, problemAt, type ConfigOf } from "../fields.ts";
 import { basicHeader } from "../http-auth.ts";
 
 const from = ["parameters", "metadata", "environment"] as const;
@@ -22,13 +22,11 @@ const SETTINGS = {
   },
   messageSpoolUsageTarget: { kind: "target", description: "MiB of spooled messages per replica." },
   messageReceiveRateTarget: { kind: "target", description: "Messages received a second, per replica." },
-  activationMessageCountTarget: {
-    kind: "number",
-    default: "0",
-    description: "The trigger is active if any of the three measures is above its own of these.",
-  },
-  activationMessageSpoolUsageTarget: { kind: "number", default: "0", description: "In MiB." },
-  activationMessageReceiveRateTarget: { kind: "number", default: "0", description: "In messages a second." },
+  activationMessageCountTarget: activation(
+    "The trigger is active if any of the three measures is above its own of these.",
+  ),
+  activationMessageSpoolUsageTarget: activation("In MiB."),
+  activationMessageReceiveRateTarget: activation("In messages a second."),
   username: { kind: "string", from, required: true, description: "A user who may read the VPN." },
   password: { kind: "string", from, required: true, description: "Better kept in a Secret." },
 } as const satisfies Table;
@@ -76,21 +74,13 @@ export const solaceEventQueue = defineTrigger({
   connect(config, { parameters, allowedSources }, { network }) {
     const login = headerAuthorizer({ authorization: basicHeader(config.username, config.password) });
     const brokers = urlsOf("solaceSempBaseURL", config.solaceSempBaseURL).map((url) => {
-      const api = new HttpService(
-        network,
-        network.route(url, { tls: { ca: parameters.ca }, allowedSources }),
-        login,
-        ADVICE,
-      );
+      const route = network.route(url, { tls: { ca: parameters.ca }, allowedSources });
+      const api = new HttpService(network, route, login, ADVICE);
       const vpn = `${basePath(url)}/SEMP/v2/monitor/msgVpns/${encodeURIComponent(config.messageVpn)}`;
       return { api, vpn, key: api.key + vpn, origin: api.origin };
     });
     const measures = measuresOf(config).map(({ target, above }) => ({ served: target > 0, above }));
-    return lazySource(
-      "solace-event-queue",
-      anyOf(brokers),
-      { queue: config.queueName, measures },
-      () => import("./read.ts"),
-    );
+    const question = { queue: config.queueName, measures };
+    return lazySource("solace-event-queue", anyOf(brokers), question, () => import("./read.ts"));
   },
 });

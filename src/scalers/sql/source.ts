@@ -2,7 +2,7 @@ import type { Recipe } from "../../net/connections.ts";
 import type { Dialer } from "../../net/dialer.ts";
 import { digest } from "../../net/digest.ts";
 import type { Fields } from "../fields.ts";
-import { DEFAULT_TIMEOUT_MS } from "../http-fields.ts";
+import { DEFAULT_TIMEOUT_MS, HTTP_FIELDS } from "../http-fields.ts";
 import type { Settings } from "../settings.ts";
 import type { Source, Surroundings } from "../types.ts";
 import { SessionPool, type Session } from "./pool.ts";
@@ -16,10 +16,7 @@ export const QUERY_FIELDS = {
     required: true,
     description: "SQL that gives one row with one number. It runs read-only.",
   },
-  timeout: {
-    kind: "duration",
-    description: `The deadline of a whole query; ${DEFAULT_TIMEOUT_MS / 1000}s if absent or 0.`,
-  },
+  timeout: HTTP_FIELDS.timeout,
 } as const satisfies Fields;
 
 export interface Database extends Pick<Recipe<unknown>, "identity" | "peer" | "tls" | "allowedSources"> {

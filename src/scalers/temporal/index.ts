@@ -1,11 +1,10 @@
 import type { Problem } from "../../model/problem.ts";
 import { digest } from "../../net/digest.ts";
-import { SourceError } from "../../net/errors.ts";
-import { bareHost } from "../../net/rules.ts";
+import { unusable } from "../../net/errors.ts";
 import { defineTrigger, type Table, type Written } from "../base/define.ts";
 import { lazySource } from "../base/source.ts";
-import { parseAddress } from "../external/peer.ts";
-import { problemAt } from "../fields.ts";
+import { parseAddress, peerAt } from "../external/peer.ts";
+import { activation, errorIf, flag } from "../fields.ts";
 import { HTTP_FIELDS } from "../http-fields.ts";
 import { Settings, TLS_PARAMETERS } from "../settings.ts";
 
@@ -22,16 +21,8 @@ const SETTINGS = {
   taskQueue: { kind: "string", from, required: true, description: "The task queue." },
   queueTypes: { kind: "list", description: "Any of workflow, activity and nexus; all if absent." },
   targetQueueSize: { kind: "target", default: "5", description: "Waiting tasks per replica." },
-  activationTargetQueueSize: {
-    kind: "number",
-    default: "0",
-    description: "The trigger is active above this.",
-  },
-  includeRunningWorkflowCount: {
-    kind: "boolean",
-    default: "true",
-    description: "Stay active while a workflow of the task queue runs.",
-  },
+  activationTargetQueueSize: activation(),
+  includeRunningWorkflowCount: flag("Stay active while a workflow of the task queue runs.", "true"),
   workflowTaskQueueForCount: {
     kind: "string",
     description: "For workers of activities alone: the task queue of the workflows that use them.",
@@ -47,12 +38,8 @@ const SETTINGS = {
     from,
     description: "With the older versioning by rules: count this build's tasks.",
   },
-  selectAllActive: {
-    kind: "boolean",
-    default: "false",
-    description: "Likewise, those of all active builds.",
-  },
-  selectUnversioned: { kind: "boolean", default: "false", description: "Likewise, those of no build." },
+  selectAllActive: flag("Likewise, those of all active builds."),
+  selectUnversioned: flag("Likewise, those of no build."),
   apiKey: {
     kind: "string",
     from: ["parameters", "environment"],
@@ -72,25 +59,25 @@ const ENDPOINT_ADVICE = "must be host:port, such as temporal-frontend.temporal:7
 
 function problems({ config, later }: Written<typeof SETTINGS>): Problem[] {
   const has = (key: keyof typeof SETTINGS): boolean => Boolean(config[key]) || later(key);
-  const faults: [boolean, string, string][] = [
-    [config.endpoint !== undefined && !parseAddress(config.endpoint), "endpoint", ENDPOINT_ADVICE],
-    [
-      !(config.queueTypes ?? []).every((type) => QUEUE_TYPES.includes(type)),
+  const types = config.queueTypes ?? [];
+  return [
+    ...errorIf(config.endpoint && !parseAddress(config.endpoint), "endpoint", ENDPOINT_ADVICE),
+    ...errorIf(
+      types.some((type) => !QUEUE_TYPES.includes(type)),
       "queueTypes",
       `may hold only ${QUEUE_TYPES.join(", ")}`,
-    ],
-    [
+    ),
+    ...errorIf(
       has("workerDeploymentName") !== has("workerDeploymentBuildId"),
       "workerDeploymentName",
       "and workerDeploymentBuildId go together; add the other",
-    ],
-    [
+    ),
+    ...errorIf(
       has("workerDeploymentName") && (has("buildId") || has("selectAllActive") || has("selectUnversioned")),
       "workerDeploymentName",
       "excludes buildId, selectAllActive and selectUnversioned; remove those",
-    ],
+    ),
   ];
-  return faults.filter(([applies]) => applies).map(([, key, message]) => problemAt("error", key, message));
 }
 
 export const temporal = defineTrigger({
@@ -112,38 +99,20 @@ export const temporal = defineTrigger({
   activation: (config) => config.activationTargetQueueSize,
 
   connect(config, credentials, { network }) {
-    const {
-      namespace,
-      taskQueue,
-      apiKey,
-      buildId,
-      selectAllActive,
-      selectUnversioned,
-      workerDeploymentName,
-      tlsServerName,
-    } = config;
+    const { namespace, taskQueue, apiKey, buildId, selectAllActive, selectUnversioned } = config;
     const address = parseAddress(config.endpoint);
-    if (!address) throw new SourceError("credentials", `endpoint ${ENDPOINT_ADVICE}`);
+    if (!address) unusable(`endpoint ${ENDPOINT_ADVICE}`);
     if (!/^[ -~]*$/.test(namespace + (apiKey ?? "")))
-      throw new SourceError("credentials", "namespace and apiKey must be ASCII; correct them");
+      unusable("namespace and apiKey must be ASCII; correct them");
     const given = new Settings({}, credentials).tls(config.unsafeSsl);
     const tls = (apiKey ?? given.cert ?? given.ca) ? given : undefined;
-    const [authority, { allowedSources }] = [`${address.hostname}:${address.port}`, credentials];
-    const peer = {
-      key: digest(authority, tls, allowedSources, tlsServerName),
-      authority,
-      hostname: address.hostname,
-      destination: { host: bareHost(address.hostname), port: address.port, secure: tls !== undefined },
-      tls,
-      serverName: tlsServerName,
-      allowedSources,
-    };
+    const peer = peerAt(address, tls, credentials, config.tlsServerName);
     const question = {
       namespace,
       taskQueue,
       types: [...new Set(config.queueTypes ?? QUEUE_TYPES)].map((type) => QUEUE_TYPES.indexOf(type) + 1),
-      deployment: workerDeploymentName
-        ? { deploymentName: workerDeploymentName, buildId: config.workerDeploymentBuildId ?? "" }
+      deployment: config.workerDeploymentName
+        ? { deploymentName: config.workerDeploymentName, buildId: config.workerDeploymentBuildId ?? "" }
         : undefined,
       versions:
         buildId || selectAllActive || selectUnversioned
@@ -154,7 +123,8 @@ export const temporal = defineTrigger({
         ? (config.workflowTaskQueueForCount ?? taskQueue)
         : undefined,
     };
-    const frontend = { key: digest(peer.key, apiKey), origin: `grpc://${authority}`, peer, apiKey, network };
+    const origin = `grpc://${peer.authority}`;
+    const frontend = { key: digest(peer.key, apiKey), origin, peer, apiKey, network };
     return lazySource("temporal", frontend, question, () => import("./read.ts"));
   },
 });

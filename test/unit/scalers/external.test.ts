@@ -11,7 +11,7 @@ import { freePort } from "../../../dev/machine/ports.ts";
 import { eventually } from "../../../dev/machine/wait.ts";
 import { CHANNEL_UNUSED_MS, Channels } from "../../../src/scalers/external/channels.ts";
 import { external, externalPush } from "../../../src/scalers/external/index.ts";
-import { parseAddress, peerOf } from "../../../src/scalers/external/peer.ts";
+import { parseAddress, peerAt } from "../../../src/scalers/external/peer.ts";
 import { PROTO } from "../../../src/scalers/external/protocol.ts";
 import type { Source } from "../../../src/scalers/types.ts";
 import { issue } from "../../support/certificates.ts";
@@ -140,10 +140,9 @@ test("two objects share a connection, but no query", async () => {
 test("a channel closes once it has been unused for a while", () => {
   vi.useFakeTimers();
   onTestFinished(() => void vi.useRealTimers());
-  const config = { address: { hostname: "127.0.0.1", port: 1 }, enableTLS: false, unsafeSsl: false };
+  const peer = peerAt({ hostname: "127.0.0.1", port: 1 }, undefined, { parameters: {}, environment: {} });
   const channels = new Channels();
-  const acquire = () =>
-    channels.acquire(peerOf(config, { parameters: {}, environment: {} }), ["127.0.0.1"], undefined);
+  const acquire = () => channels.acquire(peer, ["127.0.0.1"], undefined);
   const first = acquire();
   const state = () => first.client.getChannel().getConnectivityState(false);
   channels.release(first);
