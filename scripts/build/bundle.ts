@@ -1,19 +1,41 @@
 import { readFile, rm, writeFile } from "node:fs/promises";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import { build, type Metafile, type Plugin } from "esbuild";
 import manifest from "../../package.json" with { type: "json" };
 import { NOTICES_FILE, noticesOf } from "./notices.ts";
 
 // KubeConfig is all that we use of the Kubernetes client, whose generated API would cost about 75 MiB.
+// Nor do we use its agents for proxies.
 const onlyKubeConfig: Plugin = {
   name: "only-kubeconfig",
   setup(builder): void {
-    builder.onResolve({ filter: /^\.\/gen\/index\.js$|^node-fetch$/ }, ({ path, importer }) =>
+    const filter = /^(\.\/gen\/index\.js|node-fetch|socks-proxy-agent|hpagent)$/;
+    builder.onResolve({ filter }, ({ path, importer }) =>
       importer.endsWith("client-node/dist/config.js") ? { path, namespace: "unused" } : undefined,
     );
     builder.onLoad({ filter: /./, namespace: "unused" }, () => ({
-      contents: "export let createConfiguration, ServerConfiguration, Headers;",
+      contents:
+        "export let createConfiguration, ServerConfiguration, Headers, SocksProxyAgent, HttpProxyAgent, HttpsProxyAgent;",
     }));
+  },
+};
+
+// undici's index also loads fetch, WebSocket, caches and mocks. To import a name that is not here fails the build.
+const USED_UNDICI = `
+  import api from "undici/lib/api/index.js";
+  import Dispatcher from "undici/lib/dispatcher/dispatcher.js";
+  export { default as buildConnector } from "undici/lib/core/connect.js";
+  export { default as Pool } from "undici/lib/dispatcher/pool.js";
+  export { default as ProxyAgent } from "undici/lib/dispatcher/proxy-agent.js";
+  Object.assign(Dispatcher.prototype, api);`;
+const onlyUsedUndici: Plugin = {
+  name: "only-used-undici",
+  setup(builder): void {
+    // The demo's downloads do use the rest.
+    builder.onResolve({ filter: /^undici$/ }, ({ path, importer }) =>
+      importer.startsWith(resolve("src")) ? { path, namespace: "used" } : undefined,
+    );
+    builder.onLoad({ filter: /./, namespace: "used" }, () => ({ contents: USED_UNDICI, resolveDir: "." }));
   },
 };
 
@@ -79,7 +101,7 @@ export async function bundle(outdir: string): Promise<Metafile> {
     minifySyntax: true,
     lineLimit: 200,
     legalComments: "external",
-    plugins: [onlyKubeConfig, rawText, onlyUsedKafka],
+    plugins: [onlyKubeConfig, onlyUsedUndici, rawText, onlyUsedKafka],
     // Bundled CommonJS modules require Node's own.
     banner: {
       js: 'import { createRequire as __createRequire } from "node:module"; const require = __createRequire(import.meta.url);',

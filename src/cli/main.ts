@@ -13,7 +13,8 @@ matchIpv6Certificates();
 
 try {
   const program = createProgram();
-  if (process.argv[2] !== "serve")
+  // The library adds the commands for completion, which only they and the list of commands need.
+  if (!program.commands.some((command) => command.name() === process.argv[2]))
     (await import("@bomb.sh/tab/commander")).default(program, { completionCommandName: "completion" });
   // kubectl takes `-n=shop`, which Commander would read as the namespace "=shop".
   await program.parseAsync(process.argv.map((word) => word.replace(/^(-[a-z])=(?=.)/, "$1")));

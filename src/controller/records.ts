@@ -9,7 +9,7 @@ import {
   SCALING_RECORD,
   type RecordedChange,
   type ScalingRecordSpec,
-} from "../model/schemas/scaling-record.ts";
+} from "../model/scaling-record.ts";
 import type { ScaledObjects } from "../objects/scaled-objects.ts";
 import { ownerReference } from "../policy/hpa/manifest.ts";
 import { MOST_CHANGES, withChanges } from "../policy/record.ts";

@@ -1,7 +1,7 @@
 import { pathOf, SCALING_RECORDS } from "../kube/resources.ts";
 import type { Page } from "../kube/types.ts";
 import type { KubeObject } from "../model/object.ts";
-import { LAST_CHANGE_ANNOTATION, type RecordedChange } from "../model/schemas/scaling-record.ts";
+import { LAST_CHANGE_ANNOTATION, type RecordedChange } from "../model/scaling-record.ts";
 import { within } from "../telemetry/clock.ts";
 import type { ExplainerParts } from "./parts.ts";
 

@@ -4,11 +4,7 @@ import type { KubeApi } from "../kube/types.ts";
 import { CHANGE_REASONS, readScaledNote } from "../model/count-change.ts";
 import type { KubeObject } from "../model/object.ts";
 import type { ScaledObject } from "../model/scaled-object.ts";
-import {
-  RECORD_FORMAT,
-  type RecordedChange,
-  type ScalingRecordSpec,
-} from "../model/schemas/scaling-record.ts";
+import { RECORD_FORMAT, type RecordedChange, type ScalingRecordSpec } from "../model/scaling-record.ts";
 import { plain } from "../model/text.ts";
 import { endOf, MOST_CHANGES } from "../policy/record.ts";
 import { messageOf } from "../telemetry/logger.ts";

@@ -1,11 +1,6 @@
 // The source of the ScalingRecord CRD and its types.
 import { z } from "zod";
 
-export const SCALING_RECORD = { apiVersion: "upbeat.sh/v1alpha1", kind: "ScalingRecord" } as const;
-export const RECORD_FORMAT = 1;
-/** The last of `spec.changes`, such as `{"time":"2030-01-01T03:12:00.000Z","from":4,"to":2}`, for a list of metadata. */
-export const LAST_CHANGE_ANNOTATION = "upbeat.sh/last-change";
-
 const recordedChange = z.object({
   time: z.string().describe("When the count changed, or first did so."),
   until: z.string().optional().describe("When it last did so, for an entry that stands for several changes."),

@@ -49,23 +49,34 @@ test("each package that our shipped code imports, or that the bundle loads when 
   expect([...names].filter((name) => !(name in manifest.dependencies) && !UNUSED.includes(name))).toEqual([]);
 });
 
+/** The files, and the modules outside the bundle, that `serve` reaches by these kinds of import. */
+function reachedBy(...kinds: string[]): string[] {
+  const starts = Object.keys(outputs).filter((file) =>
+    /^src\/cli\/(main|serve\/)/.test(outputs[file]!.entryPoint ?? ""),
+  );
+  const reached = new Set(starts);
+  for (const file of reached) {
+    for (const { path, kind } of outputs[file]?.imports ?? []) if (kinds.includes(kind)) reached.add(path);
+  }
+  return [...reached];
+}
+
 test("serve loads no client of a queue or a database before a trigger reads with it", () => {
   const clients = ["@platformatic/kafka", "@rgrove/parse-xml", "amqplib", "ioredis", "mysql2", "pg", "re2js"];
-  const packagesBy = (...kinds: string[]) => {
-    const starts = Object.keys(outputs).filter((file) =>
-      /^src\/cli\/(main|serve\/)/.test(outputs[file]!.entryPoint ?? ""),
-    );
-    const reached = new Set(starts);
-    for (const file of reached) {
-      for (const { path, kind } of outputs[file]?.imports ?? []) if (kinds.includes(kind)) reached.add(path);
-    }
-    const files = [...reached].flatMap((file) => Object.keys(outputs[file]?.inputs ?? { [file]: 0 }));
-    return files.map((file) => nameIn(file.split("node_modules/").at(-1)!));
-  };
+  const packagesBy = (...kinds: string[]) =>
+    reachedBy(...kinds)
+      .flatMap((file) => Object.keys(outputs[file]?.inputs ?? { [file]: 0 }))
+      .map((file) => nameIn(file.split("node_modules/").at(-1)!));
   const atStart = packagesBy("import-statement", "require-call");
   expect(atStart).toContain("fastify");
   expect(clients.filter((name) => atStart.includes(name))).toEqual([]);
   expect(packagesBy("import-statement", "dynamic-import")).toEqual(expect.arrayContaining(clients));
+});
+
+test("serve starts on the bundle and Node's own modules alone", () => {
+  const outside = reachedBy("import-statement").filter((path) => !(path in outputs));
+  expect(outside).toContain("node:crypto");
+  expect(outside.filter((path) => !isBuiltin(path))).toEqual([]);
 });
 
 test("each bundled package has its licence text in the notices", () => {
