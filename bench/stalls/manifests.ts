@@ -1,4 +1,5 @@
 import type { Planned } from "../../src/model/plan.ts";
+import type { SchedulePlan } from "../../src/model/schedule.ts";
 import type { ScaledObjectSpec } from "../../src/model/schemas/scaled-object.ts";
 import { MAX_CRON_LENGTH } from "../../src/lang/cron/expression.ts";
 import { MAX_FORMULA_LENGTH } from "../../src/lang/formula/limits.ts";
@@ -8,12 +9,7 @@ import { scalerOf } from "../../src/scalers/index.ts";
 import { MAX_LOCATION_LENGTH } from "../../src/scalers/metrics-api/format.ts";
 import { planScaledJob } from "../../src/spec/scaled-job.ts";
 import { planScaledObject } from "../../src/spec/scaled-object.ts";
-import {
-  MAX_NAMESPACE_WINDOWS,
-  MAX_WINDOWS,
-  planSchedule,
-  type PlannedSchedule,
-} from "../../src/spec/scaling-schedule.ts";
+import { MAX_NAMESPACE_WINDOWS, MAX_WINDOWS, planSchedule } from "../../src/spec/scaling-schedule.ts";
 import { MAX_RAMP_HOURS } from "../../src/spec/schedule-times.ts";
 import { MAX_TOTAL_KEYS, MAX_TOTAL_LENGTH, MAX_TRIGGERS } from "../../src/spec/triggers.ts";
 import { fill, times, type Case } from "./case.ts";
@@ -65,7 +61,7 @@ const readingCrons: Case = () => {
     `${(await Promise.all(sources.map(async (one) => one?.read(AbortSignal.abort(), [])))).length} read`;
 };
 
-function scheduleOf(first: number, start: string, end: string): PlannedSchedule {
+function scheduleOf(first: number, start: string, end: string): Planned<SchedulePlan> {
   const ramps = { rampUp: `${MAX_RAMP_HOURS}h`, rampDown: `${MAX_RAMP_HOURS}h` };
   const windows = times(MAX_WINDOWS, (at) => {
     return { start, end, timezone: ZONES[(first + at) % ZONES.length], minReplicas: at + 1, ...ramps };

@@ -1,8 +1,7 @@
 import pLimit from "p-limit";
-import { selectorText, type Selector } from "../lang/promql/index.ts";
 import { messageOf } from "../telemetry/logger.ts";
 import type { ResourceKind } from "./kinds.ts";
-import { NAMES_PER_TURN, narrowed, rememberedMs, type Catalogue } from "./lookup.ts";
+import { asker, NAMES_PER_TURN, narrowed, type Catalogue } from "./lookup.ts";
 import { marksOf } from "./rules/labels.ts";
 import type { RuleSet } from "./rules/rule-set.ts";
 import type { Rule } from "./rules/rule.ts";
@@ -19,23 +18,15 @@ export interface Listing {
 
 export const emptyListing = (): Listing => ({ custom: new Map(), external: new Set(), problems: [] });
 
-type Series = Pick<Selector, "name" | "matchers">;
-
 /** Asks for names of labels and of metrics, never for series. A rule that fails costs only its own names. */
 export async function listMetrics(
   rules: RuleSet,
   catalogue: Catalogue,
   signal: AbortSignal,
 ): Promise<Listing> {
-  const { prometheus, kinds, clock } = catalogue;
+  const { kinds, clock } = catalogue;
   const listing = emptyListing();
-  const asked = new Map<string, Promise<string[]>>();
-  function ask(what: "names" | "labels", series: Series): Promise<string[]> {
-    const key = what + selectorText(series);
-    const answer = asked.get(key) ?? prometheus[what](series, rememberedMs(catalogue), signal);
-    asked.set(key, answer);
-    return answer;
-  }
+  const ask = asker(catalogue, signal);
 
   async function add(metrics: Set<string>, { seriesQuery, naming }: Rule, label?: string): Promise<void> {
     const having = label ? narrowed(seriesQuery, { label, operator: "!=", value: "" }) : seriesQuery;

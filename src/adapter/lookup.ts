@@ -1,9 +1,9 @@
-import { selectorText, type Matcher, type Selector } from "../lang/promql/index.ts";
+import { selectorText, type Matcher } from "../lang/promql/index.ts";
 import { quoted } from "../model/text.ts";
 import type { Clock } from "../model/time.ts";
 import { SourceError } from "../net/errors.ts";
 import type { Kinds } from "./kinds.ts";
-import type { Prometheus } from "./prometheus.ts";
+import type { Prometheus, Series } from "./prometheus.ts";
 import type { Subject } from "./question.ts";
 import { labelsFor, marksOf } from "./rules/labels.ts";
 import type { Binding } from "./rules/query.ts";
@@ -29,8 +29,6 @@ export interface Catalogue {
 /** Plain data, for the stream. `rule` is an id. */
 export type Found = Omit<Binding, "rule"> & { rule: string; rivals: string[] };
 export type Lookup = { found: Found } | { found?: undefined; lost: string };
-
-type Series = Pick<Selector, "name" | "matchers">;
 
 export function rulesFor(rules: RuleSet, { kind }: Subject): readonly Rule[] {
   return kind ? rules.custom : rules.external;
@@ -72,118 +70,100 @@ export async function lookUp(
   catalogue: Catalogue,
   signal: AbortSignal,
 ): Promise<Lookup> {
-  const search = new Search(subject, catalogue, signal);
-  for (const rule of rulesFor(rules, subject).toReversed()) {
-    if (!mayName(rule, subject.metric)) continue;
-    try {
-      await search.try(rule);
-    } catch (error) {
-      // A seriesQuery that the server refuses finds nothing. After any other failure, the rule may have won.
-      const isRefused = error instanceof SourceError && (error.status === 400 || error.status === 422);
-      if (isRefused) search.misses.push(`${rule.title}: ${error.message}`);
-      else if (search.candidates.length === 0) throw error;
-    }
-  }
-  return search.verdict();
-}
-
-class Search {
+  const { metric, kind } = subject;
+  const { prometheus, kinds, maxAgeMs } = catalogue;
+  const ask = asker(catalogue, signal);
   /** In order of rank. */
-  readonly candidates: Binding[] = [];
-  readonly misses: string[] = [];
-  readonly #subject: Subject;
-  readonly #catalogue: Catalogue;
-  readonly #signal: AbortSignal;
-  /** Rules often share a seriesQuery. */
-  readonly #asked = new Map<string, Promise<string[]>>();
+  const candidates: Binding[] = [];
+  const misses: string[] = [];
 
-  constructor(subject: Subject, catalogue: Catalogue, signal: AbortSignal) {
-    this.#subject = subject;
-    this.#catalogue = catalogue;
-    this.#signal = signal;
-  }
-
-  async try(rule: Rule): Promise<void> {
-    const { kinds } = this.#catalogue;
-    const { kind } = this.#subject;
+  async function tryRule(rule: Rule): Promise<void> {
     const wanted = kind ? labelsFor(rule, kind, kinds) : [];
     const namespaces = kinds.named("namespaces");
     const forNamespace = namespaces ? labelsFor(rule, namespaces, kinds) : [];
-    for (const series of await this.#seriesOf(rule)) {
+    for (const series of await seriesOf(rule)) {
       if (kind && wanted.length === 0 && !rule.error) {
         const remedy = "add one under resources.overrides";
-        return void this.misses.push(
+        return void misses.push(
           `${rule.title} gives ${series} that name, but maps no label to ${kind.id}; ${remedy}`,
         );
       }
-      const labels = await this.#ask("labels", withName(rule.seriesQuery, series));
+      const labels = await ask("labels", withName(rule.seriesQuery, series));
       const label = wanted.find((one) => labels.includes(one)) ?? wanted[0] ?? "";
       if (labels.length === 0) {
-        this.misses.push(
+        misses.push(
           `${rule.title} would give that name, but no series matches ${selectorText(rule.seriesQuery)}`,
         );
       } else if (kind && label && !marksOf(rule, kind, kinds).some((one) => labels.includes(one))) {
         const has = labels.filter((one) => one !== "__name__").slice(0, 20);
-        this.misses.push(
+        misses.push(
           `${rule.title} finds ${kind.id} by the label ${wanted.join(" or ")}, which ${series} lacks; it has ${has.join(", ")}`,
         );
       } else {
         const namespaceLabel = forNamespace.find((one) => labels.includes(one)) ?? forNamespace[0];
-        this.candidates.push({ rule, series, label, namespaceLabel });
+        candidates.push({ rule, series, label, namespaceLabel });
       }
     }
   }
 
-  async verdict(): Promise<Lookup> {
-    const { candidates } = this;
-    const { metric, kind } = this.#subject;
-    const winner = (candidates.length > 1 && (await this.#firstAlive())) || candidates[0];
-    if (!winner) {
-      const section = kind ? "rules" : "externalRules";
-      return { lost: this.misses[0] ?? `none of the ${section} gives a series the name ${quoted(metric)}` };
-    }
-    const rivals = candidates.flatMap((one) => (one === winner ? [] : `${one.series} by ${one.rule.title}`));
-    return { found: { ...winner, rule: winner.rule.id, rivals } };
-  }
-
-  async #seriesOf({ seriesQuery, naming }: Rule): Promise<string[]> {
+  async function seriesOf({ seriesQuery, naming }: Rule): Promise<string[]> {
     if (seriesQuery.name !== undefined) return [seriesQuery.name];
-    const { metric } = this.#subject;
     const fragment = naming.fragmentFor(metric) ?? "";
-    const names = await this.#ask(
-      "names",
-      fragment ? narrowed(seriesQuery, containing(fragment)) : seriesQuery,
-    );
+    const names = await ask("names", fragment ? narrowed(seriesQuery, containing(fragment)) : seriesQuery);
     const named: string[] = [];
     for (const [at, name] of names.toSorted().reverse().entries()) {
       if (name.includes(fragment) && naming.metricOf(name) === metric) named.push(name);
       if (named.length === MAX_SERIES_TRIED) break;
-      if ((at + 1) % NAMES_PER_TURN === 0) await this.#catalogue.clock.turn();
+      if ((at + 1) % NAMES_PER_TURN === 0) await catalogue.clock.turn();
     }
     return named;
   }
 
   /** A series that ended long ago, as one that was renamed, must not outrank one that goes on. */
-  async #firstAlive(): Promise<Binding | undefined> {
-    const { prometheus, maxAgeMs } = this.#catalogue;
-    for (const candidate of this.candidates) {
+  async function firstAlive(): Promise<Binding | undefined> {
+    for (const candidate of candidates) {
       const { rule, series: name, label } = candidate;
       const all = withName(rule.seriesQuery, name);
       const series = selectorText(label ? narrowed(all, { label, operator: "!=", value: "" }) : all);
       const query = `count(last_over_time(${series}[${Math.ceil(maxAgeMs / 1000)}s]))`;
-      if ((await prometheus.query(query, this.#signal)).samples.length > 0) return candidate;
+      if ((await prometheus.query(query, signal)).samples.length > 0) return candidate;
     }
     return undefined;
   }
 
-  #ask(what: "names" | "labels", series: Series): Promise<string[]> {
-    const key = what + selectorText(series);
-    const answer =
-      this.#asked.get(key) ??
-      this.#catalogue.prometheus[what](series, rememberedMs(this.#catalogue), this.#signal);
-    this.#asked.set(key, answer);
-    return answer;
+  for (const rule of rulesFor(rules, subject).toReversed()) {
+    if (!mayName(rule, metric)) continue;
+    try {
+      await tryRule(rule);
+    } catch (error) {
+      // A seriesQuery that the server refuses finds nothing. After any other failure, the rule may have won.
+      const isRefused = error instanceof SourceError && (error.status === 400 || error.status === 422);
+      if (isRefused) misses.push(`${rule.title}: ${error.message}`);
+      else if (candidates.length === 0) throw error;
+    }
   }
+
+  const winner = (candidates.length > 1 && (await firstAlive())) || candidates[0];
+  if (!winner) {
+    const section = kind ? "rules" : "externalRules";
+    return { lost: misses[0] ?? `none of the ${section} gives a series the name ${quoted(metric)}` };
+  }
+  const rivals = candidates.flatMap((one) => (one === winner ? [] : `${one.series} by ${one.rule.title}`));
+  return { found: { ...winner, rule: winner.rule.id, rivals } };
+}
+
+/** Asks for names and labels, each only once, since rules often share a seriesQuery. */
+export function asker(
+  catalogue: Catalogue,
+  signal: AbortSignal,
+): (what: "names" | "labels", series: Series) => Promise<string[]> {
+  const asked = new Map<string, Promise<string[]>>();
+  return (what, series) => {
+    const key = what + selectorText(series);
+    const answer = asked.get(key) ?? catalogue.prometheus[what](series, rememberedMs(catalogue), signal);
+    asked.set(key, answer);
+    return answer;
+  };
 }
 
 /** Undefined if the set has no such rule. */

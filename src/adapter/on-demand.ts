@@ -1,5 +1,5 @@
 import pLimit from "p-limit";
-import { pages } from "../kube/list.ts";
+import { listOf } from "../kube/list.ts";
 import { onlyMetadata } from "../kube/only-metadata.ts";
 import { pathOf } from "../kube/resources.ts";
 import type { KubeApi } from "../kube/types.ts";
@@ -73,13 +73,8 @@ export class OnDemand {
     const names = await this.#namesOf(question, signal);
     if (question.kind && names.length === 0) return noObjects(question);
     const askedAt = clock.now();
-    const [reply] = await askRound(
-      catalogue.prometheus,
-      name.binding,
-      question,
-      [{ key: "", names }],
-      signal,
-    );
+    const askers = [{ key: "", names }];
+    const [reply] = await askRound(catalogue.prometheus, name.binding, question, askers, signal);
     // The reader may be an autoscaler that upbeat knows nothing of.
     if (!reply || reply.partial) return failed(PARTIAL);
     return answerFrom(question, names, reply, clock.now() - askedAt);
@@ -89,15 +84,8 @@ export class OnDemand {
     const { kube, pods } = this.#options;
     if (!kind || name !== EVERY_OBJECT) return name ? [name] : [];
     if (kind.id === "pods" && pods.isSynced) return pods.select(namespace, selector);
-    const names: string[] = [];
     const path = pathOf(kind, kind.namespaced ? namespace : undefined);
-    for await (const { items } of pages(
-      onlyMetadata(kube),
-      path,
-      { labelSelector: spellTerms(selector) },
-      signal,
-    ))
-      names.push(...items.map(({ metadata }) => metadata.name));
-    return names;
+    const query = { labelSelector: spellTerms(selector) };
+    return listOf(onlyMetadata(kube), path, ({ metadata }) => metadata.name, query, signal);
   }
 }

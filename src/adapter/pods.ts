@@ -2,6 +2,7 @@ import { onlyMetadata } from "../kube/only-metadata.ts";
 import { pathOf, PODS } from "../kube/resources.ts";
 import { Store } from "../kube/store.ts";
 import type { KubeApi } from "../kube/types.ts";
+import { grouped } from "../model/lists.ts";
 import type { KubeObject } from "../model/object.ts";
 import type { Logger } from "../telemetry/logger.ts";
 import { meets, type Terms } from "./selector.ts";
@@ -81,11 +82,7 @@ export class Pods {
 function indexOf({ groups, indexes }: Home, key: string): Map<string | undefined, Alike[]> {
   let index = indexes.get(key);
   if (index) return index;
-  indexes.set(key, (index = new Map<string | undefined, Alike[]>()));
-  for (const group of groups.values()) {
-    const alike = index.get(group.labels[key]);
-    if (alike) alike.push(group);
-    else index.set(group.labels[key], [group]);
-  }
+  const lists = grouped(groups.values(), ({ labels }) => labels[key]);
+  indexes.set(key, (index = new Map(lists.map((alike) => [alike[0].labels[key], alike]))));
   return index;
 }

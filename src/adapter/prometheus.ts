@@ -31,7 +31,7 @@ export interface PrometheusOptions {
   clock: Clock;
 }
 
-type Series = Pick<Selector, "name" | "matchers">;
+export type Series = Pick<Selector, "name" | "matchers">;
 
 /** The server that the rules ask. Each call rejects with a `SourceError`. */
 export class Prometheus {
@@ -103,13 +103,8 @@ export class Prometheus {
     const secrets = [
       ...Object.values(headers).flatMap((value) => value.split(" ")),
       ...url.searchParams.values(),
-    ];
-    const detail = said
-      ? `: ${excerpt(
-          said,
-          secrets.filter(({ length }) => length >= SECRET_LENGTH),
-        )}`
-      : "";
+    ].filter(({ length }) => length >= SECRET_LENGTH);
+    const detail = said ? `: ${excerpt(said, secrets)}` : "";
     const message = `${this.origin} answered ${status} to /api/v1/${endpoint}${detail}`;
     throw new SourceError(failureKind(status), message, status);
   }

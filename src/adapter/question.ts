@@ -116,14 +116,8 @@ export function questionOfHpa(
 }
 
 /** The request that asks it. */
-export function pathOfQuestion({
-  namespace,
-  kind,
-  name,
-  selector,
-  metric,
-  metricSelector,
-}: Question): string {
+export function pathOfQuestion(question: Question): string {
+  const { namespace, kind, name, selector, metric, metricSelector } = question;
   const parameters = kind
     ? { labelSelector: spellTerms(selector), metricLabelSelector: spellTerms(metricSelector) }
     : { labelSelector: spellTerms(metricSelector) };

@@ -1,7 +1,7 @@
 import { readFile } from "node:fs/promises";
-import { unescape } from "node:querystring";
 import type { ClusterCredentials } from "../kube/kubeconfig.ts";
 import { SourceError } from "../net/errors.ts";
+import { loginIn } from "../scalers/http-auth.ts";
 import { headerBytes, isValidHeader } from "../scalers/http-fields.ts";
 import type { SignIn } from "./prometheus.ts";
 
@@ -29,7 +29,6 @@ const pem = (given: unknown): string | undefined =>
 
 /** Reads the files afresh. A flag of its own outranks what a kubeconfig or the address gives. */
 export async function signIn(settings: SignInSettings): Promise<SignIn> {
-  const { username, password } = settings.url;
   const [token, ca, cert, key, borrowed] = await Promise.all([
     fileOf("token-file", settings.tokenFile),
     fileOf("ca-file", settings.caFile),
@@ -37,10 +36,10 @@ export async function signIn(settings: SignInSettings): Promise<SignIn> {
     fileOf("client-tls-key-file", settings.keyFile),
     settings.borrowed?.(),
   ]);
-  const basic = Buffer.from(`${unescape(username)}:${unescape(password)}`).toString("base64");
+
   const authorization = token
     ? `Bearer ${token.trim()}`
-    : (borrowed?.headers.Authorization ?? ((username || password) && `Basic ${basic}`));
+    : (borrowed?.headers.Authorization ?? loginIn(settings.url).authorization);
   const given = new Map<string, string>();
   for (const [name, value] of settings.headers) {
     const earlier = given.get(name.toLowerCase());

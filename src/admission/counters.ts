@@ -24,20 +24,15 @@ function reasonOf(problem: Problem | Rivalry): string {
 export type ValidationMetrics = Pick<Metrics, "webhookValidations" | "webhookValidationErrors">;
 
 /** KEDA's two counters of validations. */
-export class ValidationCounters {
-  readonly #metrics: ValidationMetrics;
-  readonly #namespaces = new Set<string>();
-
-  constructor(metrics: ValidationMetrics) {
-    this.#metrics = metrics;
-  }
-
-  count(namespace: string, action: "create" | "update", refusedFor: readonly Problem[]): void {
-    if (this.#namespaces.size < MAX_COUNTED_NAMESPACES && namespace.length <= 63)
-      this.#namespaces.add(namespace);
-    const labels = { namespace: this.#namespaces.has(namespace) ? namespace : "", action };
-    this.#metrics.webhookValidations.inc(labels);
+export function validationCounter(
+  metrics: ValidationMetrics,
+): (namespace: string, action: "create" | "update", refusedFor: readonly Problem[]) => void {
+  const namespaces = new Set<string>();
+  return (namespace, action, refusedFor) => {
+    if (namespaces.size < MAX_COUNTED_NAMESPACES && namespace.length <= 63) namespaces.add(namespace);
+    const labels = { namespace: namespaces.has(namespace) ? namespace : "", action };
+    metrics.webhookValidations.inc(labels);
     const first = refusedFor.find(isError);
-    if (first) this.#metrics.webhookValidationErrors.inc({ ...labels, reason: reasonOf(first) });
-  }
+    if (first) metrics.webhookValidationErrors.inc({ ...labels, reason: reasonOf(first) });
+  };
 }

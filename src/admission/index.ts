@@ -3,7 +3,6 @@ import { PASS } from "../model/admission.ts";
 import type { KubeObject } from "../model/object.ts";
 import type { AuthenticationReference } from "../model/plan.ts";
 import type { TriggerAuthenticationSpec } from "../model/schemas/trigger-authentication.ts";
-import type { RawScaledObject } from "../objects/scaled-object.ts";
 import {
   guardReplicas,
   isGuardedKind,
@@ -14,7 +13,7 @@ import { authenticationProblems } from "../spec/authentication.ts";
 import type { Logger } from "../telemetry/logger.ts";
 import { decisionOn, webhook, type Webhook } from "./review.ts";
 import { scaledJobWebhook } from "./scaled-job.ts";
-import { ScaledObjectValidator, type ValidatorParts } from "./scaled-object.ts";
+import { scaledObjectWebhook, type ValidatorParts } from "./scaled-object.ts";
 import { scheduleWebhooks, type ScheduleWebhookParts } from "./schedule.ts";
 
 export interface WebhookParts extends ValidatorParts, Pick<ScheduleWebhookParts, "schedules"> {
@@ -56,10 +55,9 @@ function guardWebhook({ log, scope, hpas, replicaGuard }: WebhookParts): Webhook
 
 /** The handlers by path. Each takes and returns an AdmissionReview v1, and never rejects. */
 export function createWebhooks(parts: WebhookParts): Record<string, Webhook> {
-  const validator = new ScaledObjectValidator(parts);
   const validate = "/validate-keda-sh-v1alpha1";
   return {
-    [`${validate}-scaledobject`]: webhook<RawScaledObject>(parts.log, (request) => validator.decide(request)),
+    [`${validate}-scaledobject`]: scaledObjectWebhook(parts),
     [`${validate}-scaledjob`]: scaledJobWebhook(parts),
     [`${validate}-triggerauthentication`]: authenticationWebhook(parts, "TriggerAuthentication"),
     [`${validate}-clustertriggerauthentication`]: authenticationWebhook(

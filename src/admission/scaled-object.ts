@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { CLUSTER_TRIGGER_AUTHENTICATIONS, pathOf, TRIGGER_AUTHENTICATIONS } from "../kube/resources.ts";
-import { PASS, type Decision } from "../model/admission.ts";
+import { PASS } from "../model/admission.ts";
 import type { Plan } from "../model/plan.ts";
 import { asWarning, isError, notice, type Problem } from "../model/problem.ts";
 import type { RawScaledObject } from "../objects/scaled-object.ts";
@@ -14,9 +14,10 @@ import { annotationProblems, reviewScaledObject, type ScaledObjectManifest } fro
 import { claimOf } from "../spec/scaled-object.ts";
 import type { Targets } from "../targets/targets.ts";
 import { systemClock, within } from "../telemetry/clock.ts";
+import type { Logger } from "../telemetry/logger.ts";
 import { Claims, type ClaimSources } from "./claims.ts";
-import { ValidationCounters, type ValidationMetrics } from "./counters.ts";
-import { decisionOn, type AdmissionRequest } from "./review.ts";
+import { validationCounter, type ValidationMetrics } from "./counters.ts";
+import { decisionOn, webhook, type Webhook } from "./review.ts";
 
 /** For each of the two steps that may ask kube-apiserver. Past it, the step finds nothing. */
 export const MAX_LOOK_UP_MS = 1500;
@@ -39,24 +40,11 @@ async function ifPrompt(work: Promise<Problem[]>): Promise<Problem[]> {
   return (await within(systemClock, MAX_LOOK_UP_MS, work).catch(() => undefined)) ?? [];
 }
 
-export class ScaledObjectValidator {
-  readonly #parts: ValidatorParts;
-  readonly #claims: Claims;
-  readonly #counters: ValidationCounters;
-
-  constructor(parts: ValidatorParts) {
-    this.#parts = parts;
-    this.#claims = new Claims(parts);
-    this.#counters = new ValidationCounters(parts.metrics);
-  }
-
-  async decide({
-    namespace = "",
-    object,
-    oldObject,
-    dryRun,
-  }: AdmissionRequest<RawScaledObject>): Promise<Decision> {
-    const { scope } = this.#parts;
+export function scaledObjectWebhook(parts: ValidatorParts & { log: Logger }): Webhook {
+  const { log, scope } = parts;
+  const claims = new Claims(parts);
+  const count = validationCounter(parts.metrics);
+  return webhook<RawScaledObject>(log, async ({ namespace = "", object, oldObject, dryRun }) => {
     if (!scope.runs(namespace) || object.metadata.deletionTimestamp) return PASS;
     const observing = scope.observing !== undefined;
     const manifest = toManifest(object, namespace);
@@ -74,49 +62,46 @@ export class ScaledObjectValidator {
     const inherited = stored && isDeepStrictEqual(claimOf(stored), claimOf(manifest));
     const add = (found: Problem[]): void => void problems.push(...(inherited ? found.map(asWarning) : found));
     // With no suspect nothing is awaited before the claim is remembered, so of two at once the second sees the first.
-    const suspects = this.#claims.suspects(manifest);
+    const suspects = claims.suspects(manifest);
     if (suspects.length > 0) {
-      add(
-        await ifPrompt(
-          Promise.all(suspects.map((ask) => ask())).then((all) => all.flatMap((it) => it ?? [])),
-        ),
-      );
+      const answers = Promise.all(suspects.map((ask) => ask()));
+      add(await ifPrompt(answers.then((all) => all.flatMap((it) => it ?? []))));
     }
     if (plan && !problems.some(isError)) {
-      if (!dryRun) this.#claims.remember(manifest);
-      const references = referenceProblems(this.#parts, namespace, plan);
-      add([...(await ifPrompt(this.#targetProblems(claimOf(manifest), plan))), ...(await references)]);
+      if (!dryRun) claims.remember(manifest);
+      const references = referenceProblems(parts, namespace, plan);
+      add([...(await ifPrompt(targetProblems(parts, claimOf(manifest), plan))), ...(await references)]);
     }
-    this.#counters.count(namespace, stored ? "update" : "create", observing ? [] : problems);
+    count(namespace, stored ? "update" : "create", observing ? [] : problems);
     return decisionOn(unsilenced(problems, manifest.annotations), observing);
-  }
+  });
+}
 
-  async #targetProblems(own: Claim, plan: Plan): Promise<Problem[]> {
-    const { namespace } = own;
-    const { targets } = this.#parts;
-    const state = await targets.lookUp(namespace, plan.target);
-    if (state.phase === "problem") {
-      // The watch may not yet have brought a workload that the same `kubectl apply` made.
-      const isNew = state.problem === "missing" && (await targets.manifestOf(namespace, plan.target));
-      if (!isNew) return [notice("missing-target", [], state.message)];
-    }
-    if (state.phase === "found" && !state.target.kind.namespaced) return this.#rivalsElsewhere(own);
-    const workload = readsPods(plan) && (await targets.manifestOf<PodOwner>(namespace, plan.target));
-    return workload ? requestProblems(plan, workload) : [];
+async function targetProblems(parts: ValidatorParts, own: Claim, plan: Plan): Promise<Problem[]> {
+  const { namespace } = own;
+  const { targets } = parts;
+  const state = await targets.lookUp(namespace, plan.target);
+  if (state.phase === "problem") {
+    // The watch may not yet have brought a workload that the same `kubectl apply` made.
+    const isNew = state.problem === "missing" && (await targets.manifestOf(namespace, plan.target));
+    if (!isNew) return [notice("missing-target", [], state.message)];
   }
+  if (state.phase === "found" && !state.target.kind.namespaced) return rivalsElsewhere(parts, own);
+  const workload = readsPods(plan) && (await targets.manifestOf<PodOwner>(namespace, plan.target));
+  return workload ? requestProblems(plan, workload) : [];
+}
 
-  /** Only a namespace that is allowed to scale a cluster-scoped workload can hold it. */
-  async #rivalsElsewhere(own: Claim): Promise<Problem[]> {
-    const { namespace, target } = own;
-    const { objects, targets } = this.#parts;
-    for (const other of objects.targetingAnywhere(target)) {
-      if (other.namespace === namespace || other.deleting) continue;
-      if ((await targets.lookUp(other.namespace, target)).phase !== "found") continue;
-      const rivalry = rivalryWithObject(own, other);
-      if (rivalry) return [rivalry];
-    }
-    return [];
+/** Only a namespace that is allowed to scale a cluster-scoped workload can hold it. */
+async function rivalsElsewhere(parts: ValidatorParts, own: Claim): Promise<Problem[]> {
+  const { namespace, target } = own;
+  const { objects, targets } = parts;
+  for (const other of objects.targetingAnywhere(target)) {
+    if (other.namespace === namespace || other.deleting) continue;
+    if ((await targets.lookUp(other.namespace, target)).phase !== "found") continue;
+    const rivalry = rivalryWithObject(own, other);
+    if (rivalry) return [rivalry];
   }
+  return [];
 }
 
 /** What the watch lacks is looked up, since the same `kubectl apply` may have just made it. */

@@ -1,22 +1,20 @@
+import { grouped } from "../model/lists.ts";
 import type { ListedMetric } from "../model/plain-hpa.ts";
-import { apiVersionOf, type ServedGroup } from "./groups.ts";
+import { apiVersionOf } from "../model/workload.ts";
+import type { ServedGroup } from "./groups.ts";
 
 // Namespace deletion and the garbage collector call on any resource that offers more.
 const VERBS = ["get"];
 
 /** Each group's versions, the preferred one first. */
-function byName(groups: readonly ServedGroup[]): [string, ServedGroup[]][] {
-  return [...new Set(groups.map(({ group }) => group))].map((name) => [
-    name,
-    groups.filter(({ group }) => group === name),
-  ]);
-}
+const byName = (groups: readonly ServedGroup[]): [ServedGroup, ...ServedGroup[]][] =>
+  grouped(groups, ({ group }) => group);
 
 /** Legacy discovery, by path. */
 export function discoveryDocuments(groups: readonly ServedGroup[]): Record<string, object> {
-  const described = byName(groups).map(([name, served]) => {
+  const described = byName(groups).map((served) => {
     const versions = served.map((one) => ({ groupVersion: apiVersionOf(one), version: one.version }));
-    return { name, versions, preferredVersion: versions[0] };
+    return { name: served[0].group, versions, preferredVersion: versions[0] };
   });
   const documents: Record<string, object> = {
     "/apis": { kind: "APIGroupList", apiVersion: "v1", groups: described },
@@ -63,8 +61,8 @@ export function aggregatedDiscovery(
         kind: "APIGroupDiscoveryList",
         apiVersion: `apidiscovery.k8s.io/${version}`,
         metadata: {},
-        items: byName(groups).map(([name, served]) => ({
-          metadata: { name },
+        items: byName(groups).map((served) => ({
+          metadata: { name: served[0].group },
           versions: served.map(versionDiscovery),
         })),
       },

@@ -1,8 +1,9 @@
 import type { FastifyInstance } from "fastify";
 import type { RuleReader } from "../model/plain-hpa.ts";
+import { apiVersionOf } from "../model/workload.ts";
 import { aggregatedDiscovery, discoveryDocuments, resourceList } from "./discovery.ts";
 import { admit, type Gate } from "./gate.ts";
-import { apiVersionOf, CUSTOM_METRICS, EXTERNAL_METRICS, GROUPS } from "./groups.ts";
+import { CUSTOM_METRICS, EXTERNAL_METRICS, GROUPS } from "./groups.ts";
 import { openApiDocuments } from "./openapi.ts";
 
 /** kube-apiserver probes each version's root all the time, and must never wait for Prometheus. */

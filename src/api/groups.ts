@@ -115,7 +115,3 @@ export const EXPLAIN: ServedGroup = {
 };
 
 export const GROUPS = [EXTERNAL_METRICS, EXPLAIN];
-
-export function apiVersionOf({ group, version }: ServedGroup): string {
-  return `${group}/${version}`;
-}

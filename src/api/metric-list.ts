@@ -2,7 +2,8 @@ import { OBJECT_NAME_LABEL } from "../model/hpa.ts";
 import type { ServedValue } from "../model/metric-read.ts";
 import type { CustomRead, CustomServed } from "../model/plain-hpa.ts";
 import { timestampOf } from "../model/time.ts";
-import { apiVersionOf, EXTERNAL_METRICS, type ServedGroup } from "./groups.ts";
+import { apiVersionOf } from "../model/workload.ts";
+import { EXTERNAL_METRICS, type ServedGroup } from "./groups.ts";
 
 const NAME_TERM = new RegExp(
   String.raw`(?:^|,)\s*${OBJECT_NAME_LABEL.replaceAll(".", "\\.")}(?:\s*==?\s*([^\s,=]+)|\s+in\s*\(\s*([^\s,)]+)\s*\))\s*(?:,|$)`,

@@ -1,5 +1,6 @@
 import { createHash } from "node:crypto";
-import { apiVersionOf, type ServedGroup } from "./groups.ts";
+import { apiVersionOf } from "../model/workload.ts";
+import type { ServedGroup } from "./groups.ts";
 
 const INFO = { title: "upbeat", version: "v1" };
 

@@ -1,9 +1,10 @@
 import type { FastifyInstance, FastifyReply, FastifyRequest, onErrorHookHandler } from "fastify";
 import type { Served, WaitingReader } from "../model/metric-read.ts";
 import type { CustomRead, RuleReader } from "../model/plain-hpa.ts";
+import { apiVersionOf } from "../model/workload.ts";
 import type { Metrics } from "../telemetry/metrics.ts";
 import type { Gate } from "./gate.ts";
-import { apiVersionOf, CUSTOM_METRICS, EXTERNAL_METRICS } from "./groups.ts";
+import { CUSTOM_METRICS, EXTERNAL_METRICS } from "./groups.ts";
 import { customListBody, metricListBody, objectNameIn } from "./metric-list.ts";
 import { selectorIn, type Selecting } from "./parameters.ts";
 import type { ResourceAccess } from "./reviews.ts";

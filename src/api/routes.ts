@@ -2,12 +2,13 @@ import { Readable } from "node:stream";
 import type { FastifyInstance } from "fastify";
 import type { LabelSelector } from "../model/hpa.ts";
 import { parseLabelSelector } from "../model/label-selector.ts";
+import { apiVersionOf } from "../model/workload.ts";
 import { exposition } from "../telemetry/exposition.ts";
 import { messageOf } from "../telemetry/logger.ts";
 import type { Metrics } from "../telemetry/metrics.ts";
 import type { Family } from "../telemetry/series.ts";
 import { admit, type Gate } from "./gate.ts";
-import { apiVersionOf, EXPLAIN } from "./groups.ts";
+import { EXPLAIN } from "./groups.ts";
 import { selectorIn, type Selecting } from "./parameters.ts";
 import { Refusal } from "./status.ts";
 

@@ -1,11 +1,11 @@
 import { ApiError, hasCode } from "../kube/errors.ts";
 import { CONFIG_MAPS, pathOf, SECRETS, SERVICE_ACCOUNTS } from "../kube/resources.ts";
-import type { KubeApi } from "../kube/types.ts";
+import type { KubeApi, Secret } from "../kube/types.ts";
 import { SourceError, unusable } from "../net/errors.ts";
 import { Tokens } from "../net/tokens.ts";
 import { turn } from "../net/turns.ts";
 import { neverSent } from "./gate.ts";
-import type { OwnSecrets, Secret } from "./own-secrets.ts";
+import type { OwnSecrets } from "./own-secrets.ts";
 
 const READS_SHARED_MS = 500;
 const TOKEN_SECONDS = 3600;

@@ -1,11 +1,9 @@
 import { X509Certificate } from "node:crypto";
-import type { KubeObject } from "../model/object.ts";
+import type { Secret } from "../kube/types.ts";
 import { fieldsOf, parseJson } from "../net/json.ts";
 
 const TOKEN_OWNER = "kubernetes.io/service-account.name";
 const MARKS_KEPT_MS = 5000;
-
-export type Secret = KubeObject & { data?: Record<string, string> };
 
 export interface OwnIdentity {
   namespace: string;

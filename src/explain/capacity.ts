@@ -30,17 +30,7 @@ const WAIT_MS = 2000;
 const CONCURRENT = 8;
 const PODS_READ = 200;
 
-type Parts = Pick<ExplainerParts, "kube" | "targets" | "scope" | "clock">;
-type Found = LRUCache<string, { at: number; fault: string | undefined }>;
-
-/** One for each replica. */
-const found = new WeakMap<Parts["targets"], Found>();
-
-function foundBy({ targets }: Parts): Found {
-  const known = found.get(targets) ?? new LRUCache({ max: 5000, ttl: KEPT_MS });
-  found.set(targets, known);
-  return known;
-}
+type Parts = Pick<ExplainerParts, "kube" | "targets" | "scope" | "clock" | "kept">;
 
 /** Looks at the pods of the workloads that lack some, and of the ScaledJobs that have unfinished Jobs. */
 export async function lookAtPods(
@@ -51,7 +41,7 @@ export async function lookAtPods(
 ): Promise<void> {
   const { targets, scope, clock } = parts;
   if (scope.observing !== undefined) return;
-  const known = foundBy(parts);
+  const known = (parts.kept.podFaults ??= new LRUCache({ max: 5000, ttl: KEPT_MS }));
   const wanted: { uid: string; at: number; look: () => Promise<string | undefined> }[] = [];
   const add = (uid: string, look: () => Promise<string | undefined>): unknown =>
     wanted.push({ uid, look, at: known.peek(uid)?.at ?? -KEPT_MS });
@@ -83,7 +73,7 @@ export function shortfallOf(
   target: Target | undefined,
 ): string | undefined {
   if (!target || !mayLack(target) || parts.scope.observing !== undefined) return undefined;
-  const fault = foundBy(parts).get(uid)?.fault;
+  const fault = parts.kept.podFaults?.get(uid)?.fault;
   if (!isShort(target)) return fault && `of its pods, ${fault}`;
   const ready = `${target.readyReplicas} of ${target.replicas} pods are ready`;
   if (fault) return `${ready}, and ${fault}`;
@@ -97,7 +87,7 @@ export function jobShortfallOf(
   { uid, plan }: ScaledJob,
   jobs: readonly Job[],
 ): string | undefined {
-  const fault = jobs.some(({ end }) => !end) ? foundBy(parts).get(uid)?.fault : undefined;
+  const fault = jobs.some(({ end }) => !end) ? parts.kept.podFaults?.get(uid)?.fault : undefined;
   const failures = jobFailures(jobs, plan?.historyLimits.Complete ?? Infinity, parts.clock().wallMs);
   return (fault && `of its pods, ${fault}`) ?? failures;
 }

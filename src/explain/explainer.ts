@@ -16,7 +16,8 @@ export interface Explainer {
 }
 
 /** The code behind the answers is loaded at the first question. */
-export function createExplainer(parts: ExplainerParts): Explainer {
+export function createExplainer(given: Omit<ExplainerParts, "kept">): Explainer {
+  const parts = { ...given, kept: {} };
   let survey: Promise<Installation> | undefined;
   return {
     explanation: async (namespace, name, sinceWallMs) =>

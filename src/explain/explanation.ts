@@ -1,5 +1,6 @@
 import { labelOf, type ModifiersPlan } from "../model/plan.ts";
 import type { ObjectAssessment, TriggerReading } from "../model/reading.ts";
+import { counted } from "../model/text.ts";
 import type { Moment } from "../model/time.ts";
 import { triggerName } from "../policy/object/demand.ts";
 import { serveMetric, type Answer } from "../policy/object/serve.ts";
@@ -16,7 +17,7 @@ import { runningHeadline, stoppedHeadline } from "./headline.ts";
 import { readChanges } from "./record.ts";
 import { troublesOf } from "./troubles.ts";
 import { boundSources } from "./windows.ts";
-import { counted } from "./words.ts";
+import { summaryOf } from "./words.ts";
 
 export async function explain(
   parts: ExplainerParts,
@@ -62,7 +63,7 @@ export async function explain(
     name,
     replica: parts.replica,
     observing,
-    summary: `${object.target.kind} ${object.target.name}${count}${shortfall ? `, but ${shortfall.replace(/\.$/, "")}. As to the count` : ""}: ${why}`,
+    summary: summaryOf(`${object.target.kind} ${object.target.name}${count}`, shortfall, why),
     state: state.state,
     troubled: findings.some(needsMending),
     target: {

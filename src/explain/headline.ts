@@ -1,6 +1,7 @@
 import type { LiveHpa } from "../model/hpa.ts";
 import { canRest, restingCount } from "../model/plan.ts";
 import type { ScaledObject } from "../model/scaled-object.ts";
+import { counted } from "../model/text.ts";
 import type { Moment } from "../model/time.ts";
 import { decidingAsk, triggerName, type Ask } from "../policy/object/demand.ts";
 import type { Reasons } from "../policy/object/reasons.ts";
@@ -14,7 +15,7 @@ import type { Constraint, Proposal } from "./answers.ts";
 import { askInWords, proposalOf, sideNotes, valueClause } from "./asks.ts";
 import { hpaHolds } from "./hpa-holds.ts";
 import { scheduledMinimum, upperBound } from "./windows.ts";
-import { counted, duration } from "./words.ts";
+import { duration } from "./words.ts";
 
 export interface Headline {
   /** Ends the sentence "It has N replicas: …". */

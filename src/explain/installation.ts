@@ -87,7 +87,7 @@ export async function surveyInstallation(parts: ExplainerParts): Promise<Install
 function scheduleFindings({ schedules, objects, scope }: ExplainerParts): Finding[] {
   const near = new Multimap<ScaledObject>();
   for (const object of objects.values())
-    if (schedules.inNamespace(object.namespace).length > 0) near.move(object, undefined, object.namespace);
+    if (schedules.inNamespace(object.namespace).length > 0) near.add(object.namespace, object);
   return [...schedules.values()].flatMap(({ key, namespace, name }): Finding[] => {
     const { plan, problem } = (scope.runs(namespace) && schedules.judged(key)) || {};
     if (problem) return [{ kind: "refused", namespace, name, message: `ScalingSchedule: ${problem}` }];

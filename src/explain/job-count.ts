@@ -1,9 +1,8 @@
 import { labelOf } from "../model/plan.ts";
 import type { JobPlan } from "../model/scaled-job.ts";
-import { figure } from "../model/text.ts";
+import { counted, figure } from "../model/text.ts";
 import { needsPods, type JobCount } from "../policy/jobs/count.ts";
 import type { JobsAnswer } from "./answers.ts";
-import { counted } from "./words.ts";
 
 export function whyThatMany({ minJobs, maxJobs }: JobPlan, { limit, items, demand }: JobCount): string {
   switch (limit) {

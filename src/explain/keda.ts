@@ -1,6 +1,5 @@
-import { hasCode } from "../kube/errors.ts";
 import { pages } from "../kube/list.ts";
-import { DEPLOYMENTS, pathOf, SCALED_JOBS } from "../kube/resources.ts";
+import { DEPLOYMENTS, pathOf } from "../kube/resources.ts";
 import type { KubeApi } from "../kube/types.ts";
 import type { KubeObject } from "../model/object.ts";
 import { coversNamespace } from "../policy/claims/scope.ts";
@@ -8,7 +7,7 @@ import type { Finding } from "./findings.ts";
 
 type Kube = Pick<KubeApi, "request">;
 
-interface Deployment extends KubeObject {
+export interface Deployment extends KubeObject {
   spec: {
     replicas?: number;
     template: { spec: { containers: { command?: string[]; args?: string[]; env?: Variable[] }[] } };
@@ -50,17 +49,6 @@ function watchedBy({ value = "", valueFrom }: Variable, home: string): Operator[
   if (valueFrom) return valueFrom.fieldRef?.fieldPath === "metadata.namespace" ? [home] : undefined;
   // KEDA does not trim the names, so " b" in "a, b" is no namespace of its.
   return value === "" || value === '""' ? "all" : value.split(",");
-}
-
-export async function listScaledJobs(kube: Kube): Promise<{ namespace: string; name: string }[]> {
-  const jobs = [];
-  try {
-    for await (const { items } of pages(kube, pathOf(SCALED_JOBS)))
-      jobs.push(...items.map(({ metadata: { namespace = "", name } }) => ({ namespace, name })));
-  } catch (error) {
-    if (!hasCode(error, 404)) throw error;
-  }
-  return jobs;
 }
 
 export interface Division {

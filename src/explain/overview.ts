@@ -14,10 +14,12 @@ import { earlierChanges, type LastChanges } from "./last-changes.ts";
 import type { ExplainerParts } from "./parts.ts";
 import { plainHpaRow, plainHpas } from "./plain-hpas/survey.ts";
 import { ranked, statesOfTroubles, type RowState } from "./row-states.ts";
-import { scaledJobRows } from "./scaled-job-rows.ts";
+import { scaledJobRow } from "./scaled-job-rows.ts";
+import { lookAtJobs } from "./scaled-job.ts";
 import { inSlices } from "./slices.ts";
 import { troublesOf } from "./troubles.ts";
 import { boundSources } from "./windows.ts";
+import { ageSeconds } from "./words.ts";
 
 /** An `Overview` as pieces of JSON text. A large fleet's is too long to build, or even to encode, in one go. */
 export async function* overviewText(
@@ -41,13 +43,14 @@ export async function* overviewText(
   ): AsyncIterable<string> {
     const textOf = (object: T): string =>
       isAsked(object) ? `${count++ > 0 ? "," : ""}${JSON.stringify(rowOf(object))}` : "";
-    for await (const slice of inSlices(parts.clock, objects, textOf)) yield slice.join("");
+    for await (const slice of inSlices(parts, objects, textOf)) yield slice.join("");
   }
   const objects = [...parts.objects.values()].filter(isAsked);
   const [earlier] = await Promise.all([earlierChanges(parts), lookAtPods(parts, objects)]);
   yield* rows(objects, (object) => scaledObjectRow(parts, object, earlier));
   const scaledJobs = [...parts.scaledJobs.values()].filter(isAsked);
-  if (scaledJobs.length > 0) yield* rows(scaledJobs, await scaledJobRows(parts, scaledJobs));
+  const jobsOf = await lookAtJobs(parts, scaledJobs);
+  yield* rows(scaledJobs, (object) => scaledJobRow(parts, object, jobsOf(object)));
   const plain = plainHpas(parts).map((hpa) => ({ ...hpa, labels: hpa.content.labels }));
   yield* rows(plain, (hpa) => plainHpaRow(parts, hpa));
   yield "]}";
@@ -62,7 +65,6 @@ function scaledObjectRow(parts: ExplainerParts, object: ScaledObject, earlier: L
   const deciding = demand && decidingAsk(demand.asks);
   const plan = running?.plan ?? object.plan;
   const memory = parts.fleet.memoryOf(key);
-  const flapping = isFlapping(memory, moment.now);
   return {
     kind: "ScaledObject",
     namespace,
@@ -78,15 +80,9 @@ function scaledObjectRow(parts: ExplainerParts, object: ScaledObject, earlier: L
     },
     lastChange:
       lastChangeOf(memory.changes.at(-1), moment.now) ?? earlierChangeOf(state, earlier, moment.wallMs),
-    states: statesOf(object, state, demand, {
-      flapping,
-      shortfall: shortfallOf(parts, object, state.target),
-      observing: parts.scope.observing !== undefined,
-    }),
+    states: statesOf(parts, state, demand, isFlapping(memory, moment.now)),
   };
 }
-
-const ageSeconds = (ms: number): number => Math.max(0, Math.round(ms / 1000));
 
 function lastChangeOf(last: SeenChange | undefined, now: number): OverviewRow["lastChange"] {
   return last && { ageSeconds: ageSeconds(now - last.at), from: last.from, to: last.to };
@@ -107,19 +103,16 @@ function earlierChangeOf(
 }
 
 function statesOf(
-  object: ScaledObject,
+  parts: ExplainerParts,
   state: Stopped | Reasons,
   demand: Demand | undefined,
-  {
-    flapping,
-    shortfall,
-    observing,
-  }: { flapping: boolean; shortfall: string | undefined; observing: boolean },
+  flapping: boolean,
 ): RowState[] {
+  const { object } = state;
+  const observing = parts.scope.observing !== undefined;
+  const troubles = troublesOf(object, state, observing, shortfallOf(parts, object, state.target));
   const fallsBack = demand?.asks.some(({ basis }) => basis === "fallback");
-  const states = new Set(
-    statesOfTroubles(troublesOf(object, state, observing, shortfall), fallsBack ? "fallback" : "failing"),
-  );
+  const states = new Set(statesOfTroubles(troubles, fallsBack ? "fallback" : "failing"));
   if (flapping) states.add("flapping");
   if (state.state !== "running") states.add(state.state);
   else {

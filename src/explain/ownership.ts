@@ -1,5 +1,5 @@
 import { API_SERVICES, CRDS, EXTERNAL_METRICS_API_SERVICE, pathOf } from "../kube/resources.ts";
-import type { KubeApi } from "../kube/types.ts";
+import type { ApiService, KubeApi } from "../kube/types.ts";
 import { managersOf } from "../model/managed-fields.ts";
 import type { KubeObject } from "../model/object.ts";
 
@@ -32,15 +32,11 @@ export interface Ownership {
   fluxKeep: boolean;
 }
 
-interface Managed extends KubeObject {
-  spec?: { service?: { name: string } };
-}
-
 /** Leaves out those that are absent or labelled as upbeat's own. */
 export async function readOwnership(kube: Pick<KubeApi, "find">): Promise<Ownership[]> {
   const found = await Promise.all(
     SHARED.map(async ({ kind, resource, name }) => {
-      const raw = await kube.find<Managed>(pathOf(resource, undefined, name));
+      const raw = await kube.find<ApiService>(pathOf(resource, undefined, name));
       return raw && isForeign(raw) ? [ownershipOf(`${kind}/${name}`, raw)] : [];
     }),
   );
@@ -54,7 +50,7 @@ function isForeign({ metadata: { labels = {} } }: KubeObject): boolean {
   );
 }
 
-function ownershipOf(object: string, { metadata, spec }: Managed): Ownership {
+function ownershipOf(object: string, { metadata, spec }: ApiService): Ownership {
   const { annotations = {}, labels = {} } = metadata;
   const name = annotations["meta.helm.sh/release-name"];
   const namespace = annotations["meta.helm.sh/release-namespace"];

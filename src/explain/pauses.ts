@@ -4,14 +4,10 @@ import type { Pause } from "./answers.ts";
 
 /** Undefined for an object that asks for no pause of any kind. */
 export function pauseOf(
-  {
-    namespace,
-    name,
-    intent,
-    pausedAtWallMs,
-  }: Pick<ScaledObject, "namespace" | "name" | "intent" | "pausedAtWallMs">,
+  object: Pick<ScaledObject, "namespace" | "name" | "intent" | "pausedAtWallMs">,
   wallMs: number,
 ): Pause | undefined {
+  const { namespace, name, intent, pausedAtWallMs } = object;
   const { pause, pausedBy, scaleInPaused, scaleOutPaused } = intent;
   const ways = [scaleInPaused && "in", scaleOutPaused && "out"].filter(Boolean).join(" and ");
   if (pausedBy.length === 0 && !ways) return undefined;

@@ -3,17 +3,13 @@ import { countJobs } from "../policy/jobs/count.ts";
 import type { OverviewRow } from "./answers.ts";
 import type { ExplainerParts } from "./parts.ts";
 import { ranked, statesOfTroubles } from "./row-states.ts";
-import { jobTroubles, lookAtJobs, standstill } from "./scaled-job.ts";
+import { jobTroubles, standstill } from "./scaled-job.ts";
 
-export async function scaledJobRows(
+export function scaledJobRow(
   parts: ExplainerParts,
-  objects: readonly ScaledJob[],
-): Promise<(object: ScaledJob) => OverviewRow> {
-  const jobsOf = await lookAtJobs(parts, objects);
-  return (object) => rowOf(parts, object, jobsOf(object));
-}
-
-function rowOf(parts: ExplainerParts, object: ScaledJob, jobs: readonly Job[] | undefined): OverviewRow {
+  object: ScaledJob,
+  jobs: readonly Job[] | undefined,
+): OverviewRow {
   const unfinished = jobs?.filter(({ end }) => !end).length;
   const { namespace, name, plan } = object;
   const assessment = parts.jobFleet.of(object.key);

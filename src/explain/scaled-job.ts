@@ -1,8 +1,11 @@
 import { LRUCache } from "lru-cache";
-import type { Multimap } from "../kube/multimap.ts";
+import { unless } from "../kube/errors.ts";
+import { listOf } from "../kube/list.ts";
+import { pathOf, SCALED_JOBS } from "../kube/resources.ts";
 import { keyOf } from "../model/object.ts";
 import { SCALED_JOB, type Job, type ScaledJob } from "../model/scaled-job.ts";
 import { conditionOf } from "../model/scaled-object.ts";
+import { counted } from "../model/text.ts";
 import { whyJobsAreOff } from "../objects/scaled-jobs.ts";
 import { censusOf, countJobs } from "../policy/jobs/count.ts";
 import { upkeepOf } from "../policy/jobs/upkeep.ts";
@@ -15,17 +18,13 @@ import type { ExplainerParts } from "./parts.ts";
 import { triggerAnswer } from "./explanation.ts";
 import { needsMending, type Finding } from "./findings.ts";
 import { jobsAnswer, whyThatMany } from "./job-count.ts";
-import { listScaledJobs } from "./keda.ts";
 import { jobPauseOf } from "./pauses.ts";
 import type { RowState } from "./row-states.ts";
 import { findingsAbout, readingRemarks, type Remark } from "./troubles.ts";
-import { counted } from "./words.ts";
+import { summaryOf } from "./words.ts";
 
-// Only the leader watches Jobs. However many people watch `top`, a replica lists them once in this time.
-const listings = new LRUCache<ExplainerParts["kube"], Promise<Multimap<Job> | undefined>>({
-  ttl: 15_000,
-  ttlAutopurge: true,
-});
+/** Only the leader watches Jobs. However many people watch `top`, a replica lists them once in this time. */
+const JOBS_KEPT_MS = 15_000;
 
 /** Gives each one's Jobs from one listing, or none if that fails, and looks at the pods of those that are busy. */
 export async function lookAtJobs(
@@ -33,15 +32,12 @@ export async function lookAtJobs(
   objects: readonly ScaledJob[],
 ): Promise<(object: ScaledJob) => readonly Job[] | undefined> {
   if (objects.length === 0) return () => undefined;
-  const { kube } = parts;
-  const listing = listings.get(kube) ?? listAllJobs(kube).catch(() => undefined);
-  listings.set(kube, listing, { noUpdateTTL: true });
+  const listings = (parts.kept.jobs ??= new LRUCache({ ttl: JOBS_KEPT_MS, ttlAutopurge: true }));
+  const listing = listings.get("all") ?? listAllJobs(parts.kube).catch(() => undefined);
+  listings.set("all", listing, { noUpdateTTL: true });
   const all = await listing;
-  await lookAtPods(
-    parts,
-    [],
-    objects.filter(({ uid }) => all?.get(uid).some(({ end }) => !end)),
-  );
+  const busy = objects.filter(({ uid }) => all?.get(uid).some(({ end }) => !end));
+  await lookAtPods(parts, [], busy);
   return ({ uid }) => all?.get(uid);
 }
 
@@ -89,11 +85,9 @@ export async function explainScaledJob(
   const { plan } = object;
   const assessment = parts.jobFleet.of(object.key);
   const count = plan && assessment && countJobs(plan, assessment, censusOf(plan, jobs, podsOf));
+  const adds = count?.create ? `, so a poll adds ${count.create}` : "";
   const [state, why] = count
-    ? ([
-        "running",
-        `${whyThatMany(plan, count)}${count.create > 0 ? `, so a poll adds ${count.create}` : ""}`,
-      ] as const)
+    ? (["running", whyThatMany(plan, count) + adds] as const)
     : standstill(parts, object);
   const unfinished = jobs.filter(({ end }) => !end).length;
   const findings = jobTroubles(parts, object, jobs);
@@ -106,7 +100,7 @@ export async function explainScaledJob(
     name,
     replica: parts.replica,
     observing: parts.scope.observing,
-    summary: `ScaledJob ${name} has ${counted(unfinished, "unfinished Job")}${but ? `, but ${but.replace(/\.$/, "")}. As to the count` : ""}: ${why}`,
+    summary: summaryOf(`ScaledJob ${name} has ${counted(unfinished, "unfinished Job")}`, but, why),
     state,
     troubled: findings.some(needsMending),
     target: { kind: SCALED_JOB.kind, name, replicas: unfinished, readyReplicas: undefined },
@@ -137,12 +131,18 @@ export interface ScaledJobSurvey {
 export async function surveyScaledJobs(parts: ExplainerParts): Promise<ScaledJobSurvey> {
   const { kube, scope, scaledJobs } = parts;
   const off = await whyJobsAreOff(kube);
-  const all = off ? await listScaledJobs(kube) : [...scaledJobs.values()];
+
+  const all = off
+    ? ((await unless(
+        404,
+        listOf(kube, pathOf(SCALED_JOBS), ({ metadata }) => metadata),
+      )) ?? [])
+    : [...scaledJobs.values()];
   const jobsOf = await lookAtJobs(parts, [...scaledJobs.values()]);
   const counts = new Map<string, number>();
   const pauses: Pause[] = [];
   const findings: Finding[] = off ? [{ kind: "jobsOff", message: off }] : [];
-  for (const { namespace, name } of all) {
+  for (const { namespace = "", name } of all) {
     const object = scaledJobs.get(keyOf({ namespace, name }));
     if (!scope.runs(namespace)) {
       const message = "a ScaledJob, in a namespace that upbeat leaves out";
@@ -157,7 +157,7 @@ export async function surveyScaledJobs(parts: ExplainerParts): Promise<ScaledJob
     }
   }
   return {
-    namespaces: all.map(({ namespace }) => namespace),
+    namespaces: all.map(({ namespace = "" }) => namespace),
     counts: Object.fromEntries(counts),
     pauses,
     findings,

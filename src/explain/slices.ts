@@ -1,19 +1,20 @@
 import pLimit from "p-limit";
-import type { Clock } from "../model/time.ts";
+import type { ExplainerParts } from "./parts.ts";
 
 const SHORTEST_SLICE_MS = 4;
 /** The longest that work on the whole fleet keeps a metric read waiting. */
 const LONGEST_SLICE_MS = 25;
 
-// All callers take turns, so ten of them hold up a read no longer than one does.
-const oneAtATime = pLimit(1);
+type Parts = Pick<ExplainerParts, "clock" | "kept">;
 
 /** Visits the items a few milliseconds at a time, and gives each slice's results. */
 export async function* inSlices<Item, Result>(
-  clock: Clock,
+  { clock, kept }: Parts,
   items: Iterable<Item>,
   visit: (item: Item) => Result,
 ): AsyncIterable<Result[]> {
+  // All callers take turns, so ten of them hold up a read no longer than one does.
+  const oneAtATime = (kept.oneAtATime ??= pLimit(1));
   const left = [...items].reverse();
   let restedFrom = clock().now;
   const slice = async (): Promise<Result[]> => {
@@ -31,9 +32,9 @@ export async function* inSlices<Item, Result>(
 }
 
 export async function visitAll<Item>(
-  clock: Clock,
+  parts: Parts,
   items: Iterable<Item>,
   visit: (item: Item) => void,
 ): Promise<void> {
-  for await (const slice of inSlices(clock, items, visit)) void slice;
+  for await (const slice of inSlices(parts, items, visit)) void slice;
 }

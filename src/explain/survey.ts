@@ -2,6 +2,7 @@ import pLimit from "p-limit";
 import { OBJECT_NAME_LABEL, type Hpa } from "../model/hpa.ts";
 import { keyOf } from "../model/object.ts";
 import type { ScaledObject } from "../model/scaled-object.ts";
+import { counted } from "../model/text.ts";
 import { demandOf } from "../policy/object/outlook.ts";
 import type { Reasons } from "../policy/object/reasons.ts";
 import type { Stopped } from "../policy/object/state.ts";
@@ -13,7 +14,6 @@ import type { Finding } from "./findings.ts";
 import { pauseOf } from "./pauses.ts";
 import { visitAll } from "./slices.ts";
 import { troublesOf } from "./troubles.ts";
-import { counted } from "./words.ts";
 
 /** After this, counts that seem about to change are listed without a look at what their HPAs read. */
 export const HPA_READS_MS = 10_000;
@@ -33,7 +33,7 @@ export async function surveyObjects(parts: ExplainerParts): Promise<ObjectSurvey
   const pauses: Pause[] = [];
   const doubtful: [ScaledObject, Stopped | Reasons][] = [];
   await lookAtPods(parts, parts.objects.values(), [], 4 * MOST_LOOK_UPS);
-  await visitAll(parts.clock, parts.objects.values(), (object) => {
+  await visitAll(parts, parts.objects.values(), (object) => {
     counts.set(object.namespace, (counts.get(object.namespace) ?? 0) + 1);
     const state = parts.fleet.reasonsOf(object);
     const pause = state.state === "notRun" ? undefined : pauseOf(object, parts.clock().wallMs);
@@ -83,7 +83,7 @@ export async function surveyHpas(parts: ExplainerParts): Promise<HpaSurvey> {
         : { kind: "unserved", ...place, message: `${what}; set --forward-url to the provider that has them` },
     );
   let reads = 0;
-  await visitAll(parts.clock, hpas.values(), ({ namespace, name, owner, content, scalingActive }) => {
+  await visitAll(parts, hpas.values(), ({ namespace, name, owner, content, scalingActive }) => {
     const metrics = content.spec.metrics?.flatMap(({ external }) => external?.metric ?? []) ?? [];
     if (scalingActive?.reason !== "ScalingDisabled")
       reads += content.spec.metrics?.filter((one) => one.external ?? one.pods ?? one.object).length ?? 0;

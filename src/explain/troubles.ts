@@ -1,6 +1,7 @@
 import { labelOf } from "../model/plan.ts";
 import type { Assessment } from "../model/reading.ts";
 import { conditionOf, type ScaledObject } from "../model/scaled-object.ts";
+import { cut } from "../model/text.ts";
 import { demandOf } from "../policy/object/outlook.ts";
 import type { Reasons } from "../policy/object/reasons.ts";
 import type { Stopped } from "../policy/object/state.ts";
@@ -13,15 +14,13 @@ export const MAX_FINDING_LENGTH = 600;
 
 export type Remark = [kind: FindingKind, message: string, cause?: string];
 
-const cut = (text: string): string =>
-  text.length > MAX_FINDING_LENGTH ? `${text.slice(0, MAX_FINDING_LENGTH - 1)}…` : text;
-
 export function findingsAbout(
   { namespace, name }: Pick<ScaledObject, "namespace" | "name">,
   remarks: readonly Remark[],
 ): Finding[] {
-  return remarks.map(([kind, message, cause]) => {
-    return { kind, namespace, name, message: cut(message), ...(cause && { cause: cut(cause) }) };
+  return remarks.map(([kind, whole, cause]) => {
+    const message = cut(whole, MAX_FINDING_LENGTH);
+    return { kind, namespace, name, message, ...(cause && { cause: cut(cause, MAX_FINDING_LENGTH) }) };
   });
 }
 
@@ -67,15 +66,8 @@ export function readingRemarks(
     if (outcome.kind === "pending") return observing ? [["unchecked", `${label}: ${outcome.message}`]] : [];
     if (outcome.kind === "value") {
       const caveat = describeCaveat(outcome.sample);
-      return caveat
-        ? [
-            [
-              outcome.sample.lowerBound && holdsCount ? "held" : "doubtfulValue",
-              `${label}: ${caveat}`,
-              caveat,
-            ],
-          ]
-        : [];
+      const kind = outcome.sample.lowerBound && holdsCount ? "held" : "doubtfulValue";
+      return caveat ? [[kind, `${label}: ${caveat}`, caveat]] : [];
     }
     const kind =
       outcome.cause === "credentials" || outcome.cause === "unauthorized" ? "credentials" : "source";

@@ -1,5 +1,6 @@
-export function counted(count: number, noun: string): string {
-  return `${count} ${noun}${count === 1 ? "" : "s"}`;
+/** Such as "Deployment web has 8 replicas, but 3 of 8 pods are ready. As to the count: …". */
+export function summaryOf(has: string, fault: string | undefined, why: string): string {
+  return `${has}${fault ? `, but ${fault.replace(/\.$/, "")}. As to the count` : ""}: ${why}`;
 }
 
 export function duration(seconds: number): string {
@@ -8,3 +9,5 @@ export function duration(seconds: number): string {
   if (seconds < 7200) return `${Math.round(seconds / 60)} min`;
   return seconds < 172_800 ? `${Math.round(seconds / 3600)} h` : `${Math.round(seconds / 86_400)} days`;
 }
+
+export const ageSeconds = (ms: number): number => Math.max(0, Math.round(ms / 1000));

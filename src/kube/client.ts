@@ -1,7 +1,7 @@
 import { createInterface } from "node:readline";
 import { Pool, ProxyAgent, type Dispatcher } from "undici";
 import { systemClock } from "../telemetry/clock.ts";
-import { ApiError, hasCode } from "./errors.ts";
+import { ApiError, unless } from "./errors.ts";
 import type { ClusterAccess, ClusterCredentials } from "./kubeconfig.ts";
 import type { KubeApi, Method, RequestOptions } from "./types.ts";
 
@@ -50,13 +50,8 @@ export class KubeClient implements KubeApi {
     return this.#within(timeoutMs, options.signal, async (signal) => (await this.#json(call, signal)) as T);
   }
 
-  async find<T>(path: string): Promise<T | undefined> {
-    try {
-      return await this.request<T>("GET", path);
-    } catch (error) {
-      if (hasCode(error, 404)) return undefined;
-      throw error;
-    }
+  find<T>(path: string): Promise<T | undefined> {
+    return unless(404, this.request<T>("GET", path));
   }
 
   async *lines(

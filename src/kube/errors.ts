@@ -12,3 +12,8 @@ export class ApiError extends Error {
 export function hasCode(error: unknown, ...codes: number[]): error is ApiError {
   return error instanceof ApiError && codes.includes(error.code);
 }
+
+/** Undefined if kube-apiserver refuses the work with this code. */
+export function unless<T>(code: number, work: Promise<T>): Promise<T | undefined> {
+  return work.catch((error: Error) => (hasCode(error, code) ? undefined : Promise.reject(error)));
+}

@@ -22,3 +22,17 @@ export async function* pages<T = KubeObject>(
     search.set("continue", page.metadata.continue);
   }
 }
+
+/** What `pick` makes of each object of a collection. The rest of a page is let go before the next comes. */
+export async function listOf<Raw = KubeObject, T = Raw>(
+  kube: Pick<KubeApi, "request">,
+  path: string,
+  pick: (raw: Raw) => T | [],
+  query?: Record<string, string>,
+  signal?: AbortSignal,
+): Promise<T[]> {
+  const picked: T[] = [];
+  for await (const { items } of pages<Raw>(kube, path, query, signal))
+    picked.push(...items.flatMap((raw) => pick(raw)));
+  return picked;
+}

@@ -8,6 +8,10 @@ export class Multimap<T> {
     return this.#values.get(key) ?? NONE;
   }
 
+  add(key: string | undefined, value: T): void {
+    this.move(value, undefined, key);
+  }
+
   /** Moves a value from one key to another; an undefined key stands for "not indexed". */
   move(value: T, from: string | undefined, to: string | undefined): void {
     if (from === to) return;

@@ -1,3 +1,4 @@
+import type { Condition, KubeObject } from "../model/object.ts";
 import type { Clock } from "../model/time.ts";
 
 /** The `accept` of a list of each object's metadata alone. */
@@ -28,4 +29,14 @@ export interface KubeApi {
 export interface Page<T> {
   metadata: { resourceVersion: string; continue?: string };
   items: T[];
+}
+
+export interface ApiService extends KubeObject {
+  spec: { service?: { namespace: string; name: string } | null };
+  status?: { conditions?: Condition[] };
+}
+
+/** Or a ConfigMap. */
+export interface Secret extends KubeObject {
+  data?: Record<string, string>;
 }

@@ -65,8 +65,8 @@ export interface Plan {
 }
 
 /** `plan` is absent exactly when a problem is an error. Paths start at the object's root. */
-export interface Planned {
-  plan: Plan | undefined;
+export interface Planned<P = Plan> {
+  plan: P | undefined;
   problems: readonly Problem[];
 }
 

@@ -16,3 +16,15 @@ export function quoted(text: string): string {
 export function figure(value: number): string {
   return `${Number(Math.abs(value) < 1 ? value.toPrecision(3) : value.toFixed(3))}`;
 }
+
+export function counted(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+/** At most `length` characters, of which the last shows a cut. */
+export function cut(text: string, length: number): string {
+  return text.length > length ? `${text.slice(0, length - 1)}…` : text;
+}
+
+/** By code unit, and so alike in every locale. */
+export const compareText = (a: string, b: string): number => Number(a > b) - Number(a < b);

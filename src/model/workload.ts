@@ -73,7 +73,7 @@ export function countsForHpa(target: Target): Counts {
   return needsProxy(target.kind) ? { ...target, currentReplicas: target.replicas } : target;
 }
 
-export function apiVersionOf({ group, version }: Kind): string {
+export function apiVersionOf({ group, version }: Pick<Kind, "group" | "version">): string {
   return group ? `${group}/${version}` : version;
 }
 

@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { may } from "../kube/access.ts";
-import { hasCode } from "../kube/errors.ts";
+import { unless } from "../kube/errors.ts";
 import { JOBS, pathOf, SCALED_JOBS } from "../kube/resources.ts";
 import { Store } from "../kube/store.ts";
 import type { KubeApi } from "../kube/types.ts";
@@ -85,13 +85,8 @@ export async function whyJobsAreOff(kube: Pick<KubeApi, "request">): Promise<str
   for (const [verb, what] of RIGHTS)
     if (!(await may(kube, verb, what)))
       return `upbeat may not ${verb} ${what.resource}; turn on the chart's rbac.jobs`;
-  try {
-    await kube.request("GET", `${pathOf(SCALED_JOBS)}?limit=1`);
-    return undefined;
-  } catch (error) {
-    if (!hasCode(error, 404)) throw error;
-    return "the cluster has no ScaledJob CRD; apply upbeat's CRDs";
-  }
+  const page = await unless(404, kube.request("GET", `${pathOf(SCALED_JOBS)}?limit=1`));
+  return page ? undefined : "the cluster has no ScaledJob CRD; apply upbeat's CRDs";
 }
 
 /** Every ScaledJob of the cluster. It stays empty, and watches nothing, until the CRD and the rights are there. */

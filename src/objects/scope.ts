@@ -1,8 +1,8 @@
 import { API_SERVICES, EXTERNAL_METRICS_API_SERVICE, pathOf } from "../kube/resources.ts";
 import { Store } from "../kube/store.ts";
-import type { KubeApi } from "../kube/types.ts";
+import type { ApiService, KubeApi } from "../kube/types.ts";
 import { Emitter } from "../model/emitter.ts";
-import { keyOf, type KubeObject } from "../model/object.ts";
+import { keyOf } from "../model/object.ts";
 import { coversNamespace, reasonToObserve } from "../policy/claims/scope.ts";
 import { sleep } from "../telemetry/clock.ts";
 import type { Logger } from "../telemetry/logger.ts";
@@ -19,10 +19,6 @@ export interface ScopeOptions {
   kedaNamespace: string;
   /** `NAME` or `!NAME`; none means all. */
   watchNamespaces: readonly string[];
-}
-
-interface ApiService extends KubeObject {
-  spec: { service?: { namespace: string; name: string } };
 }
 
 /** Which objects are upbeat's to run, and whether it may change anything at all. */

@@ -1,10 +1,9 @@
+import { HOUR_MS } from "../lang/cron/expression.ts";
 import { boundsAt } from "../policy/schedule/bounds.ts";
 import { integral } from "./course.ts";
 import { neededAt, needOf, shortageOf, walk, type Need } from "./need.ts";
 import { simulate } from "./simulation.ts";
 import { sampleCount, type Course, type Scenario, type Series } from "./types.ts";
-
-export const HOUR_MS = 3_600_000;
 
 export interface Outcome extends Course {
   replicaHours: number;

@@ -1,5 +1,6 @@
 // What the load of one moment means.
 
+import type { TriggerPlan } from "../model/plan.ts";
 import { parseQuantity } from "../model/quantity.ts";
 import type { ObjectAssessment, Reading } from "../model/reading.ts";
 import type { Hpa } from "../model/hpa.ts";
@@ -39,6 +40,13 @@ export const steadyAt = (replicas: number): Parameters<typeof propose>[3] => ({
   readyReplicas: replicas,
 });
 
+export function thresholdOf({ description }: TriggerPlan): number | undefined {
+  if (description.kind === "remote") return undefined;
+  if (description.kind === "external") return description.metric.target;
+  const { target } = description;
+  return target.type === "Utilization" ? target.averageUtilization : parseQuantity(target.averageValue);
+}
+
 /** A stand-in for cpu or memory gives the sum over all pods, which the count does not change. */
 export function resourceProposal(
   track: Track,
@@ -49,9 +57,9 @@ export function resourceProposal(
   const { description } = track.plan;
   const value = track.sampleAt(now)?.values[0];
   if (value === undefined || description.kind !== "resource") return undefined;
-  const { target } = description;
-  const goal = target.type === "Utilization" ? target.averageUtilization : parseQuantity(target.averageValue);
-  return propose(value, goal ?? 1, "AverageValue", steadyAt(replicas), plan.behavior).replicas;
+
+  return propose(value, thresholdOf(track.plan) ?? 1, "AverageValue", steadyAt(replicas), plan.behavior)
+    .replicas;
 }
 
 /** A formula that reads the clock can change while no trigger does. */

@@ -1,10 +1,9 @@
 // The yardstick of a replay: how many pods the load needed, whatever the settings that are held against it.
 
-import { COMPOSITE_METRIC, type Plan, type TriggerPlan } from "../model/plan.ts";
-import { parseQuantity } from "../model/quantity.ts";
+import { COMPOSITE_METRIC, type Plan } from "../model/plan.ts";
 import { metricsOf } from "../policy/hpa/metrics.ts";
 import { readyAt } from "./course.ts";
-import { assessed, followsClock } from "./load.ts";
+import { assessed, followsClock, thresholdOf } from "./load.ts";
 import { isQueried, readingAt, tracksOf } from "./tracks.ts";
 import { sampleCount, type Course, type Scenario, type Series, type Span } from "./types.ts";
 
@@ -31,13 +30,6 @@ export interface Shortage {
   missingMs: number;
 }
 
-function targetOf({ description }: TriggerPlan): number | undefined {
-  if (description.kind !== "resource")
-    return description.kind === "external" ? description.metric.target : undefined;
-  const { target } = description;
-  return target.type === "Utilization" ? target.averageUtilization : parseQuantity(target.averageValue);
-}
-
 /** The threshold of each load that has a history. A cron trigger is a setting, and no load. */
 export function thresholdsOf(
   { modifiers, triggers }: Plan,
@@ -45,7 +37,7 @@ export function thresholdsOf(
 ): Capacities {
   const thresholds = new Map<LoadKey, number>(modifiers && [[COMPOSITE_METRIC, modifiers.target]]);
   for (const trigger of triggers) {
-    const target = targetOf(trigger);
+    const target = thresholdOf(trigger);
     const standsAlone = !modifiers || trigger.description.kind === "resource";
     if (target && standsAlone && recorded.has(trigger.index)) thresholds.set(trigger.index, target);
   }

@@ -57,3 +57,8 @@ export interface Course {
 export function sampleCount({ from, to, stepMs }: Span): number {
   return Math.floor((to - from) / stepMs) + 1;
 }
+
+/** NaN only if there is no value. */
+export function peakOf(values: Series): number {
+  return values.reduce((peak, value) => (value > peak || Number.isNaN(peak) ? value : peak), NaN);
+}

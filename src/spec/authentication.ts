@@ -2,6 +2,7 @@ import type { AuthenticationReference } from "../model/plan.ts";
 import { error, notice, type Problem } from "../model/problem.ts";
 import type { PodIdentity, TriggerAuthenticationSpec } from "../model/schemas/trigger-authentication.ts";
 import { storeProblems, storesOnOwnIdentity } from "../model/secret-stores.ts";
+import { isHttpUrl } from "../scalers/fields.ts";
 
 function identityProblems(identity: PodIdentity): Problem[] {
   const problems: Problem[] = [];
@@ -30,7 +31,7 @@ function identityProblems(identity: PodIdentity): Problem[] {
 function oauthProblems({ clientId, tokenUrl }: NonNullable<TriggerAuthenticationSpec["oauth2"]>): Problem[] {
   const problems: Problem[] = [];
   if (!clientId) problems.push(error(["spec", "oauth2", "clientId"], "is empty; give the client's ID"));
-  if (!/^https?:\/\/[^/]/i.test(tokenUrl) || !URL.canParse(tokenUrl)) {
+  if (!isHttpUrl(tokenUrl)) {
     const message = "must be an address that starts with http:// or https://";
     problems.push(error(["spec", "oauth2", "tokenUrl"], message));
   }

@@ -1,3 +1,4 @@
+import type { Planned } from "../model/plan.ts";
 import { error, isError, notice, type Problem } from "../model/problem.ts";
 import type { JobPlan } from "../model/scaled-job.ts";
 import type { ScaledJobSpec } from "../model/schemas/scaled-job.ts";
@@ -6,7 +7,7 @@ import { strayAnnotations } from "./annotations.ts";
 import { INTENT_ANNOTATIONS, intentProblems, readIntent } from "./intent.ts";
 import { planStrategy } from "./job-strategy.ts";
 import { jobFieldProblems } from "./job-template.ts";
-import { DEFAULTS, longNameProblems } from "./scaled-object.ts";
+import { atLeast, DEFAULTS, longNameProblems } from "./scaled-object.ts";
 import { isResourceTrigger, planTriggers, type Trigger } from "./triggers.ts";
 
 const DEFAULT_HISTORY_LIMIT = 100;
@@ -26,18 +27,11 @@ export interface ScaledJobInput {
   annotations?: Readonly<Record<string, string>> | undefined;
 }
 
-export interface PlannedJob {
-  /** Absent exactly when a problem is an error. */
-  plan: JobPlan | undefined;
-  problems: readonly Problem[];
-}
-
 /** The CRD checks the lower bounds too, but KEDA's older CRDs do not. */
 function countProblems(spec: ScaledJobSpec): Problem[] {
-  const problems = Object.entries(LEAST).flatMap(([field, least]) => {
-    const value = spec[field as keyof typeof LEAST] ?? least;
-    return value < least ? error(["spec", field], `${value} is too low; make it at least ${least}`) : [];
-  });
+  const problems = Object.entries(LEAST).flatMap(([field, least]) =>
+    atLeast(least, spec[field as keyof typeof LEAST], field),
+  );
   const { minReplicaCount: min = 0, maxReplicaCount: max = Infinity } = spec;
   const message = `${min} is above maxReplicaCount, so ${max} is used; lower it, or raise maxReplicaCount`;
   return min > max
@@ -70,7 +64,7 @@ function triggerProblems(trigger: Trigger, index: number): Problem[] {
     : [];
 }
 
-export function planScaledJob({ name, namespace, spec }: ScaledJobInput): PlannedJob {
+export function planScaledJob({ name, namespace, spec }: ScaledJobInput): Planned<JobPlan> {
   const given = spec.triggers ?? [];
   const problems = [
     ...longNameProblems(name),
@@ -131,7 +125,7 @@ export function jobAnnotationProblems(annotations: ScaledJobInput["annotations"]
 }
 
 /** The plan, with everything that a manifest's author should hear. */
-export function reviewScaledJob(manifest: ScaledJobInput): PlannedJob {
+export function reviewScaledJob(manifest: ScaledJobInput): Planned<JobPlan> {
   const { plan, problems } = planScaledJob(manifest);
   return { plan, problems: [...problems, ...jobAnnotationProblems(manifest.annotations)] };
 }

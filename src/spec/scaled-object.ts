@@ -70,26 +70,25 @@ function nameProblems({ name, spec }: ScaledObjectInput): Problem[] {
   return problems;
 }
 
+export function atLeast(least: number, value: number | undefined, ...path: Path): Problem[] {
+  if (value === undefined || value >= least) return [];
+  return [error(["spec", ...path], `${value} is too low; make it at least ${least}`)];
+}
+
 /** The CRD checks the lower bounds too, but KEDA's older CRDs do not. */
 function countProblems(spec: ScaledObjectSpec): Problem[] {
-  const problems: Problem[] = [];
-  const atLeast = (least: number, value: number | undefined, ...path: Path): void => {
-    if (value === undefined || value >= least) return;
-    problems.push(error(["spec", ...path], `${value} is too low; make it at least ${least}`));
-  };
-  const {
-    minReplicaCount: min,
-    maxReplicaCount: max = DEFAULTS.maxReplicaCount,
-    idleReplicaCount: idle,
-  } = spec;
-  atLeast(1, spec.pollingInterval, "pollingInterval");
-  atLeast(0, spec.cooldownPeriod, "cooldownPeriod");
-  atLeast(0, spec.initialCooldownPeriod, "initialCooldownPeriod");
-  atLeast(0, min, "minReplicaCount");
-  atLeast(1, max, "maxReplicaCount");
-  atLeast(0, idle, "idleReplicaCount");
-  atLeast(0, spec.fallback?.failureThreshold, "fallback", "failureThreshold");
-  atLeast(0, spec.fallback?.replicas, "fallback", "replicas");
+  const { minReplicaCount: min, idleReplicaCount: idle } = spec;
+  const max = spec.maxReplicaCount ?? DEFAULTS.maxReplicaCount;
+  const problems = [
+    ...atLeast(1, spec.pollingInterval, "pollingInterval"),
+    ...atLeast(0, spec.cooldownPeriod, "cooldownPeriod"),
+    ...atLeast(0, spec.initialCooldownPeriod, "initialCooldownPeriod"),
+    ...atLeast(0, min, "minReplicaCount"),
+    ...atLeast(1, max, "maxReplicaCount"),
+    ...atLeast(0, idle, "idleReplicaCount"),
+    ...atLeast(0, spec.fallback?.failureThreshold, "fallback", "failureThreshold"),
+    ...atLeast(0, spec.fallback?.replicas, "fallback", "replicas"),
+  ];
   if (min !== undefined && min > max) {
     const message = `${min} is above maxReplicaCount (${max}); lower it, or raise maxReplicaCount`;
     problems.push(error(["spec", "minReplicaCount"], message));
@@ -120,14 +119,8 @@ function planFallback(spec: ScaledObjectSpec, problems: Problem[]): FallbackPlan
 function mostPressing(problems: Problem[]): Problem[] {
   if (problems.length <= MAX_PROBLEMS) return problems;
   const shown = problems.toSorted((a, b) => Number(isError(b)) - Number(isError(a))).slice(0, MAX_PROBLEMS);
-  return [
-    ...shown,
-    notice(
-      "more-problems",
-      ["spec"],
-      `has ${problems.length - MAX_PROBLEMS} more problems; mend these to see them`,
-    ),
-  ];
+  const message = `has ${problems.length - MAX_PROBLEMS} more problems; mend these to see them`;
+  return [...shown, notice("more-problems", ["spec"], message)];
 }
 
 /** Refuses only what cannot run. The further rules for a new manifest are in `reviewScaledObject`. */

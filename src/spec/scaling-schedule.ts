@@ -1,10 +1,11 @@
 import type { LabelSelector } from "../model/hpa.ts";
+import type { Planned } from "../model/plan.ts";
 import { error, isError, notice, type Path, type Problem } from "../model/problem.ts";
 import type { SchedulePlan, Window } from "../model/schedule.ts";
 import type { ScalingScheduleSpec } from "../model/schemas/scaling-schedule.ts";
 import { quoted } from "../model/text.ts";
 import { OPERATORS } from "../policy/schedule/selector.ts";
-import { WindowTimes, type WindowSpec } from "./schedule-times.ts";
+import { timesOf, type WindowSpec } from "./schedule-times.ts";
 
 /** Of one schedule. */
 export const MAX_WINDOWS = 32;
@@ -19,12 +20,6 @@ export const TOO_MANY_WINDOWS = error(
 );
 
 const WINDOW_NAME = /^[a-z0-9][\w.-]{0,62}$/i;
-
-/** `plan` is absent exactly when a problem is an error. Paths start at the object's root. */
-export interface PlannedSchedule {
-  plan: SchedulePlan | undefined;
-  problems: readonly Problem[];
-}
 
 function selectorProblems({ matchLabels = {}, matchExpressions = [] }: LabelSelector): Problem[] {
   const at = ["spec", "selector"];
@@ -69,9 +64,7 @@ function planWindows(given: readonly WindowSpec[], problems: Problem[]): Window[
       problems.push(error([...at, "name"], 'must be up to 63 letters, digits, "-", "_" and "."; change it'));
     else if (name !== undefined && given.findIndex((other) => other.name === name) < index)
       problems.push(error([...at, "name"], "is that of an earlier window; change one"));
-    const times = new WindowTimes(window, at, problems);
-    const calendar = times.calendar();
-    const ramps = { rampUpMs: times.rampMs("rampUp"), rampDownMs: times.rampMs("rampDown") };
+    const { calendar, ...ramps } = timesOf(window, at, problems);
     problems.push(...boundProblems(window, at));
     return calendar
       ? { name: name ?? `windows[${index}]`, calendar, minReplicas, maxReplicas, ...ramps }
@@ -79,7 +72,10 @@ function planWindows(given: readonly WindowSpec[], problems: Problem[]): Window[
   });
 }
 
-export function planSchedule(name: string, { selector, windows }: ScalingScheduleSpec): PlannedSchedule {
+export function planSchedule(
+  name: string,
+  { selector, windows }: ScalingScheduleSpec,
+): Planned<SchedulePlan> {
   const problems = selectorProblems(selector);
   const plan = { name, selector, windows: planWindows(windows, problems) };
   return { plan: problems.some(isError) ? undefined : plan, problems };

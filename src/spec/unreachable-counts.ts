@@ -19,6 +19,11 @@ function cronCounts(triggers: readonly TriggerPlan[]): Count[] {
     }));
 }
 
+const unreachable =
+  (why: string) =>
+  ({ path, count }: Count): Problem =>
+    notice("unreachable-count", path, `${count} ${why}`);
+
 const maximaOf = (schedules: readonly SchedulePlan[]): number[] =>
   schedules.flatMap(({ windows }) => windows.flatMap(({ maxReplicas }) => maxReplicas ?? []));
 
@@ -27,13 +32,7 @@ function above(counts: readonly Count[], max: number, schedules: readonly Schedu
   const bound = `maxReplicaCount (${max})${highest > max ? ` and any schedule's maximum (${highest})` : ""}`;
   return counts
     .filter(({ count }) => count > highest)
-    .map(({ path, count }) =>
-      notice(
-        "unreachable-count",
-        path,
-        `${count} is above ${bound}, so it is never reached; lower it, or raise maxReplicaCount`,
-      ),
-    );
+    .map(unreachable(`is above ${bound}, so it is never reached; lower it, or raise maxReplicaCount`));
 }
 
 /** `schedules` are those that select the object, whose windows may move its bounds. */
@@ -51,13 +50,7 @@ export function unreachableCounts(plan: Plan, schedules: readonly SchedulePlan[]
     // With an idle count, a cron trigger of 1 is the usual way to say "be awake".
     ...[...(plan.idleReplicas === undefined ? crons : []), ...fallbackIf("currentReplicasIfLower")]
       .filter(({ count }) => count < lowest)
-      .map(({ path, count }) =>
-        notice(
-          "unreachable-count",
-          path,
-          `${count} is below minReplicaCount (${min}), which wins; raise it, or lower minReplicaCount`,
-        ),
-      ),
+      .map(unreachable(`is below minReplicaCount (${min}), which wins; raise it, or lower minReplicaCount`)),
   ];
 }
 

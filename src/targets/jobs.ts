@@ -1,10 +1,10 @@
-import { pages } from "../kube/list.ts";
+import { listOf } from "../kube/list.ts";
 import { Multimap } from "../kube/multimap.ts";
 import { JOBS, pathOf, PODS } from "../kube/resources.ts";
 import { Store } from "../kube/store.ts";
 import type { KubeApi } from "../kube/types.ts";
 import { Emitter } from "../model/emitter.ts";
-import { keyOf, type Condition, type KubeObject, type Resource } from "../model/object.ts";
+import { keyOf, type Condition, type KubeObject } from "../model/object.ts";
 import {
   GENERATION_ANNOTATION,
   JOB_OWNER_LABEL,
@@ -63,17 +63,13 @@ function toPod({ metadata: { namespace, labels }, status = {} }: RawPod): JobPod
 /** As kube-apiserver has them now, for a replica that does not watch them. */
 export async function listJobs(kube: Pick<KubeApi, "request">, object: ScaledJob): Promise<JobsOf> {
   const { namespace, name, uid, plan } = object;
-  const list = async <Raw, T>(resource: Resource, keep: (raw: Raw) => T): Promise<T[]> => {
-    const found: T[] = [];
-    const query = { labelSelector: `${JOB_OWNER_LABEL}=${name}` };
-    for await (const { items } of pages<Raw>(kube, pathOf(resource, namespace), query))
-      found.push(...items.map((raw) => keep(raw)));
-    return found;
-  };
+  const query = { labelSelector: `${JOB_OWNER_LABEL}=${name}` };
   const pods = new Multimap<JobPod>();
-  if (plan && needsPods(plan)) for (const pod of await list(PODS, toPod)) pods.move(pod, undefined, pod.job);
+  if (plan && needsPods(plan))
+    for (const pod of await listOf(kube, pathOf(PODS, namespace), toPod, query)) pods.add(pod.job, pod);
+  const jobs = await listOf(kube, pathOf(JOBS, namespace), toJob, query);
   return {
-    jobs: (await list(JOBS, toJob)).filter(({ ownerUid }) => ownerUid === uid),
+    jobs: jobs.filter(({ ownerUid }) => ownerUid === uid),
     podsOf: (job) => pods.get(keyOf({ namespace, name: job.name })),
   };
 }
@@ -81,8 +77,8 @@ export async function listJobs(kube: Pick<KubeApi, "request">, object: ScaledJob
 /** The cluster's Jobs, by the UID of their ScaledJob. */
 export async function listAllJobs(kube: Pick<KubeApi, "request">): Promise<Multimap<Job>> {
   const all = new Multimap<Job>();
-  for await (const { items } of pages<RawJob>(kube, pathOf(JOBS), { labelSelector: JOB_OWNER_LABEL }))
-    for (const job of items.map((raw) => toJob(raw))) all.move(job, undefined, job.ownerUid);
+  for (const job of await listOf(kube, pathOf(JOBS), toJob, { labelSelector: JOB_OWNER_LABEL }))
+    all.add(job.ownerUid, job);
   return all;
 }
 

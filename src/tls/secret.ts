@@ -1,15 +1,10 @@
 import { hasCode } from "../kube/errors.ts";
 import { pathOf, SECRETS } from "../kube/resources.ts";
-import type { KubeApi } from "../kube/types.ts";
-import type { KubeObject } from "../model/object.ts";
+import type { KubeApi, Secret } from "../kube/types.ts";
 import type { Logger } from "../telemetry/logger.ts";
 import { orderFor, type Issued, type Order } from "./order.ts";
 
 export const SECRET_NAME = "upbeat-tls";
-
-interface Secret extends KubeObject {
-  data?: Record<string, string>;
-}
 
 export interface SecretOptions {
   kube: KubeApi;

@@ -1,6 +1,7 @@
 import { quote } from "../../lang/promql/index.ts";
 import { fillTemplate } from "../../lang/template.ts";
-import type { Term, Terms } from "../selector.ts";
+import type { Term } from "../../model/label-selector.ts";
+import type { Terms } from "../selector.ts";
 import type { Rule } from "./rule.ts";
 
 /** What serves a metric's name. */

@@ -3,8 +3,9 @@ import { parseRuleSet, readRulesText } from "../../adapter/rules/rule-set.ts";
 import type { Rule } from "../../adapter/rules/rule.ts";
 import { promQlFault } from "../../lang/promql/lint/syntax.ts";
 import { notice, type Path, type Problem } from "../../model/problem.ts";
+import { isObject } from "../../net/json.ts";
 import { messageOf } from "../../telemetry/logger.ts";
-import { isMapping, mappingAt, textAt, valueAt, type Mapping } from "./manifest.ts";
+import { mappingAt, textAt, valueAt, type Mapping } from "./manifest.ts";
 
 /** The file's sections, by their names under a chart's `rules`. */
 const IN_VALUES = { rules: "custom", externalRules: "external", resourceRules: "resource" };
@@ -15,7 +16,7 @@ const MARK = /\b(seriesQuery|metricsQuery|containerQuery)["']?\s*:/;
 
 function holdsRules(sections: Mapping): boolean {
   const { rules, externalRules, resourceRules } = sections;
-  const isRule = (one: unknown): boolean => isMapping(one) && ("seriesQuery" in one || "metricsQuery" in one);
+  const isRule = (one: unknown): boolean => isObject(one) && ("seriesQuery" in one || "metricsQuery" in one);
   return [rules, externalRules].flat().some(isRule) || valueAt(resourceRules, "cpu") !== undefined;
 }
 

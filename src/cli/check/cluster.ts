@@ -1,5 +1,5 @@
-import { hasCode } from "../../kube/errors.ts";
-import { pages } from "../../kube/list.ts";
+import { hasCode, unless } from "../../kube/errors.ts";
+import { listOf } from "../../kube/list.ts";
 import * as resources from "../../kube/resources.ts";
 import type { KubeApi } from "../../kube/types.ts";
 import type { Resource } from "../../model/object.ts";
@@ -14,16 +14,13 @@ import {
 
 type Kube = Pick<KubeApi, "request">;
 
-async function list(kube: Kube, kind: string, resource: Resource, namespace?: string): Promise<Mapping[]> {
-  const found: Mapping[] = [];
-  for await (const { items } of pages<Mapping>(kube, resources.pathOf(resource, namespace))) {
-    for (const { apiVersion, metadata, spec } of items) {
-      if (valueAt(metadata, "deletionTimestamp")) continue;
-      // The items of a built-in kind's list carry no kind.
-      found.push({ apiVersion, kind, metadata: { ...(metadata as Mapping), managedFields: null }, spec });
-    }
-  }
-  return found;
+function list(kube: Kube, kind: string, resource: Resource, namespace?: string): Promise<Mapping[]> {
+  return listOf(kube, resources.pathOf(resource, namespace), ({ apiVersion, metadata, spec }: Mapping) =>
+    // The items of a built-in kind's list carry no kind.
+    valueAt(metadata, "deletionTimestamp")
+      ? []
+      : { apiVersion, kind, metadata: { ...(metadata as Mapping), managedFields: null }, spec },
+  );
 }
 
 function references(scaledObjects: readonly Mapping[], kind: string): Set<string | undefined> {
@@ -44,12 +41,8 @@ export async function listManifests(
   namespace: string | undefined,
   problems: LocatedProblem[],
 ): Promise<Listing> {
-  const scaledObjects = await list(kube, "ScaledObject", resources.SCALED_OBJECTS, namespace).catch(
-    (error) => {
-      if (!hasCode(error, 404)) throw error;
-      throw new Error("this cluster has no ScaledObject CRD; choose another with --context");
-    },
-  );
+  const scaledObjects = await unless(404, list(kube, "ScaledObject", resources.SCALED_OBJECTS, namespace));
+  if (!scaledObjects) throw new Error("this cluster has no ScaledObject CRD; choose another with --context");
   const hiddenKinds: string[] = [];
   const ifAllowed = (kind: string, resource: Resource, scope?: string): Promise<Mapping[]> =>
     list(kube, kind, resource, scope).catch((error) => {

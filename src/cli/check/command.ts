@@ -1,5 +1,5 @@
 import { Option, type Command } from "commander";
-import { repeated } from "../replay/command.ts";
+import { headerOption, repeated, tokenOption } from "../replay/command.ts";
 import type { CheckOptions } from "./index.ts";
 
 export const CHECK_FORMATS = ["text", "json", "sarif", "github"] satisfies CheckOptions["output"][];
@@ -22,10 +22,8 @@ export function defineCheck(command: Command): void {
         "as --query, with this address in place of the manifests' Prometheus",
       ).implies({ query: true }),
     )
-    .option("--header <name: value>", "a header for --prometheus; may be repeated", repeated)
-    .addOption(
-      new Option("--token <token>", "a bearer token for --prometheus").env("UPBEAT_PROMETHEUS_TOKEN"),
-    )
+    .addOption(headerOption())
+    .addOption(tokenOption())
     .option("--cluster", "check the objects in the cluster instead of files")
     .option("-A, --all-namespaces", "with --cluster, look in every namespace")
     .action(async (files: string[], options: CheckOptions) => {

@@ -12,16 +12,9 @@ import {
 } from "yaml";
 import type { Path } from "../../model/problem.ts";
 import { quoted } from "../../model/text.ts";
+import { isObject } from "../../net/json.ts";
 import { messageOf } from "../../telemetry/logger.ts";
-import {
-  inputProblem,
-  isMapping,
-  textAt,
-  valueAt,
-  type LocatedProblem,
-  type Manifest,
-  type Place,
-} from "./manifest.ts";
+import { inputProblem, textAt, valueAt, type LocatedProblem, type Manifest, type Place } from "./manifest.ts";
 import { documentsIn, TOO_DEEP } from "./syntax.ts";
 import { HELM_TEMPLATE, templateAt } from "./unrendered.ts";
 
@@ -194,7 +187,7 @@ export function* readManifests(file: string, saved: string, problems: LocatedPro
     if (root === null || root === undefined) continue;
     if (typeof root !== "object") refuse(offsetOf(document, []), "holds plain text, not a Kubernetes object");
     for (const { value, path } of objectsIn(root)) {
-      if (!isMapping(value)) continue;
+      if (!isObject(value)) continue;
       yield { value, stored: false, locate: (field) => placeOf(offsetOf(document, [...path, ...field])) };
     }
   }

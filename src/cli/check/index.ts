@@ -1,10 +1,8 @@
 import type { Readable } from "node:stream";
-import { plain } from "../../model/text.ts";
 import { codesIn, explainUnknownCode } from "../../spec/ignoring.ts";
-import { messageOf } from "../../telemetry/logger.ts";
 import { withCluster, type ClusterFlags } from "../cluster-flags.ts";
 import { serverOf } from "../replay/queries.ts";
-import { printJson } from "../terminal.ts";
+import { exitCodeOf, printJson } from "../terminal.ts";
 import { githubCommands, sarifOf } from "./ci-formats.ts";
 import { listManifests } from "./cluster.ts";
 import { readManifests } from "./documents.ts";
@@ -70,16 +68,13 @@ export async function check(paths: readonly string[], options: CheckOptions = {}
 }
 
 /** Prints the report. The exit code is 0 if the manifests pass, 1 if they do not, and 2 if there is no report. */
-export async function runCheck(paths: string[], options: CheckOptions): Promise<number> {
-  try {
+export function runCheck(paths: string[], options: CheckOptions): Promise<number> {
+  return exitCodeOf("check", async () => {
     const report = await check(paths, options);
     if (options.output === "json") printJson(report);
     else if (options.output === "sarif") printJson(sarifOf(report));
     else console.log(options.output === "github" ? githubCommands(report) : formatReport(report));
     const isWarned = report.problems.some(({ severity }) => severity === "warning");
-    return report.usable && !(options.strict && isWarned) ? 0 : 1;
-  } catch (error) {
-    console.error(`upbeat check: ${plain(messageOf(error))}`);
-    return 2;
-  }
+    return report.usable && !(options.strict && isWarned);
+  });
 }

@@ -4,7 +4,7 @@ import { scaledObjectSpec } from "../../model/schemas/scaled-object.ts";
 import { triggerAuthenticationSpec } from "../../model/schemas/trigger-authentication.ts";
 import { nearest } from "../../scalers/fields.ts";
 import { authenticationProblems, secretStoreProblems } from "../../spec/authentication.ts";
-import { changesFor, type Stored } from "../../spec/changes/index.ts";
+import { changesFor } from "../../spec/changes/index.ts";
 import { reviewScaledObject } from "../../spec/review.ts";
 import { reviewScaledJob } from "../../spec/scaled-job.ts";
 import type { Judged } from "./judged.ts";
@@ -20,10 +20,6 @@ const scaledObject = manifestSchema(scaledObjectSpec);
 const scaledJob = manifestSchema(scaledJobSpec);
 const authentication = manifestSchema(triggerAuthenticationSpec);
 
-function changesIfStored({ stored }: Manifest, object: Stored): Problem[] {
-  return stored ? changesFor(object) : [];
-}
-
 function judgeScaledObject(manifest: Manifest, namespace: string, problems: Problem[]): Judged {
   const shaped = readShape(scaledObject, manifest.value, problems);
   if (!shaped) return { manifest, problems };
@@ -31,12 +27,7 @@ function judgeScaledObject(manifest: Manifest, namespace: string, problems: Prob
   const name = metadata.name ?? metadata.generateName ?? "";
   const object = { name, namespace, spec, annotations: metadata.annotations };
   const review = reviewScaledObject(object, manifest.stored ? object : undefined);
-  const changes = changesIfStored(manifest, {
-    kind: "ScaledObject",
-    spec,
-    annotations: object.annotations ?? {},
-    problems: review.problems,
-  });
+  const changes = manifest.stored ? changesFor({ kind: "ScaledObject", ...object, ...review }) : [];
   return { manifest, problems: [...problems, ...review.problems, ...changes], object, plan: review.plan };
 }
 
@@ -44,14 +35,10 @@ function judgeScaledJob(manifest: Manifest, namespace: string, problems: Problem
   const { metadata, spec } = readShape(scaledJob, manifest.value, problems) ?? {};
   if (!metadata || !spec) return { manifest, problems };
   const { name = metadata.generateName ?? "", annotations } = metadata;
-  const { plan, problems: found } = reviewScaledJob({ name, namespace, spec, annotations });
-  const changes = changesIfStored(manifest, {
-    kind: "ScaledJob",
-    spec,
-    annotations: annotations ?? {},
-    problems: found,
-  });
-  return { manifest, problems: [...problems, ...found, ...changes], job: plan };
+  const object = { name, namespace, spec, annotations };
+  const review = reviewScaledJob(object);
+  const changes = manifest.stored ? changesFor({ kind: "ScaledJob", ...object, ...review }) : [];
+  return { manifest, problems: [...problems, ...review.problems, ...changes], job: review.plan };
 }
 
 /** Judges an object by itself. Undefined for one that is not KEDA's. */

@@ -1,5 +1,6 @@
 import { PROBLEM_CODES, type ProblemCode } from "../../model/problem-codes.ts";
 import type { Path, Problem } from "../../model/problem.ts";
+import { fieldsOf } from "../../net/json.ts";
 
 export interface Place {
   file?: string;
@@ -34,12 +35,8 @@ export function inputProblem(code: ProblemCode, place: Place, message: string): 
   return { ...place, severity: PROBLEM_CODES[code].severity, code, message };
 }
 
-export function isMapping(value: unknown): value is Mapping {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
-}
-
 export function valueAt(value: unknown, ...path: string[]): unknown {
-  return path.reduce((parent, key) => (isMapping(parent) ? parent[key] : undefined), value);
+  return path.reduce((parent, key) => fieldsOf(parent)[key], value);
 }
 
 export function textAt(value: unknown, ...path: string[]): string | undefined {
@@ -49,8 +46,7 @@ export function textAt(value: unknown, ...path: string[]): string | undefined {
 
 /** Empty where there is none. */
 export function mappingAt(value: unknown, ...path: string[]): Mapping {
-  const found = valueAt(value, ...path);
-  return isMapping(found) ? found : {};
+  return fieldsOf(valueAt(value, ...path));
 }
 
 export function titleOf({ value }: Manifest): string {

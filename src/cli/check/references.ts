@@ -40,14 +40,12 @@ export class References {
     const own = identityOf(manifest);
     if (own.kind === "Secret" || own.kind === "ConfigMap") {
       const keys = ["data", "stringData"].flatMap((field) => Object.keys(mappingAt(manifest.value, field)));
-      this.#keys.move(keys, undefined, keyOf(namespace, own));
+      this.#keys.add(keyOf(namespace, own), keys);
     }
     if (!judged) return;
-    if (own.kind.endsWith("TriggerAuthentication"))
-      this.#authentications.move(judged, undefined, keyOf(namespace, own));
+    if (own.kind.endsWith("TriggerAuthentication")) this.#authentications.add(keyOf(namespace, own), judged);
     for (const trigger of triggersOf(judged)) {
-      if (trigger.authentication)
-        this.#users.move(trigger, undefined, keyOf(namespace, trigger.authentication));
+      if (trigger.authentication) this.#users.add(keyOf(namespace, trigger.authentication), trigger);
     }
   }
 
@@ -88,14 +86,9 @@ export class References {
     const found = this.#authentications.get(keyOf(namespace, reference));
     if (found.length === 0) {
       if (this.#hiddenKinds.includes(kind)) return [];
+      const message = `${kind} ${name} was not found, but a ${SHARED} was; add kind: ${SHARED}`;
       if (this.#authentications.get(keyOf(namespace, { kind: SHARED, name })).length > 0)
-        return [
-          notice(
-            "missing-credentials",
-            path,
-            `${kind} ${name} was not found, but a ${SHARED} was; add kind: ${SHARED}`,
-          ),
-        ];
+        return [notice("missing-credentials", path, message)];
       // A file need not hold what it refers to, but a cluster must.
       return stored ? [missingAuthentication(trigger.index, reference)] : [];
     }

@@ -46,7 +46,7 @@ export class Relations {
     const { value } = manifest;
     const [kind = "", name = ""] = [textAt(value, "kind"), textAt(value, "metadata", "name")];
     if (judged?.schedule) {
-      this.#schedules.move(judged.schedule.plan, undefined, namespace);
+      this.#schedules.add(namespace, judged.schedule.plan);
     } else if (valueAt(value, "spec", "replicas") !== undefined || valueAt(value, "spec", "template")) {
       const key = workloadKey(namespace, { apiVersion: textAt(value, "apiVersion"), kind, name });
       this.#workloads.set(key, [...(this.#workloads.get(key) ?? []), manifest]);
@@ -56,7 +56,7 @@ export class Relations {
       const owner = metadata.ownerReferences.find((one) => one.kind === "ScaledObject")?.name;
       const hpa = { name, owner, content: { annotations: metadata.annotations, spec } };
       for (const key of [workloadKey(namespace, spec.scaleTargetRef), hpaKey(namespace, name)])
-        this.#hpas.move(hpa, undefined, key);
+        this.#hpas.add(key, hpa);
     }
   }
 

@@ -1,8 +1,10 @@
-import { codeOf, describeFault, describePath, type Problem } from "../../model/problem.ts";
-import { plain } from "../../model/text.ts";
+import { grouped } from "../../model/lists.ts";
+import { codeOf, describeFault, describePath } from "../../model/problem.ts";
+import { counted, plain } from "../../model/text.ts";
 import { CHANGE_CODES } from "../../spec/changes/index.ts";
 import { paint } from "../terminal.ts";
-import { inputProblem, titleOf, type LocatedProblem, type Manifest, type Place } from "./manifest.ts";
+import type { Judged } from "./judged.ts";
+import { inputProblem, titleOf, type LocatedProblem, type Place } from "./manifest.ts";
 import type { QueryResult } from "./query.ts";
 import type { ListedWindow } from "./schedules.ts";
 
@@ -25,13 +27,7 @@ export interface Report {
   windows: ListedWindow[];
 }
 
-export function problemsOf({
-  manifest,
-  problems,
-}: {
-  manifest: Manifest;
-  problems: readonly Problem[];
-}): LocatedProblem[] {
+export function problemsOf({ manifest, problems }: Judged): LocatedProblem[] {
   const object = titleOf(manifest);
   // Errors come first, so that the cut cannot hide that there is one.
   const shown = problems
@@ -62,8 +58,6 @@ function line({ file, line, column }: Place, label: string, ...parts: (string | 
   return [plain(place), label, ...parts.map((part) => plain(part ?? ""))].filter(Boolean).join(": ");
 }
 
-const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? "" : "s"}`;
-
 export function summaryOf({ checked, skipped, ignored, problems }: Report): string {
   const others = skipped > 0 ? ` (and skipped ${skipped} of other kinds)` : "";
   const counts = ORDER.flatMap((severity) => {
@@ -78,23 +72,20 @@ const isChange = ({ code }: LocatedProblem): boolean => CHANGE_CODES.some((one) 
 
 /** One change may concern every object of a cluster, so it is said once, above the objects. */
 function changeLines(changes: readonly LocatedProblem[]): string[] {
-  const groups = new Map<string, LocatedProblem[]>();
-  for (const change of changes) {
-    const heading = `${paint(COLOURS[change.severity], change.severity)}: ${change.message} ${paint("dim", `[${change.code}]`)}`;
-    groups
-      .set(heading, groups.get(heading) ?? [])
-      .get(heading)
-      ?.push(change);
-  }
-  const rank = ([first]: readonly LocatedProblem[]): number =>
-    CHANGE_CODES.findIndex((code) => code === first?.code);
-  const lines = [...groups]
-    .sort(([, a], [, b]) => rank(a) - rank(b))
-    .flatMap(([heading, all]) => {
-      const shown = all[0]?.severity === "note" ? all.slice(0, MAX_OBJECTS_PER_NOTE) : all;
+  const headingOf = ({ severity, message, code }: LocatedProblem): string =>
+    `${paint(COLOURS[severity], severity)}: ${message} ${paint("dim", `[${code}]`)}`;
+  const rank = ({ code }: LocatedProblem): number => CHANGE_CODES.findIndex((one) => one === code);
+  const lines = grouped(changes, headingOf)
+    .sort(([a], [b]) => rank(a) - rank(b))
+    .flatMap((all) => {
+      const shown = all[0].severity === "note" ? all.slice(0, MAX_OBJECTS_PER_NOTE) : all;
       const rest =
         all.length > shown.length ? [`  and ${all.length - shown.length} more; -o json lists them all`] : [];
-      return [heading, ...shown.map(({ object, field }) => plain(`  ${object}: ${field}`)), ...rest];
+      return [
+        headingOf(all[0]),
+        ...shown.map(({ object, field }) => plain(`  ${object}: ${field}`)),
+        ...rest,
+      ];
     });
   return lines.length > 0
     ? ["", "After an upgrade or a move from KEDA, these behave differently:", ...lines, ""]

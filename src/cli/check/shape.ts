@@ -1,9 +1,9 @@
 import { z } from "zod";
 import { error, notice, type Path, type Problem } from "../../model/problem.ts";
 import { quoted } from "../../model/text.ts";
+import { isObject } from "../../net/json.ts";
 import { nearest } from "../../scalers/fields.ts";
 import { isObjectName } from "../../spec/scaled-object.ts";
-import { isMapping } from "./manifest.ts";
 
 const SET_BY_THE_SERVER = [
   "uid",
@@ -61,7 +61,7 @@ function mend(schema: z.core.$ZodType, value: unknown, path: Path, problems: Pro
   if (schema instanceof z.ZodArray && Array.isArray(value)) {
     return value.map((item, index) => mend(schema.element, item, [...path, index], problems));
   }
-  if (!isMapping(value) || !(schema instanceof z.ZodObject || schema instanceof z.ZodRecord)) return value;
+  if (!isObject(value) || !(schema instanceof z.ZodObject || schema instanceof z.ZodRecord)) return value;
 
   const shape = schema instanceof z.ZodObject ? (schema.shape as Record<string, z.ZodType>) : {};
   const mended = new Map(Object.entries(shape).map(([key, field]) => [key, field.meta()?.default]));

@@ -1,6 +1,7 @@
 // Files that another tool completes before a cluster sees them. Each gets one warning in place of many false errors.
 import { notice, type Path, type Problem } from "../../model/problem.ts";
-import { isMapping, textAt, valueAt, type Manifest } from "./manifest.ts";
+import { isObject } from "../../net/json.ts";
+import { textAt, valueAt, type Manifest } from "./manifest.ts";
 
 const MAX_VARIABLES_NAMED = 5;
 
@@ -94,7 +95,7 @@ export function variablesOf(manifest: Manifest): Variables | undefined {
 export function looksLikePatch({ value, stored }: Manifest, problems: readonly Problem[]): boolean {
   if (stored) return false;
   if (problems.some(({ path }) => path.at(-1) === "$patch")) return true;
-  const hasFields = isMapping(value.spec) || valueAt(value, "metadata", "annotations") !== undefined;
+  const hasFields = isObject(value.spec) || valueAt(value, "metadata", "annotations") !== undefined;
   const lacksAll = ["scaleTargetRef", "jobTargetRef", "triggers"].every(
     (field) => !valueAt(value, "spec", field),
   );

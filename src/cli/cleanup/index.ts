@@ -1,10 +1,10 @@
-import { hasCode } from "../../kube/errors.ts";
+import { unless } from "../../kube/errors.ts";
 import { pathOf } from "../../kube/resources.ts";
 import { KEDA_FINALIZER } from "../../model/object.ts";
 import { plain } from "../../model/text.ts";
 import { messageOf } from "../../telemetry/logger.ts";
 import { withCluster, type ClusterFlags } from "../cluster-flags.ts";
-import { printJson } from "../terminal.ts";
+import { exitCodeOf, printJson } from "../terminal.ts";
 import { findLeftovers, type Kube, type Leftover } from "./leftovers.ts";
 
 const DONE = {
@@ -27,9 +27,7 @@ export async function cleanUp(kube: Kube, namespace: string): Promise<Cleaned[]>
     const { action, resource, object } = leftover;
     const name = [object.metadata.namespace, object.metadata.name].filter(Boolean).join("/");
     const result: Cleaned = { action, object: `${resource.resource} ${name}` };
-    await carryOut(kube, leftover).catch((error: unknown) => {
-      if (!hasCode(error, 404)) result.problem = messageOf(error);
-    });
+    await unless(404, carryOut(kube, leftover)).catch((error) => (result.problem = messageOf(error)));
     results.push(result);
   }
   return results;
@@ -50,17 +48,14 @@ async function carryOut(kube: Kube, { action, resource, object: { metadata } }: 
 }
 
 /** The exit code is 0 if nothing is left to do, 1 if a step failed, and 2 if none was tried. */
-export async function runCleanup(flags: ClusterFlags): Promise<number> {
-  try {
+export function runCleanup(flags: ClusterFlags): Promise<number> {
+  return exitCodeOf("cleanup", async () => {
     const results = await withCluster(flags, (kube) => cleanUp(kube, flags.namespace || "upbeat"));
     const lines = results.map(({ action, object, problem }) =>
       plain(`${object}: ${problem ?? DONE[action]}`),
     );
     if (flags.output === "json") printJson({ results });
     else console.log(lines.join("\n") || "upbeat has left nothing behind.");
-    return results.some(({ problem }) => problem) ? 1 : 0;
-  } catch (error) {
-    console.error(`upbeat cleanup: ${plain(messageOf(error))}`);
-    return 2;
-  }
+    return results.every(({ problem }) => !problem);
+  });
 }

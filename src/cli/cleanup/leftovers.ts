@@ -1,6 +1,6 @@
-import { findOperator } from "../../explain/keda.ts";
-import { hasCode } from "../../kube/errors.ts";
-import { pages } from "../../kube/list.ts";
+import { findOperator, type Deployment } from "../../explain/keda.ts";
+import { unless } from "../../kube/errors.ts";
+import { listOf } from "../../kube/list.ts";
 import {
   API_SERVICES,
   CLUSTER_TRIGGER_AUTHENTICATIONS,
@@ -12,7 +12,7 @@ import {
   SECRETS,
   TRIGGER_AUTHENTICATIONS,
 } from "../../kube/resources.ts";
-import type { KubeApi } from "../../kube/types.ts";
+import type { ApiService, KubeApi } from "../../kube/types.ts";
 import { KEDA_FINALIZER, type KubeObject, type Resource } from "../../model/object.ts";
 import { STREAM_SECRET } from "../../peers/key.ts";
 import { SECRET_NAME } from "../../tls/secret.ts";
@@ -32,14 +32,6 @@ export interface Leftover {
   action: "delete" | "release" | "keep";
   resource: Resource;
   object: KubeObject;
-}
-
-interface Deployment extends KubeObject {
-  spec: { template: { spec: { containers: { env?: { name: string }[] }[] } } };
-}
-
-interface ApiService extends KubeObject {
-  spec: { service?: { namespace: string; name: string } | null };
 }
 
 /** What an upbeat in `namespace` has left, the most harmful first. Rejects while upbeat is installed anywhere. */
@@ -100,11 +92,6 @@ async function listed<T = KubeObject>(
   resource: Resource,
   wanted: (one: T) => boolean,
 ): Promise<T[]> {
-  const found: T[] = [];
-  try {
-    for await (const { items } of pages<T>(kube, pathOf(resource))) found.push(...items.filter(wanted));
-  } catch (error) {
-    if (!hasCode(error, 404)) throw error;
-  }
-  return found;
+  const pick = (one: T): T | [] => (wanted(one) ? one : []);
+  return (await unless(404, listOf(kube, pathOf(resource), pick))) ?? [];
 }

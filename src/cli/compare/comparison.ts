@@ -1,10 +1,11 @@
 import pLimit from "p-limit";
+import { comesFromRules } from "../../adapter/question.ts";
 import type { HpaMetricAnswer, PlainHpaExplanation } from "../../explain/plain-hpas/answers.ts";
-import { ApiError, hasCode } from "../../kube/errors.ts";
-import { pages } from "../../kube/list.ts";
+import { ApiError, unless } from "../../kube/errors.ts";
+import { listOf } from "../../kube/list.ts";
 import { HPAS, pathOf } from "../../kube/resources.ts";
 import type { KubeApi } from "../../kube/types.ts";
-import { OBJECT_NAME_LABEL, type MetricSpec, type RawHpa } from "../../model/hpa.ts";
+import type { MetricSpec, RawHpa } from "../../model/hpa.ts";
 import { spellLabels } from "../../model/label-selector.ts";
 import { parseQuantity } from "../../model/quantity.ts";
 import { messageOf } from "../../telemetry/logger.ts";
@@ -45,18 +46,14 @@ interface Subject {
 /** Asks upbeat and the provider for each metric of each plain HPA. What differs is asked again a few times. */
 export async function compareAll(comparing: Comparing): Promise<Compared[]> {
   const { kube, namespace, versions } = comparing;
-  const isCompared = ({ pods, object, external }: MetricSpec): boolean =>
-    external
-      ? Boolean(versions.external) && !external.metric.selector?.matchLabels?.[OBJECT_NAME_LABEL]
-      : Boolean(versions.custom && (pods ?? object));
-  const subjects: Subject[] = [];
-  for await (const { items } of pages<RawHpa>(kube, pathOf(HPAS, namespace)))
-    for (const { metadata, spec } of items) {
-      const open = new Map(
-        (spec.metrics ?? []).flatMap((metric, index) => (isCompared(metric) ? [[index, []]] : [])),
-      );
-      subjects.push({ namespace: metadata.namespace ?? "", name: metadata.name, open, results: new Map() });
-    }
+  const isCompared = (metric: MetricSpec): boolean =>
+    comesFromRules(metric) && Boolean(metric.external ? versions.external : versions.custom);
+  const subjects = await listOf(kube, pathOf(HPAS, namespace), ({ metadata, spec }: RawHpa): Subject => {
+    const open = new Map(
+      (spec.metrics ?? []).flatMap((metric, index) => (isCompared(metric) ? [[index, []]] : [])),
+    );
+    return { namespace: metadata.namespace ?? "", name: metadata.name, open, results: new Map() };
+  });
   const limit = pLimit(CONCURRENT_HPAS);
   for (let attempt = 0; attempt < COMPARE_ATTEMPTS; attempt++) {
     const open = subjects.filter((subject) => subject.open.size > 0);
@@ -68,12 +65,10 @@ export async function compareAll(comparing: Comparing): Promise<Compared[]> {
 }
 
 async function compareHpa({ namespace, name, open, results }: Subject, comparing: Comparing): Promise<void> {
-  const explanation = await ask<Partial<PlainHpaExplanation>>(
-    comparing.kube,
-    "explanations",
-    namespace,
-    `hpa:${name}`,
-  ).catch((error: unknown) => (hasCode(error, 404) ? undefined : Promise.reject(error as Error)));
+  const explanation = await unless(
+    404,
+    ask<Partial<PlainHpaExplanation>>(comparing.kube, "explanations", namespace, `hpa:${name}`),
+  );
   for (const [index, theirs] of open) {
     const metric = explanation?.metrics?.[index];
     const ours = metric ? answerOf(metric) : { problem: "it does not know the HPA as a plain one" };

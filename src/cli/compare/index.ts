@@ -1,16 +1,15 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Installation } from "../../explain/answers.ts";
-import { counted } from "../../explain/words.ts";
 import { hasCode } from "../../kube/errors.ts";
 import { CUSTOM_METRICS_API_SERVICES, EXTERNAL_METRICS_API_SERVICE } from "../../kube/resources.ts";
 import type { KubeApi } from "../../kube/types.ts";
-import { plain } from "../../model/text.ts";
+import { counted, plain } from "../../model/text.ts";
 import { messageOf } from "../../telemetry/logger.ts";
 import { withCluster, type ClusterFlags } from "../cluster-flags.ts";
 import { ask, outageOf } from "../explain/api.ts";
 import { section, type Row } from "../explain/layout.ts";
 import { readApiServices } from "../status/outside.ts";
-import { paint, printJson } from "../terminal.ts";
+import { exitCodeOf, paint, paragraphs, printJson } from "../terminal.ts";
 import { compareAll, type Compared } from "./comparison.ts";
 
 export interface CompareFlags extends ClusterFlags {
@@ -59,28 +58,26 @@ export function formatComparison({ agrees, providers, metrics }: Comparison): st
   const [same, failing, differing] = [rows("same"), rows("bothFail"), rows("differs")];
   const whom = [...new Set(Object.values(providers))].filter(Boolean).join(" and ");
   const tally = `${same.length} alike, ${differing.length} different, ${failing.length} without a value from either`;
-  return [
+  return paragraphs(
     paint(
       agrees ? "green" : "red",
       plain(`Compared ${counted(metrics.length, "metric")} with ${whom}: ${tally}.`),
     ),
     section("Different", differing),
     section("Without a value from either", failing),
-  ]
-    .filter(Boolean)
-    .join("\n\n");
+  );
 }
 
 /** The exit code is 0 if upbeat answers as the provider does, 1 if it does not, and 2 if they could not be compared. */
-export async function runCompare(flags: CompareFlags): Promise<number> {
-  try {
+export function runCompare(flags: CompareFlags): Promise<number> {
+  const work = async (): Promise<boolean> => {
     const comparison = await withCluster(flags, (kube) => compare(kube, flags));
     if (flags.output === "json") printJson(comparison);
     else console.log(formatComparison(comparison));
-    return comparison.agrees ? 0 : 1;
-  } catch (error) {
+    return comparison.agrees;
+  };
+  return exitCodeOf("compare", work, (error) => {
     const remedy = hasCode(error, 403) ? "; this takes the rights of a cluster administrator" : "";
-    console.error(`upbeat compare: ${plain((outageOf(error) ?? messageOf(error)) + remedy)}`);
-    return 2;
-  }
+    return (outageOf(error) ?? messageOf(error)) + remedy;
+  });
 }

@@ -1,18 +1,17 @@
 import type { Explanation } from "../../explain/answers.ts";
 import type { PlainHpaExplanation } from "../../explain/plain-hpas/answers.ts";
 import { hasCode } from "../../kube/errors.ts";
-import { plain } from "../../model/text.ts";
 import { messageOf } from "../../telemetry/logger.ts";
 import { withCluster, type ClusterFlags } from "../cluster-flags.ts";
 import { parseTime } from "../replay/times.ts";
-import { printJson } from "../terminal.ts";
+import { exitCodeOf, printJson } from "../terminal.ts";
 import { ask, outageOf } from "./api.ts";
 import { formatPlainHpa } from "./plain-hpa.ts";
 import { formatExplanation } from "./report.ts";
 
 /** The exit code is 0 if all is well, 1 if the object needs mending, and 2 if there is no explanation. */
-export async function runExplain(name: string, flags: ClusterFlags & { since?: string }): Promise<number> {
-  try {
+export function runExplain(name: string, flags: ClusterFlags & { since?: string }): Promise<number> {
+  const work = async (): Promise<boolean> => {
     if (!/^([A-Za-z][A-Za-z0-9.-]*\/)?[a-z0-9][a-z0-9.-]*$/.test(name))
       throw new Error(
         `"${name}" is no ScaledObject's name; write NAME, deploy/NAME or hpa/NAME, and -n NAMESPACE`,
@@ -27,11 +26,9 @@ export async function runExplain(name: string, flags: ClusterFlags & { since?: s
     if (flags.output === "json") printJson(explanation);
     else
       console.log("objectKind" in explanation ? formatPlainHpa(explanation) : formatExplanation(explanation));
-    return explanation.troubled ? 1 : 0;
-  } catch (error) {
-    console.error(`upbeat explain: ${plain(withRemedy(error))}`);
-    return 2;
-  }
+    return !explanation.troubled;
+  };
+  return exitCodeOf("explain", work, withRemedy);
 }
 
 function withRemedy(error: unknown): string {

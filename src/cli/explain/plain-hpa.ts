@@ -1,6 +1,6 @@
 import type { HpaMetricAnswer, PlainHpaExplanation } from "../../explain/plain-hpas/answers.ts";
-import { counted, duration } from "../../explain/words.ts";
-import { figure, plain } from "../../model/text.ts";
+import { duration } from "../../explain/words.ts";
+import { counted, figure, plain } from "../../model/text.ts";
 import { paint } from "../terminal.ts";
 import { section, type Row } from "./layout.ts";
 
@@ -14,15 +14,8 @@ const STATES = {
   failed: ["red", "no value"],
 } as const;
 
-export function formatPlainHpa({
-  summary,
-  troubled,
-  metrics,
-  bounds,
-  hpa,
-  conditions,
-  replica,
-}: PlainHpaExplanation): string {
+export function formatPlainHpa(explanation: PlainHpaExplanation): string {
+  const { summary, troubled, metrics, bounds, hpa, conditions, replica } = explanation;
   return [
     paint(troubled ? "red" : "bold", plain(summary)),
     ...metrics.map(metricSection),
@@ -37,17 +30,8 @@ export function formatPlainHpa({
 }
 
 function metricSection(metric: HpaMetricAnswer): string {
-  const {
-    label,
-    name,
-    state,
-    rule,
-    series,
-    sharedWith,
-    ageSeconds,
-    latencySeconds = 0,
-    values = [],
-  } = metric;
+  const { label, name, state, rule, series, sharedWith, values = [] } = metric;
+  const { ageSeconds, latencySeconds = 0 } = metric;
   const left = values.length - MAX_VALUES_SHOWN;
   const rows: Row[] = [
     ["target", metric.target],

@@ -1,9 +1,9 @@
 import type { Explanation, FormulaAnswer, TriggerAnswer } from "../../explain/answers.ts";
 import { describeWindows } from "../../explain/windows.ts";
-import { counted, duration } from "../../explain/words.ts";
-import { figure } from "../../model/text.ts";
+import { duration } from "../../explain/words.ts";
+import { counted, figure } from "../../model/text.ts";
 import { plain } from "../../model/text.ts";
-import { paint } from "../terminal.ts";
+import { paint, paragraphs } from "../terminal.ts";
 import { section, type Row } from "./layout.ts";
 
 const BARS = "▁▂▃▄▅▆▇█";
@@ -36,7 +36,7 @@ export function formatExplanation(explanation: Explanation): string {
     const label = FINDING_LABELS[kind];
     return label && !summary.includes(message) ? [[label, message]] : [];
   });
-  return [
+  return paragraphs(
     paint(troubled ? "red" : "bold", plain(summary)),
     observing && plain(`upbeat only observes, so this is what it would do: ${observing}`),
     ...triggers.map((trigger) => triggerSection(trigger, formula !== undefined, summary)),
@@ -53,9 +53,7 @@ export function formatExplanation(explanation: Explanation): string {
     section("Also", others),
     changesSection(explanation),
     paint("dim", plain(`Answered by ${replica}.`)),
-  ]
-    .filter(Boolean)
-    .join("\n\n");
+  );
 }
 
 /** A trigger's own section has its error. */

@@ -30,6 +30,10 @@ function count(text: string): number {
 }
 
 export const repeated = (text: string, earlier: string[] = []): string[] => [...earlier, text];
+export const headerOption = (): Option =>
+  new Option("--header <name: value>", "a header for --prometheus; may be repeated").argParser(repeated);
+export const tokenOption = (): Option =>
+  new Option("--token <token>", "a bearer token for --prometheus").env("UPBEAT_PROMETHEUS_TOKEN");
 const choice = (flags: string, help: string, ...choices: string[]): Option =>
   new Option(flags, help).choices(choices).default(choices[0]);
 
@@ -42,10 +46,8 @@ export function withHistoryFlags(command: Command, from: string): Command {
     )
     .addOption(parsed("--to <time>", "the end, in the same way", time, "now"))
     .option("--prometheus <url>", "the address to query in place of the manifest's")
-    .option("--header <name: value>", "a header for --prometheus; may be repeated", repeated)
-    .addOption(
-      new Option("--token <token>", "a bearer token for --prometheus").env("UPBEAT_PROMETHEUS_TOKEN"),
-    )
+    .addOption(headerOption())
+    .addOption(tokenOption())
     .option("--name <name>", "the ScaledObject, if the file has several")
     .option(
       "--query <trigger=promql>",

@@ -2,11 +2,10 @@ import { labelOf, type Plan, type TriggerPlan } from "../../model/plan.ts";
 import { quoted } from "../../model/text.ts";
 import { isValidHeader } from "../../scalers/http.ts";
 import type { PrometheusQuery } from "../../scalers/prometheus.ts";
+import type { Server } from "../check/query.ts";
 import type { HistoryFlags } from "./flags.ts";
 import { windowLeftToStep } from "./implicit-window.ts";
 import type { Subject } from "./subject.ts";
-
-type Server = Omit<PrometheusQuery, "query">;
 
 /** Whoever wrote a manifest chose its address, so the caller's credentials go only to one that the caller names. */
 export function serverOf({

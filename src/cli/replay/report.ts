@@ -1,5 +1,5 @@
 import type { Outcome } from "../../replay/figures.ts";
-import type { Series, Span } from "../../replay/types.ts";
+import { peakOf, type Series, type Span } from "../../replay/types.ts";
 import { isoOf, spellDuration } from "./times.ts";
 
 export interface Line {
@@ -90,9 +90,7 @@ export function peaksOf(values: Series, parts: number): number[] {
   return Array.from({ length: parts }, (_, part) => {
     const first = Math.floor((part * values.length) / parts);
     const end = Math.max(first + 1, Math.floor(((part + 1) * values.length) / parts));
-    return values
-      .subarray(first, end)
-      .reduce((peak, value) => (value > peak || Number.isNaN(peak) ? value : peak), NaN);
+    return peakOf(values.subarray(first, end));
   });
 }
 

@@ -1,6 +1,6 @@
-import { figure, plain } from "../../model/text.ts";
+import { cut, figure, plain } from "../../model/text.ts";
 import type { Series } from "../../replay/types.ts";
-import { paint } from "../terminal.ts";
+import { paint, paragraphs } from "../terminal.ts";
 import { loadsOf, peaksOf, tableOf, titleOf, type Report } from "./report.ts";
 import { isoOf } from "./times.ts";
 
@@ -8,12 +8,10 @@ const EIGHTHS = " ▁▂▃▄▅▆▇█";
 const ROWS = 4;
 const MARGIN = 9;
 
-const cut = (text: string, width: number): string =>
-  text.length > width ? `${text.slice(0, width - 1)}…` : text;
-
 function chart(title: string, values: Series, width: number, top?: number): string {
   const peaks = peaksOf(values, width);
   const most = top ?? Math.max(0, ...peaks.filter((peak) => !Number.isNaN(peak)));
+  const highest = most < 1e6 ? figure(Number(most.toPrecision(4))) : most.toExponential(1);
   const rows = Array.from({ length: ROWS }, (_, index) => {
     const below = ROWS - 1 - index;
     const cells = peaks.map((peak) => {
@@ -21,14 +19,7 @@ function chart(title: string, values: Series, width: number, top?: number): stri
       const eighths = peak > 0 ? Math.max(1, Math.round((peak / most) * ROWS * 8)) : 0;
       return EIGHTHS[Math.min(8, Math.max(0, eighths - below * 8))];
     });
-    const mark =
-      index === 0
-        ? most < 1e6
-          ? figure(Number(most.toPrecision(4)))
-          : most.toExponential(1)
-        : below === 0
-          ? "0"
-          : "";
+    const mark = index === 0 ? highest : below === 0 ? "0" : "";
     return `${mark.padStart(MARGIN - 2)} │${cells.join("")}`.trimEnd();
   });
   return [cut(plain(title), width + MARGIN), ...rows].join("\n");
@@ -60,7 +51,5 @@ export function formatReport(report: Report, columns: number | undefined): strin
     `${" ".repeat(MARGIN)}${isoOf(span.from)}${isoOf(span.to).padStart(width - isoOf(span.from).length)}`,
   ];
   const table = formatTable(tableOf(report).slice(runs.length > 1 ? 0 : 1));
-  return [paint("bold", plain(titleOf(report))), charts.join("\n"), table, formatNotes(notes)]
-    .filter(Boolean)
-    .join("\n\n");
+  return paragraphs(paint("bold", plain(titleOf(report))), charts.join("\n"), table, formatNotes(notes));
 }

@@ -4,11 +4,11 @@ import { readOwnership } from "../../explain/ownership.ts";
 import { hasCode } from "../../kube/errors.ts";
 import { CUSTOM_METRICS_API_SERVICES } from "../../kube/resources.ts";
 import type { KubeApi } from "../../kube/types.ts";
-import { plain } from "../../model/text.ts";
+import { sum } from "../../model/lists.ts";
 import { messageOf } from "../../telemetry/logger.ts";
 import { withCluster, type ClusterFlags } from "../cluster-flags.ts";
 import { ask, outageOf } from "../explain/api.ts";
-import { printJson } from "../terminal.ts";
+import { exitCodeOf, printJson } from "../terminal.ts";
 import { apiServiceFindings, readApiServices, readFromOutside, type ApiServiceState } from "./outside.ts";
 import { protectionFindings } from "./protection.ts";
 import { readReleases } from "./releases.ts";
@@ -58,10 +58,7 @@ function fromInside(
   namespace?: string,
 ): View {
   const total = (counts: Record<string, number>): number =>
-    Object.entries(counts).reduce(
-      (sum, [home, count]) => (!namespace || home === namespace ? sum + count : sum),
-      0,
-    );
+    sum(Object.entries(counts).map(([home, count]) => (!namespace || home === namespace ? count : 0)));
   return {
     installation,
     leader: installation.leader,
@@ -103,16 +100,13 @@ async function fromOutside(
 }
 
 /** The exit code is 0 if all is well, 1 if something needs mending, and 2 if nothing could be learnt. */
-export async function runStatus(flags: ClusterFlags): Promise<number> {
-  try {
+export function runStatus(flags: ClusterFlags): Promise<number> {
+  return exitCodeOf("status", async () => {
     const report = await withCluster(flags, (kube) =>
       status(kube, flags.allNamespaces ? undefined : flags.namespace),
     );
     if (flags.output === "json") printJson(report);
     else console.log(formatStatus(report));
-    return report.healthy ? 0 : 1;
-  } catch (error) {
-    console.error(`upbeat status: ${plain(messageOf(error))}`);
-    return 2;
-  }
+    return report.healthy;
+  });
 }

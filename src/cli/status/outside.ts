@@ -3,11 +3,11 @@ import type { Finding } from "../../explain/findings.ts";
 import { pauseOf } from "../../explain/pauses.ts";
 import { duration } from "../../explain/words.ts";
 import type { Lease } from "../../kube/election.ts";
-import { hasCode } from "../../kube/errors.ts";
+import { hasCode, unless } from "../../kube/errors.ts";
 import { pages } from "../../kube/list.ts";
 import * as resources from "../../kube/resources.ts";
-import type { KubeApi } from "../../kube/types.ts";
-import { keyOf, type Condition } from "../../model/object.ts";
+import type { ApiService, KubeApi } from "../../kube/types.ts";
+import { keyOf } from "../../model/object.ts";
 import { pausedAt, type RawScaledObject } from "../../objects/scaled-object.ts";
 import { readIntent } from "../../spec/intent.ts";
 
@@ -27,18 +27,6 @@ export interface ApiServiceState {
   message: string | undefined;
 }
 
-interface ApiService {
-  spec: { service?: { namespace: string; name: string } };
-  status?: { conditions?: Condition[] };
-}
-
-function ifAllowed<T>(work: Promise<T>): Promise<T | undefined> {
-  return work.catch((error: unknown) => {
-    if (hasCode(error, 403)) return undefined;
-    throw error;
-  });
-}
-
 /** Leaves out those that the caller may not read. */
 export async function readApiServices(
   kube: Kube,
@@ -50,9 +38,9 @@ export async function readApiServices(
     const state = !raw ? "absent" : condition?.status === "True" ? "available" : "unavailable";
     const message =
       state === "unavailable" ? (condition?.message ?? "it has not been checked yet") : undefined;
-    return { name, state, service: raw?.spec.service && keyOf(raw.spec.service), message };
+    return { name, state, service: raw?.spec.service ? keyOf(raw.spec.service) : undefined, message };
   };
-  return (await Promise.all(names.map((name) => ifAllowed(read(name))))).filter(
+  return (await Promise.all(names.map((name) => unless(403, read(name))))).filter(
     (state) => state !== undefined,
   );
 }
@@ -84,8 +72,8 @@ export async function readFromOutside(
   const explain = apiServices.find(({ name }) => name === EXPLAIN_API_SERVICE);
   const home = explain?.service?.split("/")[0] ?? "upbeat";
   const [lease, survey] = await Promise.all([
-    ifAllowed(kube.find<Lease>(pathOf(resources.LEASES, home, "upbeat"))),
-    ifAllowed(surveyConditions(kube, namespace)),
+    unless(403, kube.find<Lease>(pathOf(resources.LEASES, home, "upbeat"))),
+    unless(403, surveyConditions(kube, namespace)),
   ]);
   const { holderIdentity, renewTime = "" } = lease?.spec ?? {};
   const age = (Date.now() - Date.parse(renewTime)) / 1000;

@@ -1,10 +1,11 @@
 import type { Installation, Pause } from "../../explain/answers.ts";
 import { FINDING_KINDS, needsMending, type Finding } from "../../explain/findings.ts";
-import { counted, duration } from "../../explain/words.ts";
+import { duration } from "../../explain/words.ts";
 import { EXPLAIN_API_SERVICE, EXTERNAL_METRICS_API_SERVICE } from "../../kube/resources.ts";
-import { plain } from "../../model/text.ts";
+import { grouped } from "../../model/lists.ts";
+import { counted, plain } from "../../model/text.ts";
 import { section, type Row } from "../explain/layout.ts";
-import { paint } from "../terminal.ts";
+import { paint, paragraphs } from "../terminal.ts";
 import type { ApiServiceState } from "./outside.ts";
 
 export interface Status {
@@ -37,7 +38,7 @@ const API_LABELS: Record<string, string> = {
 
 export function formatStatus(status: Status): string {
   const { installation, findings, healthy } = status;
-  return [
+  return paragraphs(
     paint(healthy ? "green" : "red", plain(headline(status))),
     section("Installation", installationRows(status)),
     ...Object.keys(FINDING_KINDS).map((wanted) =>
@@ -45,9 +46,7 @@ export function formatStatus(status: Status): string {
     ),
     pauseSection(status),
     installation && paint("dim", plain(`Answered by ${installation.replica}.`)),
-  ]
-    .filter(Boolean)
-    .join("\n\n");
+  );
 }
 
 function headline({ installation, objects, scaledJobs, plainHpas, namespace, findings }: Status): string {
@@ -116,12 +115,7 @@ function placeOf({ namespace, name, objectKind }: Finding): string {
 
 /** One source that is down is one thing to mend, however many objects ask it. */
 function byCause(findings: readonly Finding[]): [Finding, ...Finding[]][] {
-  const groups = new Map<string, [Finding, ...Finding[]]>();
-  for (const finding of findings) {
-    const cause = `${finding.kind} ${finding.cause ?? finding.message}`;
-    if (!groups.get(cause)?.push(finding)) groups.set(cause, [finding]);
-  }
-  return [...groups.values()];
+  return grouped(findings, ({ kind, cause, message }) => `${kind} ${cause ?? message}`);
 }
 
 function findingSection(findings: readonly Finding[]): string {

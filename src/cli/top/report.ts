@@ -4,7 +4,7 @@ import { ROW_STATES } from "../../explain/row-states.ts";
 import { describeWindows } from "../../explain/windows.ts";
 import { duration } from "../../explain/words.ts";
 import { SCALED_JOB } from "../../model/scaled-job.ts";
-import { figure, plain } from "../../model/text.ts";
+import { compareText, figure, plain } from "../../model/text.ts";
 import { paint } from "../terminal.ts";
 
 const ORDER = Object.keys(ROW_STATES);
@@ -31,10 +31,9 @@ const COLUMNS: Record<string, (row: OverviewRow) => string | undefined> = {
 };
 
 const rank = ({ states: [first = "ok"] }: OverviewRow): number => ORDER.indexOf(first);
-const compare = (a: string, b: string): number => Number(a > b) - Number(a < b);
 
 export function byTrouble(a: OverviewRow, b: OverviewRow): number {
-  return rank(a) - rank(b) || compare(a.namespace, b.namespace) || compare(a.name, b.name);
+  return rank(a) - rank(b) || compareText(a.namespace, b.namespace) || compareText(a.name, b.name);
 }
 
 export function isTroubled({ states }: OverviewRow): boolean {

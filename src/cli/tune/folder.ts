@@ -1,15 +1,14 @@
 // Ranks the objects of a folder by what they could save.
 
-import { DAY_MS } from "../../lang/cron/expression.ts";
+import { DAY_MS, HOUR_MS } from "../../lang/cron/expression.ts";
 import { plain } from "../../model/text.ts";
-import { HOUR_MS } from "../../replay/figures.ts";
 import { messageOf } from "../../telemetry/logger.ts";
 import { explainUnreadable, filesAt } from "../check/inputs.ts";
 import { textAt, type Manifest } from "../check/manifest.ts";
 import { amount, changeIn } from "../replay/report.ts";
 import { readSource, schedulesIn, schedulesSelecting, subjectOf, type Subject } from "../replay/subject.ts";
 import { formatNotes, formatTable } from "../replay/text.ts";
-import { paint, printJson } from "../terminal.ts";
+import { paint, paragraphs, printJson } from "../terminal.ts";
 import { CHOICES, type TuneFlags } from "./flags.ts";
 import { showProgress } from "./progress.ts";
 import { jsonOf } from "./report.ts";
@@ -94,15 +93,13 @@ function formatRanking(ranking: readonly Ranked[], skipped: readonly string[]): 
   const notes = ranking.flatMap(({ name, notes: own }) =>
     own.map((note) => (ranking.every((other) => other.notes.includes(note)) ? note : `${name}: ${note}`)),
   );
-  return [
+  return paragraphs(
     paint("bold", "Replica-hours a week that could be saved, at the present shortage"),
     formatTable([["", "present", "saved", "Kubernetes"], ...rows], Infinity),
     "The figures are estimates, from days that the search never saw, and take a replica to carry its threshold.\nFor a diff, run upbeat tune FILE --choice cheaper.",
     formatNotes([...new Set(notes)]),
     skipped.map((why) => `${paint("yellow", "skipped")}: ${plain(why)}`).join("\n"),
-  ]
-    .filter(Boolean)
-    .join("\n\n");
+  );
 }
 
 export async function tuneFolder(folder: string, flags: TuneFlags): Promise<void> {

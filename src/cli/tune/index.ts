@@ -8,7 +8,7 @@ import { STANDARD_INPUT } from "../check/inputs.ts";
 import { assumedCapacity } from "../replay/capacity.ts";
 import { readSource, subjectIn } from "../replay/subject.ts";
 import { formatNotes, formatTable } from "../replay/text.ts";
-import { paint, printJson } from "../terminal.ts";
+import { paint, paragraphs, printJson } from "../terminal.ts";
 import { CHOICES, type TuneFlags } from "./flags.ts";
 import { diffOf } from "./diff.ts";
 import { tuneFolder } from "./folder.ts";
@@ -39,9 +39,13 @@ function formatDiff(diff: string): string {
 
 function formatStudy(one: Study, change: string | undefined): string {
   const heading = `${paint("bold", plain(titleOf(one)))}\n${methodOf(one)}`;
-  return [heading, formatTable(tableOf(one)), formatNotes(one.notes), adviceOf(one).join("\n"), change]
-    .filter(Boolean)
-    .join("\n\n");
+  return paragraphs(
+    heading,
+    formatTable(tableOf(one)),
+    formatNotes(one.notes),
+    adviceOf(one).join("\n"),
+    change,
+  );
 }
 
 async function rewrite(file: string, versions: readonly string[] | undefined): Promise<void> {

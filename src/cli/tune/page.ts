@@ -1,4 +1,4 @@
-import { HOUR_MS } from "../../replay/figures.ts";
+import { HOUR_MS } from "../../lang/cron/expression.ts";
 import { neededAt, walk } from "../../replay/need.ts";
 import type { Result } from "../../replay/tune/choices.ts";
 import { testOn } from "../../replay/tune/holdout.ts";

@@ -2,8 +2,7 @@
 
 import { isDeepStrictEqual } from "node:util";
 import { SCALING_SCHEDULE } from "../../model/schedule.ts";
-import { withValue } from "../../replay/edit.ts";
-import { editsOf, type Edit, type Knobs, type Workload } from "../../replay/tune/knobs.ts";
+import { applyEdits, editsOf, type Edit, type Knobs, type Workload } from "../../replay/tune/knobs.ts";
 import { scheduleNameOf, windowsOf } from "../../replay/tune/windows.ts";
 import { readManifests } from "../check/documents.ts";
 import { textAt, type Mapping } from "../check/manifest.ts";
@@ -21,12 +20,8 @@ export interface Proposal {
 }
 
 function changeOf(before: Mapping, edits: Edit[]): Proposal["changed"][number] {
-  const after = edits.reduce<unknown>(
-    (root, { path, value }) => withValue(root, path, value ?? undefined),
-    before,
-  );
   // The trip through JSON drops the removed fields.
-  return { before, edits, after: JSON.parse(JSON.stringify(after)) as Mapping };
+  return { before, edits, after: JSON.parse(JSON.stringify(applyEdits(before, edits))) as Mapping };
 }
 
 export function proposalOf(subject: Subject, workload: Workload, knobs: Knobs): Proposal {

@@ -1,5 +1,5 @@
+import { HOUR_MS } from "../../lang/cron/expression.ts";
 import { describePath } from "../../model/problem.ts";
-import { HOUR_MS } from "../../replay/figures.ts";
 import { thresholdsOf } from "../../replay/need.ts";
 import type { Choice, Result } from "../../replay/tune/choices.ts";
 import type { Part } from "../../replay/tune/days.ts";

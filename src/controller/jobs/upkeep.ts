@@ -1,7 +1,8 @@
 import { hasCode } from "../../kube/errors.ts";
 import type { Assessment } from "../../model/reading.ts";
 import type { Job, JobPlan } from "../../model/scaled-job.ts";
-import { mayReplace, upkeepOf } from "../../policy/jobs/upkeep.ts";
+import { haveWholeValues } from "../../policy/jobs/count.ts";
+import { upkeepOf } from "../../policy/jobs/upkeep.ts";
 import { messageOf } from "../../telemetry/logger.ts";
 import { inBatch, type JobContext } from "./context.ts";
 import { newJobName, noteRefusal } from "./create.ts";
@@ -27,7 +28,9 @@ export async function keepJobs(
   }
   const { plan } = object;
   const backingOff = clock().now < (progress.refusal?.until ?? 0);
-  const replaces = plan && outdated.length > 0 && assessment && mayReplace(assessment) && !backingOff;
+  // Work is not ended until the triggers that would start it again are known to give whole values.
+  const mayReplace = assessment && haveWholeValues(assessment.triggers);
+  const replaces = plan && outdated.length > 0 && mayReplace && !backingOff;
   if (!replaces && restamp.length + prune.length === 0) return false;
 
   await writer.confirm(object);

@@ -1,9 +1,8 @@
 import { HPAS, pathOf } from "../../kube/resources.ts";
 import { targetOf, type Hpa, type LiveHpa, type MetricTarget } from "../../model/hpa.ts";
 import { keyOf } from "../../model/object.ts";
-import { figure } from "../../model/text.ts";
+import { counted, figure } from "../../model/text.ts";
 import type { ExplainerParts } from "../parts.ts";
-import { counted } from "../words.ts";
 import { HPA_KIND, type HpaMetricAnswer, type PlainHpaExplanation } from "./answers.ts";
 import { isAsleep, isFailing, isForwarded, leadingMetric, metricsOf, type HpaMetric } from "./metrics.ts";
 

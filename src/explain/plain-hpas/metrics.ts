@@ -1,4 +1,5 @@
 import type { Hpa, MetricSpec, MetricTarget } from "../../model/hpa.ts";
+import { sum } from "../../model/lists.ts";
 import type { MetricTrace, RulesView } from "../../model/plain-hpa.ts";
 import { parseQuantity } from "../../model/quantity.ts";
 
@@ -19,7 +20,7 @@ export function metricsOf(hpa: Hpa, rules: RulesView | undefined): HpaMetric[] {
     const resource = spec.resource ?? spec.containerResource;
     const trace = rules?.trace(hpa, index);
     const values = trace?.values.flatMap(({ value }) => value ?? []) ?? [];
-    const total = values.reduce((sum, value) => sum + value, 0);
+    const total = sum(values);
     return {
       index,
       spec,

@@ -4,6 +4,7 @@ import type { ExplainerParts } from "../parts.ts";
 import type { Finding } from "../findings.ts";
 import { ranked, type RowState } from "../row-states.ts";
 import { visitAll } from "../slices.ts";
+import { ageSeconds } from "../words.ts";
 import { HPA_KIND } from "./answers.ts";
 import { isAsleep, isFailing, leadingMetric, metricsOf, targetFigure } from "./metrics.ts";
 
@@ -42,9 +43,7 @@ export function plainHpaRow(parts: ExplainerParts, hpa: Hpa): OverviewRow {
       target: targetFigure(leading.target),
       metricType: leading.target.type === "Value" ? "Value" : "AverageValue",
     },
-    lastChange: lastScale && {
-      ageSeconds: Math.max(0, Math.round((parts.clock().wallMs - lastScale.wallMs) / 1000)),
-    },
+    lastChange: lastScale && { ageSeconds: ageSeconds(parts.clock().wallMs - lastScale.wallMs) },
     states: ranked(states),
   };
 }
@@ -59,7 +58,7 @@ export async function surveyPlainHpas(
     return { kind: severity === "error" ? "rules" : "rulesNote", message: `${rules.file}: ${message}` };
   });
   const counts = new Map<string, number>();
-  await visitAll(parts.clock, plainHpas(parts), (hpa) => {
+  await visitAll(parts, plainHpas(parts), (hpa) => {
     const { namespace, name } = hpa;
     counts.set(namespace, (counts.get(namespace) ?? 0) + 1);
     for (const metric of isAsleep(hpa) ? [] : metricsOf(hpa, parts.rules)) {

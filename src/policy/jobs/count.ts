@@ -35,18 +35,22 @@ export interface JobCount extends Census {
   limit: "minimum" | "inactive" | "items" | "maximum" | undefined;
 }
 
+export function haveWholeValues(triggers: readonly Reading[]): boolean {
+  return triggers.every(({ outcome }) => outcome.kind === "value" && !outcome.sample.lowerBound);
+}
+
 export function assessJobTriggers({ minJobs }: JobPlan, readings: readonly Reading[]): Assessment {
   const triggers = readings.map((one): TriggerReading => ({
     ...one,
     active: isActive(one),
     fallingBack: false,
   }));
-  const known = triggers.every(({ outcome }) => outcome.kind === "value" && !outcome.sample.lowerBound);
+
   const active = minJobs > 0 || triggers.some((trigger) => trigger.active);
   return {
     triggers,
     composite: undefined,
-    activity: active ? "active" : known ? "idle" : "unknown",
+    activity: active ? "active" : haveWholeValues(triggers) ? "idle" : "unknown",
     askedAt: Math.min(...triggers.map(({ outcome }) => ("askedAt" in outcome ? outcome.askedAt : -Infinity))),
   };
 }

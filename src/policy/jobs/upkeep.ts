@@ -1,6 +1,5 @@
 // What becomes of the Jobs that exist.
 
-import type { Assessment } from "../../model/reading.ts";
 import type { Job, ScaledJob } from "../../model/scaled-job.ts";
 
 export interface Upkeep {
@@ -29,9 +28,4 @@ export function upkeepOf({ plan, paused, template, generation }: ScaledJob, jobs
     return ended.sort((a, b) => a.endedAtWallMs - b.endedAtWallMs).slice(0, ended.length - limit);
   });
   return { outdated: behind.filter((job) => !stays(job)), restamp, prune };
-}
-
-/** Work is not ended until the triggers that would start it again are known to give whole values. */
-export function mayReplace({ triggers }: Assessment): boolean {
-  return triggers.every(({ outcome }) => outcome.kind === "value" && !outcome.sample.lowerBound);
 }

@@ -1,6 +1,7 @@
 import type { ScalingSchedule } from "../../model/schedule.ts";
 import type { EventReason, ObjectEvent } from "../../model/reasons.ts";
 import type { ScalingScheduleStatus } from "../../model/schemas/scaling-schedule.ts";
+import { counted } from "../../model/text.ts";
 import { timestampOf } from "../../model/time.ts";
 import { conditionText } from "../conditions.ts";
 import { standingOf } from "./phase.ts";
@@ -45,7 +46,7 @@ export function scheduleEvents(before: ScalingScheduleStatus, after: ScalingSche
       : [{ reason: "ScheduleInvalid", note: ready.message ?? "" }];
   const { windows: earlier = [] } = before;
   const { windows = [], selected } = after;
-  const objects = `${selected} ScaledObject${selected === 1 ? "" : "s"}`;
+  const objects = counted(selected ?? 0, "ScaledObject");
   const events: ObjectEvent[] = [];
   for (const name of new Set([...earlier, ...windows].map((window) => window.name))) {
     const [was, is] = [earlier, windows].map((list) => list.find((window) => window.name === name));

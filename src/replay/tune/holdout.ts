@@ -1,6 +1,6 @@
 // The later part of a history, which the search never sees.
 
-import { HOUR_MS } from "../figures.ts";
+import { HOUR_MS } from "../../lang/cron/expression.ts";
 import type { Need } from "../need.ts";
 import { simulate } from "../simulation.ts";
 import type { Course } from "../types.ts";

@@ -90,11 +90,16 @@ export function editsOf(workload: Workload, knobs: Knobs): Edit[] {
   ];
 }
 
+export function applyEdits(manifest: object, edits: readonly Edit[]): unknown {
+  return edits.reduce<unknown>(
+    (root, { path, value }) => withValue(root, path, value ?? undefined),
+    manifest,
+  );
+}
+
 /** Plans the edited spec as a cluster would, so that what is measured is what is printed. */
 export function scenarioWith({ scenario, spec }: Workload, edits: readonly Edit[]): Scenario {
-  const edited = edits.reduce<unknown>((root, { path, value }) => withValue(root, path, value ?? undefined), {
-    spec,
-  });
+  const edited = applyEdits({ spec }, edits);
   const { name, namespace } = scenario.object;
   const { plan, problems } = planScaledObject({ name, namespace, ...(edited as { spec: ScaledObjectSpec }) });
   if (!plan) throw new Error(`the search made an invalid spec: ${problems.find(isError)?.message}`);

@@ -3,7 +3,7 @@
 import { integral } from "../course.ts";
 import { shortageOf, type Need } from "../need.ts";
 import { simulate } from "../simulation.ts";
-import type { Change, Course, Scenario, Series } from "../types.ts";
+import { peakOf, type Change, type Course, type Scenario, type Series } from "../types.ts";
 import type { Day, Part } from "./days.ts";
 import { editsOf, scenarioWith, type Knobs, type Workload } from "./knobs.ts";
 import { schedulesWith } from "./windows.ts";
@@ -56,8 +56,7 @@ export function excerpt(
   const thinned = (values: Series): Series =>
     Float64Array.from({ length }, (_, index) => {
       const from = first + index * stride;
-      const some = values.subarray(from, Math.min(last + 1, from + stride));
-      return some.reduce((peak, value) => (value > peak || Number.isNaN(peak) ? value : peak), NaN);
+      return peakOf(values.subarray(from, Math.min(last + 1, from + stride)));
     });
   const isCoarse = coarseMs > settings.hpaPeriodMs;
   return {

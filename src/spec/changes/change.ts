@@ -6,7 +6,7 @@ import type { Trigger } from "../triggers.ts";
 
 /** A ScaledObject or ScaledJob that the last release or KEDA runs now. It need not be valid any more. */
 export type Stored = {
-  annotations: Readonly<Record<string, string>>;
+  annotations?: Readonly<Record<string, string>> | undefined;
   /** What its review found. */
   problems: readonly Problem[];
 } & ({ kind: "ScaledObject"; spec: ScaledObjectSpec } | { kind: "ScaledJob"; spec: ScaledJobSpec });
@@ -21,6 +21,13 @@ export interface Change {
   /** The fields of an object that it concerns. */
   find(object: Stored): Path[];
 }
+
+const changeOf =
+  (code: Change["code"]) =>
+  (message: string, find: Change["find"]): Change => ({ code, message, find });
+export const needsEdit = changeOf("needs-edit");
+export const changed = changeOf("changed");
+export const differs = changeOf("differs-from-keda");
 
 export type Metadata = Readonly<Record<string, string | undefined>>;
 
@@ -59,7 +66,7 @@ export function scaledObjects(
 export function annotations(keys: readonly string[], holds: (text: string) => boolean): Change["find"] {
   return (object) =>
     keys.flatMap((key) => {
-      const text = object.annotations[key];
+      const text = object.annotations?.[key];
       return text !== undefined && holds(text) ? [["metadata", "annotations", key]] : [];
     });
 }

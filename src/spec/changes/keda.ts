@@ -4,20 +4,17 @@ import { INTENT_ANNOTATIONS, isOn, readIntent } from "../intent.ts";
 import { usesModifiers } from "../modifiers.ts";
 import { servesMetrics } from "../scaled-object.ts";
 import { isTrue } from "../triggers.ts";
-import { annotations, scaledJobs, scaledObjects, triggers, type Change } from "./change.ts";
+import { annotations, differs, scaledJobs, scaledObjects, triggers, type Change } from "./change.ts";
 
 const { pausedReplicas, scaleOutPaused, earlyScaleUp } = INTENT_ANNOTATIONS;
-
-const differs = (message: string, find: Change["find"]): Change => ({
-  code: "differs-from-keda",
-  message,
-  find,
-});
 
 export const KEDA_DIFFERENCES: readonly Change[] = [
   differs(
     `upbeat raises the count without waiting for the HPA's next round; to leave it to the HPA, annotate with ${earlyScaleUp}: "false"`,
-    scaledObjects([], (spec, object) => servesMetrics(spec) && !(earlyScaleUp in object.annotations)),
+    scaledObjects(
+      [],
+      (spec, object) => servesMetrics(spec) && object.annotations?.[earlyScaleUp] === undefined,
+    ),
   ),
   differs(
     "The workload will rest at this count, which KEDA does not hold; to sleep at zero, write 0",

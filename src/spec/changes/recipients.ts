@@ -33,33 +33,19 @@ function addressOf({ config }: TriggerPlan, { origin }: Trial): string | undefin
 
 function unbound(trigger: TriggerPlan, { spec, annotations }: Authentication, trial: Trial): Problem[] {
   const path = ["spec", "triggers", trigger.index, "authenticationRef"];
+  const refuse = (fault: string): Problem[] => [notice("unbound-credentials", path, `${title} ${fault}`)];
   const title = `ClusterTriggerAuthentication ${trigger.authentication?.name}`;
   const authored = authorsParameters(spec);
   if (!spec.filePath && !holdsSecret(authored)) return [];
-  if (
-    spec.env?.some(
-      ({ parameter }) => TOKEN_URL_PARAMETERS.includes(parameter) && !authored.includes(parameter),
-    )
-  )
-    return [
-      notice(
-        "unbound-credentials",
-        path,
-        `${title} takes its token's address from env; take it from a ConfigMap`,
-      ),
-    ];
+  const chosen = TOKEN_URL_PARAMETERS.filter((name) => !authored.includes(name));
+  if (spec.env?.some(({ parameter }) => chosen.includes(parameter)))
+    return refuse("takes its token's address from env; take it from a ConfigMap");
   if (ALLOW_SOURCE_ANNOTATION in annotations) return [];
   const address = addressOf(trigger, trial);
   const more = REACHES_MORE.test(trigger.type) ? ", and every other server of that cluster" : "";
   const edit = `if you trust ${address ?? "the trigger's address"}, annotate it with ${ALLOW_SOURCE_ANNOTATION} and that address${more}`;
   if (!spec.filePath && !authored.some(namesAddress))
-    return [
-      notice(
-        "unbound-credentials",
-        path,
-        `${title} names no address, so the trigger holds its count; ${edit}`,
-      ),
-    ];
+    return refuse(`names no address, so the trigger holds its count; ${edit}`);
   // Its values are in Secrets, which are not read here.
   return address || more || spec.filePath
     ? [notice("doubtful-recipient", path, `${title} goes only to addresses that it names; ${edit}`)]
@@ -73,14 +59,10 @@ function identityProblems(
 ): Problem[] {
   const path = ["spec", "triggers", trigger.index];
   const isRefused = error?.errorCode === "identity";
-  if (isRefused && !authorsParameters(spec).some(namesAddress))
-    return [
-      notice(
-        "doubtful-recipient",
-        path,
-        `unless upbeat has the flag already, the trigger holds its count: ${error.message}`,
-      ),
-    ];
+  if (isRefused && !authorsParameters(spec).some(namesAddress)) {
+    const message = `unless upbeat has the flag already, the trigger holds its count: ${error.message}`;
+    return [notice("doubtful-recipient", path, message)];
+  }
   const usesIdentity =
     (spec.podIdentity?.provider ?? "none") !== "none" || authorsParameters(spec).includes("awsRoleArn");
   // Kafka's brokers are checked one by one, as they are dialled.

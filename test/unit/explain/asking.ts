@@ -19,12 +19,15 @@ export function withFleet(parts: Json, assessed: () => Json) {
     if (state.state !== "running") return state;
     return reasonsFor(state, remember(NO_MEMORY, { kind: "visit", state }, moment), moment);
   };
-  const all: Json = { ...parts, fleet: { of, earlyFacts, reasonsOf, readFacts: () => undefined } };
+  const all: Json = { kept: {}, ...parts, fleet: { of, earlyFacts, reasonsOf, readFacts: () => undefined } };
   return all as never;
 }
 
+const keptBy = new WeakMap<World["replica"], object>();
+
 function partsOf(world: World) {
   const { replica } = world;
+  if (!keptBy.has(replica)) keptBy.set(replica, {});
   const request = async (_: string, path: string) => {
     if (path.includes("/scale")) return { status: { selector: "app=web" } };
     if (path.includes("horizontalpod")) return world.hpa;
@@ -39,6 +42,7 @@ function partsOf(world: World) {
   return {
     ...replica,
     kube: { request, find },
+    kept: keptBy.get(replica),
     scaledJobs: new Map(),
     replica: "upbeat-0",
     // The fake clock stands still while an answer is made.

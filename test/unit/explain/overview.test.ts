@@ -108,7 +108,7 @@ test("work on the fleet is cut into slices by the clock", async () => {
   let now = 0;
   const slices = [];
   for await (const slice of inSlices(
-    clockAt(() => now),
+    { clock: clockAt(() => now), kept: {} },
     [1, 2, 3, 4, 5],
     (item) => ((now += 3), item),
   ))
@@ -120,11 +120,7 @@ test("on a busy replica a slice is as long as the wait for it, up to 25 ms", asy
   let now = 0;
   const [waits, sizes] = [[10, 100], [] as number[]];
   const items = Array.from({ length: 50 }, (_, index) => index);
-  for await (const slice of inSlices(
-    clockAt(() => now),
-    items,
-    () => now++,
-  )) {
+  for await (const slice of inSlices({ clock: clockAt(() => now), kept: {} }, items, () => now++)) {
     sizes.push(slice.length);
     now += waits.shift() ?? 0;
   }

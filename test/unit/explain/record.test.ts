@@ -73,6 +73,7 @@ test("a paused ScaledJob is among the pauses", async () => {
     return toScaledJob({ metadata, spec: { triggers: [] } } as never);
   });
   const { pauses } = await surveyScaledJobs({
+    kept: {},
     kube: { request: async () => ({ status: { allowed: true } }) },
     scope: { runs: () => true },
     targets: {},

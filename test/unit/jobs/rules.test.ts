@@ -3,9 +3,9 @@ import { jobSpec } from "../../../dev/cluster/manifests.ts";
 import { jobsAnswer } from "../../../src/explain/job-count.ts";
 import type { Job } from "../../../src/model/scaled-job.ts";
 import { templateDigest } from "../../../src/objects/scaled-jobs.ts";
-import { assessJobTriggers, censusOf, countJobs } from "../../../src/policy/jobs/count.ts";
+import { assessJobTriggers, censusOf, countJobs, haveWholeValues } from "../../../src/policy/jobs/count.ts";
 import { desiredJob } from "../../../src/policy/jobs/manifest.ts";
-import { mayReplace, upkeepOf } from "../../../src/policy/jobs/upkeep.ts";
+import { upkeepOf } from "../../../src/policy/jobs/upkeep.ts";
 import { trigger } from "../controller/world.ts";
 import type { Json } from "../kube/memory-api.ts";
 import { scaledJob } from "./scaled-job.ts";
@@ -103,7 +103,10 @@ test("a lower bound starts Jobs, but lets no rollout end one and is not called i
     return assessJobTriggers(plan, [{ plan: plan.triggers[0], metrics: [{ target: 1 }], outcome }] as never);
   };
   expect(countJobs(plan, assess(3, "partial"), { unfinished: 0, pending: 0 }).create).toBe(3);
-  expect([mayReplace(assess(3)), mayReplace(assess(3, "partial"))]).toEqual([true, false]);
+  expect([assess(3), assess(3, "partial")].map(({ triggers }) => haveWholeValues(triggers))).toEqual([
+    true,
+    false,
+  ]);
   expect([assess(0).activity, assess(0, "blind").activity]).toEqual(["idle", "unknown"]);
 });
 
