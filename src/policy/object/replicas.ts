@@ -46,11 +46,11 @@ export function ownCount(
   const liveMinimum = hpa?.content.spec.minReplicas;
   const idle = idleReplicas ?? 0;
   const resting = idle > 0 && (liveMinimum ?? replicas) <= idle;
-  // An HPA below the minimum may rest at an earlier idle count, so only activity raises it.
+  // A workload below the minimum may rest at an earlier idle count, so only activity raises it. It sinks no further.
   const staysDown =
     idleReplicas !== undefined && (scaleOutPaused || (!memory.cooldown.active && replicas > 0));
-  const restingMinimum = resting ? idle : staysDown ? liveMinimum : undefined;
-  const hpaMinReplicas = Math.min(restingMinimum ?? floor, floor);
+  const restingMinimum = resting ? idle : staysDown ? Math.max(liveMinimum ?? floor, replicas) : floor;
+  const hpaMinReplicas = Math.min(restingMinimum, floor);
 
   // An HPA jumps to a raised minimum even when its scale-up is disabled.
   if (activity === "active")
