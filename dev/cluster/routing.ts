@@ -40,11 +40,15 @@ export async function routeService(
   ca?: string,
 ): Promise<void> {
   const services = `/api/v1/namespaces/${service.namespace}/services`;
-  await cluster.send("DELETE", `${services}/${service.name}`);
-  await cluster.api("POST", services, {
-    metadata: { name: service.name },
-    spec: { type: "ExternalName", externalName: "localhost" },
-  });
+  const stored = await cluster.find<{ spec: { type: string } }>(`${services}/${service.name}`);
+  // kube-apiserver can go on taking a Service for missing after it was made anew.
+  if (stored?.spec.type !== "ExternalName") {
+    await cluster.send("DELETE", `${services}/${service.name}`);
+    await cluster.api("POST", services, {
+      metadata: { name: service.name },
+      spec: { type: "ExternalName", externalName: "localhost" },
+    });
+  }
 
   const redirect = (config: string): object[] => [
     { op: "add", path: `${config}/service/port`, value: port },
