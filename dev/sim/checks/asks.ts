@@ -62,12 +62,12 @@ export function lastingLoad(past: AppHistory, spec: Spec, from: number, to: numb
   return Math.max(...metricsOf(spec).map((parts) => parts.reduce((sum, series) => sum + lowest(series), 0)));
 }
 
-/** For how long a value may be used: twice its interval, plus the timeout. */
+/** For how long a value may be used: twice its interval, the timeout, and a follower's wait for the leader. */
 export function usableMs(past: AppHistory, spec: Spec, at: number): number {
   const counts = statesIn(past.scales, at - 2 * pollMs(spec, false) - TIMEOUT_MS, at).map(
     ({ count }) => count,
   );
-  return 2 * pollMs(spec, !counts.includes(0)) + TIMEOUT_MS + 1000;
+  return 2 * pollMs(spec, !counts.includes(0)) + TIMEOUT_MS + PROMPT_MS;
 }
 
 export function freshReadings(
@@ -153,6 +153,7 @@ export function justifiedAt(
           low < Infinity
             ? Math.min(...asks(low), ...(spec.shape === "value" ? whole.flat().flatMap(asks) : []))
             : fewest,
+          fresh.flat().some(({ quality }) => quality === "lowerBound") ? fewest : Infinity,
           fallsBack ? fallbackCount(spec, fewest) : Infinity,
         ),
         most: Math.max(...asks(high), ...others, fallsBack ? fallbackCount(spec, highest) : 0),

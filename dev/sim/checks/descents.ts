@@ -52,7 +52,7 @@ function againstHpa(history: History, past: AppHistory, change: Change, sync: Sy
   );
   const known =
     raised && raised.to === floorOf(stateAt(past.intents, raised.at))
-      ? statesIn(past.intents, raised.at, change.at)
+      ? statesIn(past.intents, raised.at, change.at + skewIn(history, raised.at, change.at))
       : intents;
   const floor = Math.min(...intents.filter((one) => known.includes(one)).map(floorOf));
   if (to < floor) {

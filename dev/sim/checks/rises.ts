@@ -119,6 +119,8 @@ function allowedByPolicy(history: History, past: AppHistory, { at }: Change): nu
     const others = entriesIn(past.changes, began, at - 1).filter(
       (one) => one.by !== "hpa" && !isEarlyStep(history, past, one),
     );
-    return others.reduce((sum, { from, to }) => sum + Math.max(0, to - from), Math.max(...counts));
+    // A step that falls near the period's start may lie on either side of it.
+    const sure = others.filter((one) => one.to > one.from || one.at > began + PROMPT_MS);
+    return sure.reduce((sum, { from, to }) => sum + to - from, Math.max(...counts));
   });
 }

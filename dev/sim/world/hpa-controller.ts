@@ -115,7 +115,7 @@ export class HpaController {
     if (life !== this.#restarts) return;
     if (sync.desired !== count) {
       // After a conflict the controller reads the scale again and writes the same count, whatever has happened since.
-      if (isProxied) this.#workload.proxied = sync;
+      if (isProxied) this.#workload.proxied.push(sync);
       if (isProxied) api.edit<Scalable>("scaleproxies", name, ({ spec }) => (spec.replicas = sync.desired));
       else this.#workload.setCount(sync.desired, "hpa", sync);
       this.#memory = afterWrite(rules, outcome.memory, count, sync.desired, clock.now());

@@ -38,8 +38,8 @@ export function installKinds({ api, history }: Stage): void {
 /** One workload, and the controller that makes its pods follow its count. */
 export class Workload {
   readonly resource: string;
-  /** The HPA's latest write to the ScaleProxy, until upbeat has copied it. */
-  proxied: Sync | undefined;
+  /** The HPA's writes to the ScaleProxy that upbeat has yet to copy. */
+  readonly proxied: Sync[] = [];
   readonly #stage: Stage;
   readonly #past: AppHistory;
   readonly #dice: Dice;
@@ -99,13 +99,13 @@ export class Workload {
       ready: object.status?.readyReplicas ?? 0,
     });
     if (from === to) return;
-    const isCopy = this.proxied?.desired === to;
+    const copied = this.proxied.findLastIndex(({ desired }) => desired === to);
     const writer = !replica
       ? this.#writer
-      : isCopy
-        ? { by: "hpa" as const, sync: this.proxied }
+      : copied >= 0
+        ? { by: "hpa" as const, sync: this.proxied[copied] }
         : { by: "upbeat" as const };
-    if (replica) this.proxied = undefined;
+    if (replica) this.proxied.splice(0, copied >= 0 ? copied + 1 : Infinity);
     changes.push({ at, from, to, replica, ...writer });
     trace?.(`${name} goes from ${from} to ${to}, by ${replica ?? writer.by}`);
     const manager = MANAGERS[replica ? "upbeat" : writer.by];
