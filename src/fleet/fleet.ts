@@ -219,7 +219,8 @@ export class Fleet {
     const replicas = state.phase === "found" ? state.target.replicas : undefined;
     // A target that cannot be read is still the same one. One that comes back after a deletion is not.
     const isKnown = state.phase === "found" || (state.phase === "problem" && state.problem === "missing");
-    const change = isKnown ? this.remember(key, { kind: "count", replicas }).changes.at(-1) : undefined;
+    const hpa = object && this.#hpaOf(object);
+    const change = isKnown ? this.remember(key, { kind: "count", replicas, hpa }).changes.at(-1) : undefined;
     if (object && plan) readings.set(key, object.namespace, plan, Boolean(replicas));
     if (change && change !== memory?.changes.at(-1)) this.#countChanges.emit(key, change);
     this.#review(key);

@@ -100,7 +100,7 @@ class Simulation implements Course {
 
   run(): void {
     this.#remember({ kind: "planned", begins: true, hasHpa: false });
-    this.#remember({ kind: "count", replicas: this.#replicas });
+    this.#remember({ kind: "count", replicas: this.#replicas, hpa: undefined });
     this.#review();
     for (;;) {
       const { nextSyncAt } = this.#controller;
@@ -245,7 +245,9 @@ class Simulation implements Course {
 
   #scale(to: number, cause: Change["cause"]): void {
     this.changes.push({ at: this.#now, from: this.#replicas, to, cause });
-    this.#remember({ kind: "count", replicas: (this.#replicas = to) });
+    const { hpa } = this.#controller;
+    this.#remember({ kind: "count", replicas: (this.#replicas = to), hpa });
+    if (hpa && cause === "hpa") hpa.lastScale = { wallMs: this.#now, to };
     // After most steps of the HPA there is nothing to decide, and a visit costs as much as three syncs.
     const { scaleInPaused, scaleOutPaused } = this.#scenario.object.intent;
     const isRoutine =

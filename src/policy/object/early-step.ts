@@ -17,7 +17,7 @@ import {
 } from "../hpa/step.ts";
 import { asksOf, decidingAsk, settled, type Ask } from "./demand.ts";
 import { stepOf, type ObjectMemory } from "./memory.ts";
-import { allowedCount, DOUBLING_MS, hasOwnPolicy } from "./scale-up-policy.ts";
+import { allowedCount, DOUBLING_MS, hasOwnPolicy, setByOthersAt } from "./scale-up-policy.ts";
 import type { Running } from "./state.ts";
 
 /** A regular read that is due this soon would only race with a step. */
@@ -78,6 +78,8 @@ export function earlyStep(running: Running, memory: ObjectMemory, now: number): 
   const periodMs = spec.behavior ? longestPeriodMs(spec.behavior.scaleUp) : DOUBLING_MS;
   if (spec.behavior && now - memory.watchedSince < periodMs)
     return { kind: "left", why: "this replica is too new to know what the scale-up policy has left" };
+  if (hasOwnPolicy(plan) && now - setByOthersAt(memory, hpa) < periodMs)
+    return { kind: "left", why: "someone else has set the count within the scale-up policy's period" };
   const hpaWould = (ask?.proposed?.replicas ?? 0) > current;
   if (hpaWould && nextReadAt !== undefined && Math.abs(nextReadAt - now) <= READ_DUE_MS)
     return { kind: "left", why: "the HPA is about to read", retryAt: nextReadAt + READ_DUE_MS + 1 };

@@ -11,6 +11,7 @@ import { LONGEST_PERIOD_MS, windowsOf } from "../hpa/step.ts";
 import { summarize } from "./assess.ts";
 import { cooldownAfter, firstCooldown, lengthened, recall, type Cooldown } from "./cooldown.ts";
 import { askedNow } from "./demand.ts";
+import { setByOthersAt } from "./scale-up-policy.ts";
 import type { ObjectState } from "./state.ts";
 import { newTerm, termAfterVisit, termAfterWrite, type Term } from "./term.ts";
 import { windowMinimumOf } from "./window-minimum.ts";
@@ -30,6 +31,8 @@ export interface ObjectMemory {
   replicas: number | undefined;
   /** Those of the last 30 minutes, and always the latest. Oldest first. */
   changes: readonly SeenChange[];
+  /** Of the changes before the latest. */
+  setByOthersAt: number;
   /** If the pods went from 11 to 12 at time t, this is 11 until t. */
   podsBefore: CountUntil | undefined;
   /** What the readings ask for, and asked for earlier in the HPA's windows. */
@@ -56,7 +59,7 @@ export type Fact =
   /** It names another workload. */
   | { kind: "retargeted" }
   /** Undefined for a workload that does not exist. */
-  | { kind: "count"; replicas: number | undefined }
+  | { kind: "count"; replicas: number | undefined; hpa: Hpa | undefined }
   | { kind: "pods"; before: number }
   | { kind: "readings"; assessment: ObjectAssessment; target: Target | undefined; hpa: Hpa | undefined }
   | { kind: "read"; read: ToldMetric; at: number }
@@ -71,6 +74,7 @@ export const NO_MEMORY: ObjectMemory = {
   watchedSince: -Infinity,
   replicas: undefined,
   changes: NONE,
+  setByOthersAt: -Infinity,
   podsBefore: undefined,
   asked: UNKNOWN,
   asks: NONE,
@@ -106,7 +110,7 @@ export function remember(memory: ObjectMemory, fact: Fact, moment: Moment): Obje
       };
     }
     case "count":
-      return withCount(memory, fact.replicas, now);
+      return withCount(memory, fact, now);
     case "pods":
       return { ...memory, podsBefore: { at: now, replicas: fact.before } };
     case "readings":
@@ -135,7 +139,11 @@ export function isNews(before: ObjectMemory, after: ObjectMemory): boolean {
 }
 
 /** The first count that is seen of a workload is no change, so a restart invents none. It starts the cooldown. */
-function withCount(memory: ObjectMemory, to: number | undefined, at: number): ObjectMemory {
+function withCount(
+  memory: ObjectMemory,
+  { replicas: to, hpa }: Fact & { kind: "count" },
+  at: number,
+): ObjectMemory {
   const { replicas: from } = memory;
   if (from === to) return memory;
   if (from === undefined || to === undefined)
@@ -147,6 +155,7 @@ function withCount(memory: ObjectMemory, to: number | undefined, at: number): Ob
     ...memory,
     replicas: to,
     changes: recent.concat({ at, from, to }),
+    setByOthersAt: setByOthersAt(memory, hpa),
     step: to === 0 ? undefined : memory.step,
   };
 }

@@ -1,7 +1,8 @@
 // How far a scale-up policy lets the count rise. The HPA counts only its own steps, so upbeat counts for both.
 
 import type { SeenChange } from "../../model/count-change.ts";
-import type { HpaSpec } from "../../model/hpa.ts";
+import type { StepRecord } from "../../model/early-step.ts";
+import type { Hpa, HpaSpec } from "../../model/hpa.ts";
 import type { Plan } from "../../model/plan.ts";
 import { doubled, policyLimit } from "../hpa/step.ts";
 
@@ -11,6 +12,22 @@ export const DOUBLING_MS = 15_000;
 /** Whether the user wrote a scale-up policy, which then binds upbeat and the HPA together. */
 export function hasOwnPolicy({ behavior }: Plan): boolean {
   return Boolean(behavior?.scaleUp?.policies?.length);
+}
+
+interface Past {
+  changes: readonly SeenChange[];
+  step: StepRecord | undefined;
+  setByOthersAt: number;
+}
+
+/** When a person or a pause last set the count. The HPA's policy does not count such a change. */
+export function setByOthersAt({ changes, step, setByOthersAt: before }: Past, hpa: Hpa | undefined): number {
+  const last = changes.at(-1);
+  const isAutoscaled =
+    !last ||
+    [0, hpa?.lastScale?.to, hpa?.content.spec.minReplicas].includes(last.to) ||
+    step?.changes.some(({ from, to }) => from === last.from && to === last.to);
+  return isAutoscaled ? before : last.at;
 }
 
 /**

@@ -24,6 +24,6 @@ export function windowMinimumOf(
   // A follower learns only of the reads that it serves, and takes the others for granted after a round.
   const wasRead =
     hpa?.scalingActive?.status !== "False" &&
-    (now - at > HPA_ROUND_MS || reads.some((read) => read.at > at && read.proposal !== undefined));
+    (now - at > HPA_ROUND_MS || reads.some((read) => read.at >= at && read.proposal !== undefined));
   return wasRead || now - at > windowsOf(plan.behavior).downMs ? present : { ...before, at };
 }

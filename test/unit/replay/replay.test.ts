@@ -37,8 +37,8 @@ test("a window wakes a workload on time, and the HPA descends before the step to
     "991 schedule 2",
     "996 schedule 4",
     "1001 schedule 6",
-    "2295 hpa 1",
-    "2295 idle 0",
+    "2310 hpa 1",
+    "2310 idle 0",
   ]);
   expect(replay(one).wakes).toBe(1);
   expect(
