@@ -1,5 +1,8 @@
 import { afterEach, beforeEach, expect, test } from "vitest";
 import type { Sample } from "../../../src/model/result.ts";
+// The scaler loads these on first use. That takes real time, in which minutes would pass on the fake clock.
+import "../../../src/scalers/prometheus-probe.ts";
+import "../../../src/scalers/prometheus-witnesses.ts";
 import { prometheus } from "../../../src/scalers/prometheus.ts";
 import { parsePrometheus } from "../../support/http-source.ts";
 import { readingsOf } from "../../support/readings.ts";
