@@ -4,12 +4,12 @@ import { systemClock } from "../telemetry/clock.ts";
 import { messageOf, type Logger } from "../telemetry/logger.ts";
 import type { Metrics } from "../telemetry/metrics.ts";
 import { Poller, type PollerContext } from "./poller.ts";
-import { Phases } from "./phase.ts";
 import type { Interest, Query, Subscription } from "./query.ts";
 import { Rhythm } from "./rhythm.ts";
 import { Round, type RoundValue, type Work } from "./round.ts";
-import { Runner } from "./runner.ts";
+import { Phases } from "./scrapes/phase.ts";
 import { ALONE, type Sharing } from "./sharing.ts";
+import { Runner } from "./slots/runner.ts";
 import { Subscriber } from "./subscriber.ts";
 
 export interface CollectorOptions {
@@ -22,7 +22,7 @@ export interface CollectorOptions {
 /** A query as another replica may use it. */
 export type SharedPoller = Pick<
   Poller<unknown>,
-  "result" | "refresh" | "runForLeader" | "accept" | "goAhead"
+  "result" | "refresh" | "giveOpinion" | "accept" | "stopWaiting"
 >;
 
 /** Runs keyed queries for their subscribers, so that each value is fresh when it is read. */
@@ -32,25 +32,21 @@ export class Collector {
   #isStopped = false;
 
   constructor({ log, clock = systemClock, metrics, concurrencyPerOrigin }: CollectorOptions) {
-    const runner = new Runner(clock, metrics, concurrencyPerOrigin);
     this.#context = {
       clock,
-      rhythm: new Rhythm(() => this.#aimAgain()),
-      runner,
+      rhythm: new Rhythm(() => this.#expectReads()),
+      runner: new Runner(clock, metrics, concurrencyPerOrigin),
       phases: new Phases(),
       sharing: ALONE,
       report: (error) => log.error({ cause: messageOf(error) }, "could not deliver a result"),
-      release: (poller) => {
-        this.#pollers.delete(poller.id);
-        runner.release(poller.work);
-      },
+      onUnused: (id) => this.#pollers.delete(id),
     };
   }
 
-  /** The median time between two reads of one value, once a gap has been seen. */
+  /** The HPA round: the median time between two reads of one value, once a gap has been seen. */
   get roundMs(): number | undefined {
     const { sharing, rhythm } = this.#context;
-    return sharing.role === "following" ? sharing.roundMs : (rhythm.beat?.roundMs ?? sharing.roundMs);
+    return sharing.role === "following" ? sharing.roundMs : (rhythm.beat?.hpaRoundMs ?? sharing.roundMs);
   }
 
   load(): { queries: number; running: number; waiting: number } {
@@ -79,7 +75,7 @@ export class Collector {
   /** To be called again whenever the role changes or a peer leaves. */
   share(sharing: Sharing): void {
     this.#context.sharing = sharing;
-    for (const poller of this.#pollers.values()) poller.regroup();
+    for (const poller of this.#pollers.values()) poller.onPeersChanged();
   }
 
   /** The digest of each query that has a result and is not local, and when that result was asked for. */
@@ -100,26 +96,20 @@ export class Collector {
       if (candidate.id === subscriber) candidate.noteRead(at);
   }
 
-  #aimAgain(): void {
-    for (const poller of this.#pollers.values())
-      for (const subscriber of poller.subscribers) subscriber.aim();
+  #expectReads(): void {
+    for (const { subscribers } of this.#pollers.values())
+      for (const subscriber of subscribers) subscriber.expectRead();
   }
 
   #subscribe<T>(work: Work<T>, interest: Interest<T>): Subscription<T> {
     const id = createHash("sha256").update(work.key).digest().toString("base64url", 0, 18);
     const poller = (this.#pollers.get(id) as Poller<T> | undefined) ?? this.#open(id, work);
-    if (work.revision !== poller.work.revision) {
-      this.#context.runner.hold(work);
-      this.#context.runner.release(poller.work);
-      poller.work = work;
-    }
     const subscriber = new Subscriber(poller, interest);
-    poller.subscribe(subscriber);
+    poller.subscribe(subscriber, work);
     return subscriber;
   }
 
   #open<T>(id: string, work: Work<T>): Poller<T> {
-    this.#context.runner.hold(work);
     const poller = new Poller(id, work, this.#context);
     this.#pollers.set(id, poller);
     if (this.#isStopped) poller.stop();

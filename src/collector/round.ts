@@ -38,11 +38,16 @@ export function queriesOf<T>(work: Work<T>): readonly Query<unknown>[] {
   return work instanceof Round ? work.parts : [work];
 }
 
+/** A round follows the scrapes of its first query that has any. */
+export function probedQueryOf<T>(work: Work<T>): Query<unknown> | undefined {
+  return queriesOf(work).find(({ probe }) => probe);
+}
+
 export function hasFailed<T>(work: Work<T>, result: Result<T>): boolean {
   return !result.ok || (work instanceof Round && (result.value as RoundValue<unknown>).some(({ ok }) => !ok));
 }
 
-/** A failure says nothing of that. */
+/** Whether the result, or any part of a round's, stands for no data. A failure does not. */
 export function isEmpty<T>(work: Work<T>, result: Result<T> | undefined): boolean {
   if (!result?.ok) return false;
   if (!(work instanceof Round)) return work.isEmpty?.(result.value) ?? false;

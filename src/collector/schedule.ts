@@ -2,64 +2,58 @@ import type { Result } from "../model/result.ts";
 
 /** While a workload runs, it is polled at least this often, whatever its polling interval. */
 export const RUNNING_INTERVAL_MS = 15_000;
-/** Polls that come this often are fresh enough as they are. Readers never cause more than one query in this time. */
+/** Polls that come more often are fresh enough as they are. Readers never cause more than one query in this time. */
 export const SHORTEST_TIMED_INTERVAL_MS = 5000;
 export const LONGEST_RETRY_WAIT_MS = 15_000;
 /** Timers fire on a shared grid, early rather than late, so that the process wakes less often. */
 export const GRID_MS = 50;
-/** A query is aimed to end this long before its read, which leaves time to pass the result to a follower. */
+/** The time allowed for a result to reach a follower. */
 const MARGIN_MS = 250;
-/** A poll may be late by this share of its interval, if that makes one query of two. */
-const POLL_SLACK = 0.1;
-/** A poll may be early by this share of its interval, if that puts it just after a scrape. */
-const POLL_ADVANCE = 1 / 3;
-
-/** The latest run of a query, on any replica. Times are by the monotonic clock. */
-export interface LastRun {
-  startedAt: number;
-  endedAt: number;
-  failed: boolean;
-  /** The next interval counts from here, so that a poll that went early adds none. */
-  countsFrom: number;
-  /** Whether whoever ran it follows scrapes. */
-  followsScrapes: boolean;
-  /** How long the next run is likely to take. */
-  expectedMs: number;
-  /** When a reader last caused a run. */
-  aimedAt: number;
-  /** When the value is known to change. */
-  changesAt: number;
-  /** The share of an interval by which polls are still to move forward, so that queries that began together part. */
-  drift: number;
-}
+/** A poll may be late by this share of its interval, to meet a read or a scrape. */
+const MOST_LATE = 0.1;
+/** A poll may be early by this share of its interval, to meet a scrape. */
+const MOST_EARLY = 1 / 3;
 
 /** What one subscriber asks of the schedule. */
 export interface PollNeed {
   readonly intervalMs: number;
-  /** The earliest time for its next read, if a query is to be aimed at that. */
+  /** The earliest time for the HPA's next read, if a poll is to end before that. */
   readonly earliestReadAt: number | undefined;
 }
 
-/** The source has new data at `at`, and a whole number of periods before and after. */
-export interface Arrival {
+/** Something that happens at `at`, and a whole number of periods before and after. */
+export interface Cycle {
   at: number;
   periodMs: number;
 }
 
 export interface Due {
   at: number;
-  cause: "interval" | "read" | "scrape";
+  cause: "interval" | "scrape" | "read" | "change";
   /** Set if it takes the place of a poll at this later time. */
-  countsFrom?: number;
+  insteadOf?: number;
 }
 
-interface Circumstances {
-  /** Undefined for a run that the schedule did not ask for. */
-  due: Due | undefined;
+/** The latest run of a query, on any replica. Times are by the monotonic clock. */
+export interface LastRun {
+  startedAt: number;
+  endedAt: number;
   failed: boolean;
-  changesInMs: number | undefined;
-  /** In [0, 1). */
-  chance: number;
+  /** When it would have started had it not gone early for a scrape. So going early adds no poll. */
+  countsFrom: number;
+  /** Whether the replica that ran it follows scrapes. */
+  followsScrapes: boolean;
+  /** How long the next run is likely to take. */
+  expectedMs: number;
+  /** When a run last started for a read. */
+  forReadAt: number;
+  /** When the value is known to change, as at the start of a cron window. */
+  changesAt: number;
+  /**
+   * Parts queries that began together. It starts as a random share of an interval, and is used up half an interval
+   * at a time: with 0.7, polls that are due each 30 s come after 15 s, 24 s and then 30 s.
+   */
+  drift: number;
 }
 
 export function intervalOf(
@@ -69,114 +63,115 @@ export function intervalOf(
   return running && !cached ? Math.min(pollingMs, RUNNING_INTERVAL_MS) : pollingMs;
 }
 
-export function runAfter(last: LastRun | undefined, result: Result<unknown>, how: Circumstances): LastRun {
-  const { askedAt, latencyMs } = result;
-  const { due, failed } = how;
-  const expectedMs = last?.expectedMs ?? 0;
+/**
+ * When a query runs next: just after a scrape if those are known, else just before the HPA's read if that is
+ * regular, else an interval after the last run. `scrapes` gives the times at which a poll would see new data.
+ */
+export function nextRun(
+  last: LastRun,
+  needs: readonly PollNeed[],
+  scrapes: readonly Cycle[],
+  now: number,
+): Due {
+  const intervalMs = shortestInterval(needs);
+  if (last.failed) return orAtChange(last, { at: retryAt(last, intervalMs), cause: "interval" });
+  if (scrapes.length > 0 && intervalMs >= SHORTEST_TIMED_INTERVAL_MS)
+    return orAtChange(last, afterScrape(last, intervalMs, scrapes));
+
+  const pollAt = last.startedAt + intervalMs * (1 - nextDrift(last));
+  const readAt = needs.reduce((first, need) => Math.min(first, beforeRead(last, need, now)), Infinity);
+  const meetsRead = readAt <= pollAt + intervalMs * MOST_LATE;
+  return orAtChange(last, meetsRead ? { at: readAt, cause: "read" } : { at: pollAt, cause: "interval" });
+}
+
+/** When a follower should have had the leader's next result, however late `nextRun` puts it. */
+export function overdue(last: LastRun, needs: readonly PollNeed[]): Due {
+  const longestMs = shortestInterval(needs) * (1 + MOST_LATE + (last.followsScrapes ? MOST_EARLY : 0));
+  const startsBy = last.failed ? retryAt(last, longestMs) : last.startedAt + longestMs;
+  return orAtChange(last, { at: startsBy + last.expectedMs + MARGIN_MS, cause: "interval" });
+}
+
+/** `due` is undefined for a run that this replica's schedule did not ask for. `chance` is random, from 0 to 1. */
+export function runAfter(
+  last: LastRun | undefined,
+  { askedAt, latencyMs, scrape }: Result<unknown>,
+  how: { due: Due | undefined; failed: boolean; changesInMs: number | undefined; chance: number },
+): LastRun {
+  const { due, failed, changesInMs = Infinity, chance } = how;
+  const { expectedMs = 0, forReadAt = -Infinity } = last ?? {};
+  const drift = last ? last.drift - nextDrift(last) : chance;
   return {
     startedAt: askedAt,
     endedAt: askedAt + latencyMs,
     failed,
-    countsFrom: Math.max(due?.countsFrom ?? askedAt, askedAt),
-    followsScrapes: result.scrape !== undefined,
-    expectedMs: failed ? expectedMs : expectedLatencyMs(expectedMs, latencyMs),
-    aimedAt: due?.cause === "read" ? askedAt : (last?.aimedAt ?? -Infinity),
+    countsFrom: Math.max(due?.insteadOf ?? askedAt, askedAt),
+    followsScrapes: scrape !== undefined,
+    // It rises at once with a slow answer and falls gently, since a query that ends after its read is wasted.
+    expectedMs: failed ? expectedMs : Math.max(latencyMs, expectedMs * 0.75 + latencyMs * 0.25),
     // The grid may fire a timer early, and the value has not changed until its time has come.
-    changesAt: askedAt + latencyMs + (how.changesInMs ?? Infinity) + 2 * GRID_MS,
-    drift: due?.cause === "read" ? 0 : last ? last.drift - driftStep(last) : how.chance,
+    changesAt: askedAt + latencyMs + changesInMs + 2 * GRID_MS,
+    forReadAt: due?.cause === "read" ? askedAt : forReadAt,
+    drift: due?.cause === "read" ? 0 : drift,
   };
 }
 
-/**
- * When a replica that collects runs the query next: just after a scrape if those are known, else just before the
- * HPA's read if that is regular, else an interval after the last run. A known change of the value comes before all.
- */
-export function nextRun(
-  last: LastRun,
-  needs: Iterable<PollNeed>,
-  arrivals: readonly Arrival[],
-  now: number,
-): Due {
-  let [intervalMs, aimAt] = [Infinity, Infinity];
-  for (const need of needs) {
-    intervalMs = Math.min(intervalMs, need.intervalMs);
-    aimAt = Math.min(aimAt, aimFor(last, need, now));
-  }
-  const pollAt = nextPollAt(last, last.failed ? intervalMs : intervalMs * (1 - driftStep(last)));
-  let due: Due = { at: pollAt, cause: "interval" };
-  if (arrivals.length > 0 && !last.failed && intervalMs >= SHORTEST_TIMED_INTERVAL_MS)
-    due = afterScrape(last, intervalMs, arrivals);
-  else if (aimAt <= pollAt + intervalMs * POLL_SLACK) due = { at: aimAt, cause: "read" };
-  return due.at <= last.changesAt ? due : { at: last.changesAt, cause: "interval" };
-}
-
-/** When a follower misses the leader's next result, and asks for it. */
-export function nextReminder(last: LastRun, needs: Iterable<PollNeed>): Due {
-  let intervalMs = Infinity;
-  for (const need of needs) intervalMs = Math.min(intervalMs, need.intervalMs);
-  const longestMs = intervalMs * (1 + POLL_SLACK + (last.followsScrapes ? POLL_ADVANCE : 0));
-  const overdueAt = nextPollAt(last, longestMs) + last.expectedMs + MARGIN_MS;
-  return { at: Math.min(overdueAt, last.changesAt), cause: "interval" };
-}
-
-/**
- * Polls stay an interval apart, and are shifted so that one falls on an arrival. With scrapes at 0, 10, 20 and 30 s
- * and an interval of 15 s, that gives 0, 15 and 30. The poll at 15 would get the data of 10, so it goes then.
- */
-function afterScrape(last: LastRun, intervalMs: number, arrivals: readonly Arrival[]): Due {
-  // Polls and arrivals meet again after any shift by this much.
-  const stepOf = ({ periodMs }: Arrival): number => greatestCommonDivisor(intervalMs, periodMs);
-  const totalWaitMs = ({ at }: Arrival): number =>
-    arrivals.reduce((sum, other) => sum + at - latestAtOrBefore(other.at, stepOf(other), at), 0);
-  const anchor = arrivals.reduce((best, other) => (totalWaitMs(other) < totalWaitMs(best) ? other : best));
-  const slackMs = Math.min(intervalMs * POLL_SLACK, stepOf(anchor) / 2);
-  const countsFrom = latestAtOrBefore(anchor.at, stepOf(anchor), last.countsFrom + intervalMs + slackMs);
-  const newestAt = Math.max(
-    ...arrivals.map(({ at, periodMs }) => latestAtOrBefore(at, periodMs, countsFrom + 1)),
-  );
-  const isNear =
-    countsFrom - newestAt <= intervalMs * POLL_ADVANCE + 1 && newestAt > last.startedAt + MARGIN_MS;
-  return { at: isNear ? newestAt : countsFrom, cause: isNear ? "scrape" : "interval", countsFrom };
-}
-
-/** Of the times that lie a whole number of periods from `at`. */
-export function latestAtOrBefore(at: number, periodMs: number, limit: number): number {
+/** The last time of a cycle that is no later than `limit`. */
+export function latestOf({ at, periodMs }: Cycle, limit: number): number {
   return at + Math.floor((limit - at) / periodMs) * periodMs;
 }
 
-function greatestCommonDivisor(a: number, b: number): number {
-  return b < 1 ? a : greatestCommonDivisor(b, a % b);
+/**
+ * Polls stay an interval apart, and are shifted so that one falls on a scrape. With scrapes at 0, 10, 20 and 30 s
+ * and an interval of 15 s, that gives 0, 15 and 30. The poll at 15 would get the data of 10, so it goes then.
+ */
+function afterScrape(last: LastRun, intervalMs: number, scrapes: readonly Cycle[]): Due {
+  const starts = bestStarts(intervalMs, scrapes);
+  const lateMs = Math.min(intervalMs * MOST_LATE, starts.periodMs / 2);
+  const pollAt = latestOf(starts, last.countsFrom + intervalMs + lateMs);
+  // Each 1 here allows for rounding.
+  const scrapeAt = Math.max(...scrapes.map((scrape) => latestOf(scrape, pollAt + 1)));
+  const isNear = pollAt - scrapeAt <= intervalMs * MOST_EARLY + 1;
+  const isNew = scrapeAt > last.startedAt + MARGIN_MS;
+  return isNear && isNew
+    ? { at: scrapeAt, cause: "scrape", insteadOf: pollAt }
+    : { at: pollAt, cause: "interval", insteadOf: pollAt };
 }
 
 /**
- * The controller queues an HPA again one period after it read it. But if the HPA waited in the queue, its next
- * turn may count from when the wait began. So a late read moves the next aim no later.
+ * Polls each 15 s meet scrapes at 0, 10 and 20 s if they start at any multiple of 5 s, the common divisor.
+ * Of several targets, the one is met that leaves the others the shortest waits.
  */
-export function earliestReadAfter(readAt: number, gapMs: number, periodMs: number): number {
-  const lateMs = Math.max(0, gapMs - periodMs);
-  return readAt + periodMs - (lateMs < SHORTEST_TIMED_INTERVAL_MS ? lateMs : 0);
+function bestStarts(intervalMs: number, scrapes: readonly Cycle[]): Cycle {
+  const all = scrapes.map(({ at, periodMs }) => ({ at, periodMs: commonDivisor(intervalMs, periodMs) }));
+  const waitsMs = ({ at }: Cycle): number => all.reduce((sum, other) => sum + at - latestOf(other, at), 0);
+  return all.reduce((best, other) => (waitsMs(other) < waitsMs(best) ? other : best));
 }
 
-/** Rises at once with a slow answer and falls gently, since a query that ends after its read is wasted. */
-function expectedLatencyMs(previousMs: number, latestMs: number): number {
-  return Math.max(latestMs, previousMs * 0.75 + latestMs * 0.25);
+function commonDivisor(a: number, b: number): number {
+  return b < 1 ? a : commonDivisor(b, a % b);
 }
 
-/** No poll comes sooner than half an interval after the last. */
-function driftStep({ drift }: LastRun): number {
+/** For a read at 15 s, a query that takes 0.2 s starts at 14.55 s. Infinity if that is done or cannot be. */
+function beforeRead(last: LastRun, { earliestReadAt, intervalMs }: PollNeed, now: number): number {
+  if (earliestReadAt === undefined || intervalMs <= SHORTEST_TIMED_INTERVAL_MS) return Infinity;
+  const bestAt = earliestReadAt - last.expectedMs - MARGIN_MS;
+  if (last.startedAt >= bestAt - MARGIN_MS) return Infinity;
+  const at = Math.max(bestAt, last.forReadAt + SHORTEST_TIMED_INTERVAL_MS + GRID_MS);
+  return Math.max(at, now) > earliestReadAt ? Infinity : at;
+}
+
+function orAtChange({ changesAt }: LastRun, due: Due): Due {
+  return due.at <= changesAt ? due : { at: changesAt, cause: "change" };
+}
+
+function retryAt({ endedAt }: LastRun, intervalMs: number): number {
+  return endedAt + Math.min(intervalMs, LONGEST_RETRY_WAIT_MS);
+}
+
+function nextDrift({ drift }: LastRun): number {
   return Math.min(drift, 0.5);
 }
 
-function nextPollAt(last: LastRun, intervalMs: number): number {
-  if (last.failed) return last.endedAt + Math.min(intervalMs, LONGEST_RETRY_WAIT_MS);
-  return last.startedAt + intervalMs;
-}
-
-function aimFor(last: LastRun, { earliestReadAt, intervalMs }: PollNeed, now: number): number {
-  if (last.failed || earliestReadAt === undefined || intervalMs <= SHORTEST_TIMED_INTERVAL_MS)
-    return Infinity;
-  const aim = earliestReadAt - last.expectedMs - MARGIN_MS;
-  const isAnswered = last.startedAt >= aim - MARGIN_MS;
-  const at = Math.max(aim, last.aimedAt + SHORTEST_TIMED_INTERVAL_MS + GRID_MS);
-  return isAnswered || Math.max(at, now) > earliestReadAt ? Infinity : at;
+function shortestInterval(needs: readonly PollNeed[]): number {
+  return needs.reduce((shortest, { intervalMs }) => Math.min(shortest, intervalMs), Infinity);
 }

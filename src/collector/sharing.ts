@@ -12,7 +12,7 @@ export interface Sharing {
   readonly roundMs: number | undefined;
   /**
    * Asks for a result that was begun at `since` or later: a follower asks the leader, and the leader a follower.
-   * The answer comes by `accept` or `goAhead` of `Collector.shared`. False if there is nobody to ask.
+   * The answer comes by `accept` or `stopWaiting` of `Collector.shared`. False if there is nobody to ask.
    */
   ask(query: string, since: number): boolean;
   /** A result that this replica got itself. */

@@ -1,31 +1,30 @@
 import type { Result } from "../model/result.ts";
 import type { Poller, Subscribed } from "./poller.ts";
 import type { Interest, Subscription } from "./query.ts";
-import { SCATTER_MS } from "./rhythm.ts";
+import type { Read } from "./rhythm.ts";
 import { Round } from "./round.ts";
-import { earliestReadAfter } from "./schedule.ts";
 
-/** Reads closer together than this belong to one visit, such as an HPA's sync and its retry. */
-const ONE_VISIT_MS = 500;
+/** Reads closer together than this count as one, such as an HPA's sync and its retry. */
+const SAME_READ_MS = 500;
 /** A follower takes up to this long to find that the leader is gone, and its values must outlast that. */
 const TAKEOVER_MS = 4000;
 
-/** One interest in a query, and the reads that it has had. */
+/** One interest in a query, and its last read by the HPA. */
 export class Subscriber<T> implements Subscription<T>, Subscribed<T> {
-  /** The same on every replica. */
-  readonly id: string;
   readonly interest: Interest<T>;
   intervalMs: number;
   earliestReadAt: number | undefined;
   readonly #poller: Poller<T>;
-  #readAt: number | undefined;
-  #gapMs = Infinity;
+  #read: Read | undefined;
 
   constructor(poller: Poller<T>, interest: Interest<T>) {
     this.#poller = poller;
-    this.id = `${interest.namespace}/${interest.id ?? ""}`;
     this.interest = interest;
     this.intervalMs = interest.intervalMs;
+  }
+
+  get id(): string {
+    return `${this.interest.namespace}/${this.interest.id ?? ""}`;
   }
 
   get result(): Result<T> | undefined {
@@ -33,18 +32,15 @@ export class Subscriber<T> implements Subscription<T>, Subscribed<T> {
   }
 
   get nextReadAt(): number | undefined {
-    const { beat } = this.#poller.context.rhythm;
-    if (this.#readAt === undefined || beat?.periodMs === undefined) return undefined;
-    const at = this.#readAt + beat.roundMs;
-    return this.#poller.context.clock.now() > at + SCATTER_MS ? undefined : at;
+    const { rhythm, clock } = this.#poller.context;
+    return this.#read && rhythm.likelyAfter(this.#read, clock.now());
   }
 
   isFresh(askedAt: number, now: number): boolean {
-    const graceMs = this.#poller.isSecondHand ? TAKEOVER_MS : 0;
-    const { work } = this.#poller;
+    const { work, isSecondHand } = this.#poller;
     // A value waits for the rest of its round, so beside a query that hangs it is one timeout old on arrival.
     const timeoutsMs = work.timeoutMs * (work instanceof Round ? 2 : 1);
-    return now - askedAt < 2 * this.intervalMs + timeoutsMs + graceMs;
+    return now - askedAt < 2 * this.intervalMs + timeoutsMs + (isSecondHand ? TAKEOVER_MS : 0);
   }
 
   refresh(since = this.#poller.context.clock.now()): void {
@@ -55,28 +51,27 @@ export class Subscriber<T> implements Subscription<T>, Subscribed<T> {
     const { rhythm, sharing } = this.#poller.context;
     if (sharing.role === "following") {
       // A follower sees only some of the reads, so the leader keeps the time for both.
-      this.#readAt = this.earliestReadAt = undefined;
+      this.#read = this.earliestReadAt = undefined;
       return sharing.noteRead(this.#poller.id, this.id, at);
     }
-    const gapMs = at - (this.#readAt ?? -Infinity);
-    if (gapMs < ONE_VISIT_MS) return;
-    if (this.#readAt !== undefined) rhythm.record(gapMs, at);
-    [this.#readAt, this.#gapMs] = [at, gapMs];
-    this.aim();
+    const before = this.#read;
+    const gapMs = before ? at - before.at : Infinity;
+    if (gapMs < SAME_READ_MS) return;
+    this.#read = { at, gapMs };
+    if (before) rhythm.record(this.#read);
+    this.expectRead();
   }
 
-  /** Has a query timed for the next read, if the reads are regular. */
-  aim(): void {
-    if (this.#readAt === undefined) return;
-    const periodMs = this.interest.followsReads ? this.#poller.context.rhythm.beat?.periodMs : undefined;
-    this.earliestReadAt = periodMs && earliestReadAfter(this.#readAt, this.#gapMs, periodMs);
-    if (periodMs) this.#poller.reconsider(this);
+  expectRead(): void {
+    if (!this.#read || !this.interest.followsReads) return;
+    this.earliestReadAt = this.#poller.context.rhythm.earliestAfter(this.#read);
+    if (this.earliestReadAt !== undefined) this.#poller.bringForward(this);
   }
 
   setInterval(intervalMs: number): void {
     if (intervalMs === this.intervalMs) return;
     this.intervalMs = intervalMs;
-    this.#poller.reconsider(this);
+    this.#poller.bringForward(this);
   }
 
   close(): void {

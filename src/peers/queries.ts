@@ -26,7 +26,7 @@ export function handleQuery(message: QueryMessage, exchange: Exchange): void {
     case "read":
       return collector.noteRead(query, message.subscriber, message.at);
     case "unknown":
-      return poller?.goAhead();
+      return poller?.stopWaiting();
     case "result":
       if (poller?.accept({ ...message.result, askedAt: message.at })) exchange.passOn(message);
       return;
@@ -41,7 +41,7 @@ export function handleQuery(message: QueryMessage, exchange: Exchange): void {
     case "want":
       if (!poller) return exchange.reply({ type: "unknown", query });
       // The leader asks for a second opinion, so what the follower has from the leader will not do.
-      if (!isLeader) return poller.runForLeader();
+      if (!isLeader) return poller.giveOpinion();
       if (poller.result && poller.result.askedAt >= message.at)
         return exchange.reply(resultMessage(query, poller.result));
       return poller.refresh(message.at);

@@ -9,7 +9,7 @@ function beatAfter(objects: number, roundsMs: (number | number[])[]) {
     const gaps = [roundMs].flat();
     for (let read = 0; read < objects; read++) {
       const gap = gaps[reads++ % gaps.length]!;
-      rhythm.record(gap, (now += gap / objects));
+      rhythm.record({ gapMs: gap, at: (now += gap / objects) });
     }
   }
   return rhythm.beat;
@@ -22,17 +22,17 @@ test.each([1, 1000, 10_000])(
   "with %i objects, a change of rhythm is learnt within eight rounds",
   (objects) => {
     expect(beatAfter(objects, [...rounds(5, 15_000), ...rounds(8, SCATTERED)])).toEqual({
-      roundMs: 50_000,
-      periodMs: undefined,
+      hpaRoundMs: 50_000,
+      syncPeriodMs: undefined,
     });
-    expect(beatAfter(objects, [...rounds(5, SCATTERED), ...rounds(8, 15_000)])?.periodMs).toBe(15_000);
+    expect(beatAfter(objects, [...rounds(5, SCATTERED), ...rounds(8, 15_000)])?.syncPeriodMs).toBe(15_000);
   },
 );
 
 test.each([14_950, 15_000, 15_700])("gaps of %i ms come from a period of 15 s", (gapMs) => {
-  expect(beatAfter(100, rounds(3, gapMs))).toEqual({ roundMs: gapMs, periodMs: 15_000 });
+  expect(beatAfter(100, rounds(3, gapMs))).toEqual({ hpaRoundMs: gapMs, syncPeriodMs: 15_000 });
 });
 
 test("one round that a stall made longer does not lengthen the period", () => {
-  expect(beatAfter(1000, [...rounds(4, 15_000), 16_500])?.periodMs).toBe(15_000);
+  expect(beatAfter(1000, [...rounds(4, 15_000), 16_500])?.syncPeriodMs).toBe(15_000);
 });

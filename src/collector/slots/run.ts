@@ -1,23 +1,25 @@
-import { failureOf, type Failure, type Result } from "../model/result.ts";
-import type { Clock, Timer } from "../model/time.ts";
+import { failureOf, type Failure, type Result } from "../../model/result.ts";
+import type { Clock, Timer } from "../../model/time.ts";
 import type { Origin, Ticket } from "./origin.ts";
-import { QueryTimeout, type Query, type RunContext } from "./query.ts";
+import { QueryTimeout, type Query, type RunContext } from "../query.ts";
 
 const GIVEN_UP = new Error("the query was given up");
+
+type Runnable<T> = Pick<Query<T>, "run" | "timeoutMs">;
 
 export interface RunOptions<T> extends RunContext<T> {
   /** Those of its subscribers. */
   namespaces: readonly string[];
   /** Whether it was quick last time. */
   isQuick: boolean;
-  /** Asked after a failure that may pass. */
-  mayRetry(): boolean;
+  /** Asked after a failure that may pass. Without it there is no retry. */
+  mayRetry?(): boolean;
   onEnd(result: Result<T>): void;
 }
 
 /** One run of a query. It waits for a slot at its origin, and then has until its deadline, with one retry at most. */
 export class Run<T> implements Ticket {
-  readonly #query: Pick<Query<T>, "run" | "timeoutMs">;
+  readonly #query: Runnable<T>;
   readonly #origin: Origin;
   readonly #clock: Clock;
   readonly #options: RunOptions<T>;
@@ -25,21 +27,12 @@ export class Run<T> implements Ticket {
   #running: AbortController | undefined;
   #deadline: Timer | undefined;
 
-  constructor(
-    query: Pick<Query<T>, "run" | "timeoutMs">,
-    origin: Origin,
-    clock: Clock,
-    options: RunOptions<T>,
-  ) {
+  constructor(query: Runnable<T>, origin: Origin, clock: Clock, options: RunOptions<T>) {
     this.#query = query;
     this.#origin = origin;
     this.#clock = clock;
     this.#options = options;
-  }
-
-  enter(isQuick = this.#options.isQuick): void {
-    this.#enteredAt = this.#clock.now();
-    this.#origin.enter(this, this.#options.namespaces, isQuick);
+    this.#enter(options.isQuick);
   }
 
   start(): void {
@@ -65,7 +58,7 @@ export class Run<T> implements Ticket {
 
   cutShort(): void {
     this.cancel();
-    this.enter(false);
+    this.#enter(false);
   }
 
   /** No result follows. */
@@ -76,12 +69,17 @@ export class Run<T> implements Ticket {
     this.#origin.leave(this);
   }
 
+  #enter(isQuick: boolean): void {
+    this.#enteredAt = this.#clock.now();
+    this.#origin.enter(this, this.#options.namespaces, isQuick);
+  }
+
   async #attempt(signal: AbortSignal): Promise<T> {
     const { previous, thorough } = this.#options;
     try {
       return await this.#query.run(signal, { previous, thorough });
     } catch (error) {
-      if (signal.aborted || !mayPass(error) || !this.#options.mayRetry()) throw error;
+      if (signal.aborted || !mayPass(error) || !this.#options.mayRetry?.()) throw error;
       return this.#query.run(signal, { previous, thorough, firstError: error });
     }
   }

@@ -1,17 +1,15 @@
-import type { Result } from "../model/result.ts";
-import type { Sighting } from "../model/scrape.ts";
-import type { Clock } from "../model/time.ts";
-import type { Metrics } from "../telemetry/metrics.ts";
+import type { Result } from "../../model/result.ts";
+import type { Sighting } from "../../model/scrape.ts";
+import type { Clock } from "../../model/time.ts";
+import type { Metrics } from "../../telemetry/metrics.ts";
 import { Origin } from "./origin.ts";
-import type { Query } from "./query.ts";
-import { joined, queriesOf, Round, type RoundValue, type Work } from "./round.ts";
+import type { Query } from "../query.ts";
+import { joined, queriesOf, Round, type RoundValue, type Work } from "../round.ts";
 import { Run, type RunOptions } from "./run.ts";
 
 export interface Cancellable {
   cancel(): void;
 }
-
-type Start<T> = Omit<RunOptions<T>, "mayRetry">;
 
 /** Starts queries, rounds and probes, each in a slot of its origin. */
 export class Runner {
@@ -36,18 +34,18 @@ export class Runner {
 
   /** An origin lasts from the first `hold` of work that goes there until the last `release`. */
   hold<T>(work: Work<T>): void {
-    for (const query of queriesOf(work)) this.#originOf(query).users++;
+    for (const query of queriesOf(work)) this.#originOf(query).queries++;
   }
 
   release<T>(work: Work<T>): void {
     for (const query of queriesOf(work))
-      if (--this.#originOf(query).users === 0) this.#origins.delete(query.origin);
+      if (--this.#originOf(query).queries === 0) this.#origins.delete(query.origin);
   }
 
   /** `onEnd` is never called before this returns. */
-  start<T>(work: Work<T>, how: Start<T>): Cancellable {
+  start<T>(work: Work<T>, how: RunOptions<T>): Cancellable {
     return work instanceof Round
-      ? this.#round(work, how as Start<RoundValue<unknown>>)
+      ? this.#round(work, how as RunOptions<RoundValue<unknown>>)
       : this.#query(work, how);
   }
 
@@ -58,20 +56,11 @@ export class Runner {
     onEnd: (result: Result<Sighting | undefined>) => void,
   ): Cancellable {
     const probe = { timeoutMs: query.timeoutMs, run: async (signal: AbortSignal) => query.probe?.(signal) };
-    const how = {
-      namespaces,
-      isQuick: false,
-      previous: undefined,
-      thorough: false,
-      mayRetry: () => false,
-      onEnd,
-    };
-    const run = new Run(probe, this.#originOf(query), this.#clock, how);
-    run.enter();
-    return run;
+    const how = { namespaces, isQuick: false, previous: undefined, thorough: false, onEnd };
+    return new Run(probe, this.#originOf(query), this.#clock, how);
   }
 
-  #round<T>({ parts }: Round<T>, how: Start<RoundValue<T>>): Cancellable {
+  #round<T>({ parts }: Round<T>, how: RunOptions<RoundValue<T>>): Cancellable {
     const results: Result<T>[] = [];
     let outstanding = parts.length;
     const runs = parts.map((part, index) => {
@@ -85,9 +74,9 @@ export class Runner {
     return { cancel: () => runs.forEach((run) => run.cancel()) };
   }
 
-  #query<T>(query: Query<T>, how: Start<T>): Cancellable {
+  #query<T>(query: Query<T>, how: RunOptions<T>): Cancellable {
     const [origin, metrics] = [this.#originOf(query), this.#metrics];
-    const run = new Run(query, origin, this.#clock, {
+    return new Run(query, origin, this.#clock, {
       ...how,
       mayRetry(): boolean {
         const granted = origin.takeRetry();
@@ -100,8 +89,6 @@ export class Runner {
         how.onEnd(result);
       },
     });
-    run.enter();
-    return run;
   }
 
   #originOf({ origin: name }: Pick<Query<unknown>, "origin">): Origin {

@@ -1,4 +1,4 @@
-import type { Clock } from "../model/time.ts";
+import type { Clock } from "../../model/time.ts";
 
 /** A query that took no longer than this last time is quick. New ones and the rest are slow. */
 export const QUICK_MS = 2000;
@@ -37,8 +37,8 @@ interface Place {
 
 /** Shares out one origin's slots and retries. */
 export class Origin {
-  /** The queries that go here. */
-  users = 0;
+  /** How many queries go here. */
+  queries = 0;
   readonly #capacity: number;
   readonly #clock: Clock;
   readonly #places = new Map<Ticket, Place>();
