@@ -86,7 +86,8 @@ export class Readings {
     for (const feed of feeds) feed.open();
     for (const round of rounds) round?.open();
     this.delete(owner);
-    this.#entries.set(owner, { list, feeds });
+    // An array that grew by `push` has room for 17, and a copy has none to spare.
+    this.#entries.set(owner, { list, feeds: feeds.slice() });
     held = undefined;
   }
 
