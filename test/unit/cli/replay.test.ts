@@ -48,7 +48,7 @@ test("a schedule applies from the object's file, and is compared from a second o
   const window = { from: "2024-01-01T02:00:00Z", until: "2024-01-01T03:00:00Z", minReplicas: 14 };
   const sale = (edit = {}, tier = "front") => scalingSchedule("sale", { tier }, [{ ...window, ...edit }]);
   // Ten more replicas for the hour, and through the scale-down window after it.
-  const withSale = expect.closeTo(40 + (10 * (3600 + 285)) / 3600);
+  const withSale = expect.closeTo(40 + (10 * (3600 + 300)) / 3600);
   const of = (...files: string[]) => json(...files, "--prometheus", url);
   expect(await of(saved(object, sale()))).toMatchObject({ replicaHours: withSale, notes: [] });
   expect(await of(saved(object), saved(sale()))).toMatchObject({
