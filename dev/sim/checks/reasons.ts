@@ -35,10 +35,13 @@ export function* checkReasons(history: History, past: AppHistory): Iterable<Viol
       continue;
     const canKnow = !isPolled(history, past) && isQuiet(history, ANY, change.at, at, past.name);
     const unknown = canKnow && why.includes("has not seen") ? "every replica was on the stream" : undefined;
+    // The HPA may decide on the same count again before upbeat has copied it from a ScaleProxy.
+    const syncs = change.sync ? entriesIn(past.syncs, change.sync.at - 1, change.at) : [];
+    const objections = syncs
+      .filter(({ desired }) => desired === change.to)
+      .map((sync) => wrongGrounds(sync, why, isPolled(history, past)));
     const truth =
-      wrongAuthor(change, reason) ??
-      unknown ??
-      (change.sync && wrongGrounds(change.sync, why, isPolled(history, past)));
+      wrongAuthor(change, reason) ?? unknown ?? (objections.includes(undefined) ? undefined : objections[0]);
     if (truth) yield { at, rule: "reason", message: `an Event says "${reason}: ${note}", but ${truth}` };
   }
 }

@@ -9,8 +9,7 @@ import {
 } from "../history.ts";
 import { afterWrite, askedBy, decide, readsMetrics, type Memory } from "../world/hpa-arithmetic.ts";
 import { ANY, isQuiet, PROMPT_MS } from "./allowances.ts";
-import { isScaled, lastingLoad, pollMs } from "./asks.ts";
-import { isEarlyStep } from "./rises.ts";
+import { floorOf, isScaled, lastingLoad, pollMs } from "./asks.ts";
 
 /**
  * No rise comes more than one poll later than that of a twin, which has the HPA alone and the true load. The twin
@@ -29,7 +28,7 @@ export function* checkTwin(history: History, past: AppHistory): Iterable<Violati
       continue;
     }
     const { count, memory }: NonNullable<typeof twin> =
-      twin && twin.count <= sync.count ? twin : forkAt(history, past, sync);
+      twin && twin.count <= sync.count ? twin : forkAt(past, sync);
     // A spike that is shorter than a poll may pass unseen.
     const load = lastingLoad(past, spec, sync.at - lateMs, sync.at);
     const ask = askedBy(load * 1000, spec.threshold * 1000, true, { count, pods: count, ready: count });
@@ -65,12 +64,11 @@ function isUndisturbed(
 }
 
 /** The early steps so far count against the twin's policy, as if its HPA had made them. */
-function forkAt(
-  history: History,
-  past: AppHistory,
-  { at, count, memory }: Sync,
-): { count: number; memory: Memory } {
-  const steps = entriesIn(past.changes, at - 200_000, at).filter((one) => isEarlyStep(history, past, one));
+function forkAt(past: AppHistory, { at, count, memory }: Sync): { count: number; memory: Memory } {
+  const steps = entriesIn(past.changes, at - 200_000, at).filter(({ at: when, from, to, by }) => {
+    const intent = stateAt(past.intents, when);
+    return by === "upbeat" && from > 0 && to > Math.max(from, floorOf(intent)) && isScaled(intent);
+  });
   return {
     count,
     memory: {

@@ -11,6 +11,8 @@ export interface Scalable extends Doc {
   status?: { replicas?: number; readyReplicas?: number };
 }
 
+/** Within this time, a replica whose watch lags may copy a count that the HPA has since replaced. */
+const LAG_MS = 75_000;
 const MANAGERS = { user: "kubectl", hpa: "kube-controller-manager", upbeat: "upbeat" };
 
 /** The CRDs of the two kinds that are not built in, and upbeat's right to watch them. */
@@ -99,7 +101,9 @@ export class Workload {
       ready: object.status?.readyReplicas ?? 0,
     });
     if (from === to) return;
-    const copied = this.proxied.findLastIndex(({ desired }) => desired === to);
+    const copied = this.proxied.findLastIndex(
+      (sync) => sync.desired === to && (sync === this.proxied.at(-1) || at - sync.at < LAG_MS),
+    );
     const writer = !replica
       ? this.#writer
       : copied >= 0
