@@ -115,7 +115,7 @@ function floorsOf({ state, type }: Metric, facts: RangeFacts, moment: Moment): F
   const window = windowMinimumOf(memory, assessment, hpa, moment.now);
   if (window)
     floors.push({
-      replicas: window.at === Infinity ? window.replicas : Math.min(window.replicas, current),
+      replicas: Math.min(window.replicas, current),
       soft: true,
       why: `a window's minimum of ${window.replicas} counts towards the scale-down window`,
     });
