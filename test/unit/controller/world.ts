@@ -24,6 +24,24 @@ export const POOL = { apiVersion: "example.com/v1", kind: "Pool", name: "web" };
 const HOUSEKEEPING =
   /\/(leases|endpointslices|apiservices|events|scalingrecords|selfsubjectaccessreviews)\b|scaledjobs\?limit=1$/;
 
+export function clientOf(own: MemoryApi, shared: MemoryApi, name: string, alive: AbortSignal): KubeApi {
+  const [forOwn, forShared] = [own, shared].map((api) => api.client({ name, alive }));
+  const at = (path: string) => (HOUSEKEEPING.test(path) ? forOwn! : forShared!);
+  return {
+    clock: forOwn!.clock,
+    request: (method, path, options) => at(path).request(method, path, options),
+    find: (path) => at(path).find(path),
+    lines: (path, ...rest) => at(path).lines(path, ...rest),
+  };
+}
+
+/** A dead replica's Lease is free at once, as if 15 s had passed. */
+export function freeLease(own: MemoryApi, name: string) {
+  own.edit("leases", "upbeat", ({ spec }: Json) => {
+    if (spec.holderIdentity.startsWith(`${name}_`)) spec.holderIdentity = "";
+  });
+}
+
 export function trigger(query: string, more: Json = {}) {
   const metadata = { serverAddress: "http://prometheus.test", query, threshold: "10", ...more.metadata };
   return { type: "prometheus", ...more, metadata };
@@ -151,14 +169,7 @@ export class World {
     const life = new AbortController();
     if (!leading) this.#barred.add(name);
     if (loads !== this.loads) this.#cutOff.add(name);
-    const [own, shared] = [this.own, this.api].map((api) => api.client({ name, alive: life.signal }));
-    const at = (path: string) => (HOUSEKEEPING.test(path) ? own! : shared!);
-    const kube: KubeApi = {
-      clock: own!.clock,
-      request: (method, path, options) => at(path).request(method, path, options),
-      find: (path) => at(path).find(path),
-      lines: (path, ...rest) => at(path).lines(path, ...rest),
-    };
+    const kube = clientOf(this.own, this.api, name, life.signal);
     const network = new ScriptedNetwork(async (query) => {
       const load = loads[query];
       if (load !== undefined && !life.signal.aborted) this.queries++;
@@ -172,14 +183,11 @@ export class World {
     this.#installation.list(name, true);
     const read = (metric = "s0-prometheus", reader = "system:kube-controller-manager") =>
       parts.reader.read({ namespace: "shop", objectName: "web", metric, selector: "", reader });
-    /** The Lease is free at once, as if 15 s had passed. */
     const kill = () => {
       life.abort();
       end();
       this.#installation.list(name, undefined);
-      this.own.edit("leases", "upbeat", ({ spec }: Json) => {
-        if (spec.holderIdentity.startsWith(`${name}_`)) spec.holderIdentity = "";
-      });
+      freeLease(this.own, name);
     };
     return { ...parts, name, read, kill };
   }

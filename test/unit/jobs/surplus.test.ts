@@ -1,63 +1,48 @@
-// The real reconciler, collector and stores on a fake clock, against a kube-apiserver in memory.
-import { afterEach, expect, test, vi } from "vitest";
+// Replicas of the real `assemble` on a fake clock, against a kube-apiserver in memory.
+import { afterEach, expect, test } from "vitest";
 import { jobSpec } from "../../../dev/cluster/manifests.ts";
-import { Collector } from "../../../src/collector/collector.ts";
-import { Controller } from "../../../src/controller/controller.ts";
-import { ScaledJobReconciler } from "../../../src/controller/jobs/scaled-jobs.ts";
-import { JobFleet } from "../../../src/fleet/job-fleet.ts";
-import { Emitter } from "../../../src/model/emitter.ts";
-import { ScaledJobs } from "../../../src/objects/scaled-jobs.ts";
-import { Readings } from "../../../src/readings/readings.ts";
-import { scalerOf } from "../../../src/scalers/index.ts";
-import { prometheus } from "../../../src/scalers/prometheus.ts";
-import { systemClock as clock } from "../../../src/telemetry/clock.ts";
-import { createMetrics } from "../../../src/telemetry/metrics.ts";
-import { trigger } from "../controller/world.ts";
-import { log, pass, sleep, startClock, stopClock, testSignal } from "../kube/clock.ts";
+import { Installation } from "../../../dev/sim/cluster/installation.ts";
+import { ScriptedNetwork, vectorReply } from "../../../dev/sim/cluster/network.ts";
+import { clientOf, freeLease, trigger } from "../controller/world.ts";
+import { log, pass, sleep, startClock, stopClock } from "../kube/clock.ts";
 import { MemoryApi, type Call, type Fault, type Json } from "../kube/memory-api.ts";
 import { manifest } from "./scaled-job.ts";
 
 afterEach(stopClock);
-const metrics = createMetrics();
 const isCreate = ({ method, path }: Call) => method === "POST" && /\/jobs\?(?!dryRun)/.test(path);
 
 function world(spec: Json, loads: Record<string, number>) {
   startClock();
-  const api = new MemoryApi();
-  api.documents.set("/apis/authorization.k8s.io/v1/selfsubjectaccessreviews", { status: { allowed: true } });
+  const [api, own] = [new MemoryApi(), new MemoryApi()];
+  const installation = new Installation(own);
   api.create("scaledjobs", manifest(spec));
-  vi.spyOn(prometheus, "connect").mockImplementation(({ query }) => ({
-    key: query,
-    origin: "prometheus",
-    timeoutMs: 10_000,
-    read: () => sleep(20).then(() => ({ values: [loads[query]!] })),
-  }));
-  const over = testSignal();
+  const network = new ScriptedNetwork((query) => sleep(20).then(() => vectorReply(loads[query])));
+  const onFatal = (error: unknown) => Promise.reject(error);
+  const replicas: ReturnType<typeof replica>[] = [];
 
   function replica() {
-    const life = new AbortController();
-    const signal = AbortSignal.any([life.signal, over]);
+    const [name, life] = [`upbeat-${replicas.length}`, new AbortController()];
     // What a process has sent may land after its death.
-    const kube = api.client();
-    const terms = new Emitter();
-    const leadership = { leading: false, leaseLeftMs: 12_000, onChange: terms.on };
-    const scope = { runs: () => true, observing: undefined, onChange() {} };
-    const collector = new Collector({ log, metrics, concurrencyPerOrigin: 8 });
-    const readings = new Readings({
-      collector,
-      clock,
-      scalerOf,
-      surroundings: { partialResult: "hold" },
-    } as never);
-    const scaledJobs = new ScaledJobs(kube, log);
-    const jobFleet = new JobFleet({ scaledJobs, scope, readings, clock });
-    const controller = new Controller({ kube, scope, log, metrics, leadership, clock });
-    const parts = { kube, log, metrics, scaledJobs, jobFleet, scope, clock, record() {} };
-    controller.register(new ScaledJobReconciler({ ...parts, election: leadership }));
-    void scaledJobs.run(signal);
-    void controller.run(signal);
-    const lead = (leading: boolean) => ((leadership.leading = leading), terms.emit());
-    return { lead, kill: () => (lead(false), life.abort(), readings.delete("ScaledJob shop/batch")) };
+    const kube = clientOf(own, api, name, life.signal);
+    const started = installation.start({ name, kube, network, log, onFatal });
+    return { ...started, kill: () => (life.abort(), started.end(), freeLease(own, name)) };
+  }
+  const addReplica = () => void replicas.push(replica());
+
+  /** The leader dies or resigns, and a new replica takes its place. */
+  function handOver(dies: boolean) {
+    const leader = replicas.findLast(({ parts }) => parts.election.leading);
+    if (!leader) return;
+    if (dies) leader.kill();
+    else leader.resign();
+    addReplica();
+  }
+
+  /** The leader's term ends, and any replica may begin the next. */
+  function withholdLease() {
+    const until = performance.now() + 13_000;
+    own.faultOf = ({ path }) =>
+      path.includes("/leases") && performance.now() < until ? "refused" : undefined;
   }
 
   const unfinished = () => api.list("jobs").filter(({ status }) => !status);
@@ -69,9 +54,8 @@ function world(spec: Json, loads: Record<string, number>) {
     );
   const edit = (change: Json) =>
     api.edit("scaledjobs", "batch", (object) => Object.assign(object.spec, change));
-  const first = replica();
-  first.lead(true);
-  return { api, first, replica, unfinished, finish, edit };
+  addReplica();
+  return { api, addReplica, handOver, withholdLease, unfinished, finish, edit };
 }
 
 const STRATEGIES = ["default", "accurate", "eager", "custom"];
@@ -84,7 +68,7 @@ test.each(Array.from({ length: 24 }, (_, seed) => seed))(
     const roll = (sides: number) => (state = (state * 48271) % 2147483647) % sides;
     const strategy = STRATEGIES[seed % 4];
     const scalingStrategy = { strategy, customScalingRunningJobPercentage: "0.5" };
-    const { api, first, replica, unfinished, finish, edit } = world(
+    const { api, addReplica, handOver, withholdLease, unfinished, finish, edit } = world(
       { maxReplicaCount: 40, pollingInterval: 1, scalingStrategy, successfulJobsHistoryLimit: 3 },
       { a: 300 },
     );
@@ -104,13 +88,7 @@ test.each(Array.from({ length: 24 }, (_, seed) => seed))(
       remove(resource, name)
     );
 
-    let [leader, follower] = [first, replica()];
-    const handOver = (dies: boolean) => {
-      if (dies) leader.kill();
-      else leader.lead(false);
-      [leader, follower] = [follower, dies ? replica() : leader];
-      leader.lead(true);
-    };
+    addReplica();
     api.faultOf = (call) => {
       if (isCreate(call) && roll(40) === 0) setTimeout(handOver, roll(4), roll(2) === 0);
       return roll(isCreate(call) ? 8 : 40) === 0 ? FAULTS[roll(4)] : undefined;
@@ -120,7 +98,7 @@ test.each(Array.from({ length: 24 }, (_, seed) => seed))(
       () => api.holdWatches("scaledjobs", roll(5000)),
       () => unfinished().slice(0, roll(40)).forEach(finish),
       () => edit({ failedJobsHistoryLimit: roll(100) }),
-      () => (leader.lead(false), leader.lead(true)),
+      withholdLease,
       () => undefined,
     ];
     for (let step = 0; step < 30; step++) {
@@ -142,13 +120,12 @@ test.each(Array.from({ length: 24 }, (_, seed) => seed))(
 );
 
 test("creates that a slow webhook holds across a change of leader make no surplus", async () => {
-  const { api, first, replica, unfinished } = world({}, { a: 50 });
+  const { api, handOver, unfinished } = world({}, { a: 50 });
   api.faultOf = (call) => (isCreate(call) && unfinished().length > 0 ? "held" : undefined);
   await pass(7000);
   expect(api.calls.filter(isCreate)).toHaveLength(5);
   api.faultOf = () => undefined;
-  first.lead(false);
-  replica().lead(true);
+  handOver(false);
   await pass(60_000);
   expect(unfinished()).toHaveLength(5);
 });
