@@ -70,11 +70,15 @@ export function schedulesIn(file: string, manifests: readonly Manifest[]): Given
 }
 
 /** A manifest that names no namespace goes into whichever the other one names. */
-export function schedulesSelecting({ manifest, object, schedules }: Subject): SchedulePlan[] {
+export function schedulesBeside({ manifest, schedules }: Subject): GivenSchedule[] {
   const home = textAt(manifest.value, "metadata", "namespace");
-  return schedules
-    .filter(({ namespace }) => !home || !namespace || namespace === home)
-    .flatMap(({ plan }) => (selects(plan.selector, object.labels) ? plan : []));
+  return schedules.filter(({ namespace }) => !home || !namespace || namespace === home);
+}
+
+export function schedulesSelecting(subject: Subject): SchedulePlan[] {
+  return schedulesBeside(subject).flatMap(({ plan }) =>
+    selects(plan.selector, subject.object.labels) ? plan : [],
+  );
 }
 
 export async function readSource(file: string): Promise<Source> {

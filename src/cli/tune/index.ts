@@ -1,4 +1,4 @@
-import { readFile, stat, writeFile } from "node:fs/promises";
+import { access, chmod, constants, readFile, realpath, rename, rm, stat, writeFile } from "node:fs/promises";
 import { stringify } from "yaml";
 import { explainUnknownZone } from "../../lang/cron/zone-names.ts";
 import { findZone } from "../../lang/cron/zone.ts";
@@ -48,13 +48,27 @@ function formatStudy(one: Study, change: string | undefined): string {
   );
 }
 
+/** A full disk or a kill leaves the old text whole. */
+async function replaceFile(path: string, text: string): Promise<void> {
+  // A rename would get past a file's own lack of permission.
+  await access(path, constants.W_OK);
+  const [draft, { mode }] = [`${path}.${process.pid}.tmp`, await stat(path)];
+  try {
+    await writeFile(draft, text, { mode, flag: "wx" });
+    await chmod(draft, mode);
+    await rename(draft, path);
+  } finally {
+    await rm(draft, { force: true });
+  }
+}
+
 async function rewrite(file: string, versions: readonly string[] | undefined): Promise<void> {
   if (!versions) throw new Error(`${file} ${UNEDITABLE}; make the changes by hand`);
   const saved = await readFile(file, "utf8");
   const mark = saved.startsWith(BOM) ? BOM : "";
   if (saved !== mark + versions[0])
     throw new Error(`${file} has changed during the search, and is left alone; run it again`);
-  await writeFile(file, mark + versions.at(-1));
+  await replaceFile(await realpath(file), mark + versions.at(-1));
   console.error(`Wrote ${plain(file)}`);
 }
 

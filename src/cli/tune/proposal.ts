@@ -6,7 +6,7 @@ import { applyEdits, editsOf, type Edit, type Knobs, type Workload } from "../..
 import { scheduleNameOf, windowsOf } from "../../replay/tune/windows.ts";
 import { readManifests } from "../check/documents.ts";
 import { textAt, type Mapping } from "../check/manifest.ts";
-import { schedulesSelecting, type Subject } from "../replay/subject.ts";
+import { schedulesBeside, schedulesSelecting, type Subject } from "../replay/subject.ts";
 import { withField, withObject } from "./splice.ts";
 
 /** The object's own labels may be its neighbours' too, whose counts the schedule must not touch. */
@@ -33,13 +33,20 @@ export function proposalOf(subject: Subject, workload: Workload, knobs: Knobs): 
   if (knobs.schedule) {
     const name = scheduleNameOf(object.name);
     const windows = windowsOf(knobs.schedule.floors, workload.timezone);
-    const earlier = given.find(({ plan }) => plan.name === name);
-    if (earlier)
-      changed.push(changeOf(earlier.manifest.value, [{ path: ["spec", "windows"], value: windows }]));
-    else {
+    const earlier = schedulesBeside(subject).find(({ plan }) => plan.name === name);
+    const selector = { matchLabels: { [SCHEDULE_LABEL]: object.name } };
+    const isSelected = earlier && given.includes(earlier);
+    if (!isSelected) edits.push({ path: ["metadata", "labels", SCHEDULE_LABEL], value: object.name });
+    if (earlier) {
+      const renewal: Edit[] = [{ path: ["spec", "windows"], value: windows }];
+      // Someone has removed the label or changed the selector since.
+      if (!isSelected) {
+        renewal.push({ path: ["spec", "selector"], value: selector });
+        given.push(earlier);
+      }
+      changed.push(changeOf(earlier.manifest.value, renewal));
+    } else {
       const namespace = textAt(manifest.value, "metadata", "namespace");
-      const selector = { matchLabels: { [SCHEDULE_LABEL]: object.name } };
-      edits.push({ path: ["metadata", "labels", SCHEDULE_LABEL], value: object.name });
       added.push({
         ...SCALING_SCHEDULE,
         metadata: { name, ...(namespace && { namespace }) },

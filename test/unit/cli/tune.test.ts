@@ -1,4 +1,14 @@
-import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import {
+  chmodSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  statSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, afterEach, expect, test, vi } from "vitest";
@@ -95,6 +105,31 @@ test("it writes only on request, and what it writes passes check and does in a r
     "kind: ScalingSchedule",
     expect.stringMatching(/ 6$/),
   ]);
+});
+
+test("it renews an earlier schedule that no longer selects the object, and replaces the file whole", async () => {
+  const earlier = `apiVersion: upbeat.sh/v1alpha1
+kind: ScalingSchedule
+metadata: { name: web-tuned }
+spec:
+  selector:
+    matchLabels: { tier: gone }
+  windows:
+    - { start: 0 1 * * *, end: 0 2 * * *, timezone: UTC, minReplicas: 2 }
+`;
+  const [file, link] = [saved("again/web.yaml", `${manifest()}---\n${earlier}`), join(folder, "link.yaml")];
+  chmodSync(file, 0o660);
+  symlinkSync(file, link);
+  const before = statSync(file);
+  await upbeat("tune", link, ...(await over(office)), "--spend", "105%", "--write");
+  expect(readFileSync(file, "utf8").match(/kind: ScalingSchedule|upbeat.sh\/tuned|gone/g)).toEqual([
+    "upbeat.sh/tuned",
+    "kind: ScalingSchedule",
+    "upbeat.sh/tuned",
+  ]);
+  expect(statSync(file).mode).toBe(before.mode);
+  expect(statSync(file).ino).not.toBe(before.ino);
+  expect(readdirSync(join(folder, "again"))).toEqual(["web.yaml"]);
 });
 
 test("by default it has three choices, and marks a tolerance unless the cluster is too old for one", async () => {
