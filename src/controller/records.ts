@@ -1,16 +1,16 @@
 import { hasCode } from "../kube/errors.ts";
 import { pathOf, SCALING_RECORDS } from "../kube/resources.ts";
 import type { KubeApi } from "../kube/types.ts";
-import type { KubeObject, ObjectKey } from "../model/object.ts";
+import type { ObjectKey } from "../model/object.ts";
 import type { ScaledObject } from "../model/scaled-object.ts";
 import {
   LAST_CHANGE_ANNOTATION,
   RECORD_FORMAT,
   SCALING_RECORD,
   type RecordedChange,
-  type ScalingRecordSpec,
 } from "../model/scaling-record.ts";
 import type { ScaledObjects } from "../objects/scaled-objects.ts";
+import { fetchRecord } from "../objects/scaling-record.ts";
 import { ownerReference } from "../policy/hpa/manifest.ts";
 import { MOST_CHANGES, withChanges } from "../policy/record.ts";
 import type { Enqueue, Reconciler, Revisit } from "./controller.ts";
@@ -65,12 +65,8 @@ export class RecordReconciler implements Reconciler {
   async #write(object: ScaledObject, fresh: readonly RecordedChange[], writer: Writer): Promise<Revisit> {
     const { key, namespace, name, uid } = object;
     try {
-      const live = await this.#kube.find<KubeObject & { spec: ScalingRecordSpec }>(
-        pathOf(SCALING_RECORDS, namespace, name),
-      );
-      // That of an earlier object of this name is about to be deleted.
-      const stored = live?.metadata.ownerReferences?.[0]?.uid === uid ? live.spec : undefined;
-      const changes = withChanges(stored?.changes ?? [], fresh, this.#kube.clock().wallMs);
+      const { live, changes: stored, laterFormat } = await fetchRecord(this.#kube, object);
+      const changes = withChanges(stored, fresh, this.#kube.clock().wallMs);
       const { time, until = time, from, to } = changes.at(-1) ?? {};
       const metadata = {
         name,
@@ -79,7 +75,7 @@ export class RecordReconciler implements Reconciler {
         ownerReferences: [{ ...ownerReference(object), blockOwnerDeletion: false }],
       };
       const body = { ...SCALING_RECORD, metadata, spec: { formatVersion: RECORD_FORMAT, changes } };
-      if ((stored?.formatVersion ?? RECORD_FORMAT) <= RECORD_FORMAT)
+      if (!laterFormat)
         await writer.send(live ? "PATCH" : "POST", pathOf(SCALING_RECORDS, namespace, live && name), {
           body,
         });

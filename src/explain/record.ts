@@ -1,11 +1,11 @@
 import { pages } from "../kube/list.ts";
-import { EVENTS, pathOf, SCALING_RECORDS } from "../kube/resources.ts";
+import { EVENTS, pathOf } from "../kube/resources.ts";
 import type { KubeApi } from "../kube/types.ts";
 import { CHANGE_REASONS, readScaledNote } from "../model/count-change.ts";
-import type { KubeObject } from "../model/object.ts";
 import type { ScaledObject } from "../model/scaled-object.ts";
-import { RECORD_FORMAT, type RecordedChange, type ScalingRecordSpec } from "../model/scaling-record.ts";
+import type { RecordedChange } from "../model/scaling-record.ts";
 import { plain } from "../model/text.ts";
+import { fetchRecord } from "../objects/scaling-record.ts";
 import { endOf, MOST_CHANGES } from "../policy/record.ts";
 import { messageOf } from "../telemetry/logger.ts";
 import type { Explanation } from "./answers.ts";
@@ -46,17 +46,13 @@ export async function readChanges(kube: Kube, object: ScaledObject, sinceWallMs?
   };
 }
 
-async function fromRecord(kube: Kube, { namespace, name, uid }: ScaledObject): Promise<Changes> {
+async function fromRecord(kube: Kube, object: ScaledObject): Promise<Changes> {
   try {
-    const record = await kube.find<KubeObject & { spec: ScalingRecordSpec }>(
-      pathOf(SCALING_RECORDS, namespace, name),
-    );
-    if (record?.metadata.ownerReferences?.[0]?.uid !== uid) return { changes: [], changesProblem: undefined };
-    const { formatVersion, changes } = record.spec;
-    if (formatVersion > RECORD_FORMAT)
+    const { changes, laterFormat } = await fetchRecord(kube, object);
+    if (laterFormat)
       return {
         changes: [],
-        changesProblem: `its ScalingRecord is of format ${formatVersion}, from a later upbeat`,
+        changesProblem: `its ScalingRecord is of format ${laterFormat}, from a later upbeat`,
       };
     return {
       changes: changes.map((change) => ({ ...change, why: plain(change.why) })),
