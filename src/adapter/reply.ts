@@ -1,5 +1,5 @@
-import { SourceError } from "../net/errors.ts";
-import { fieldsOf, isObject } from "../net/json.ts";
+import { badReply } from "../net/errors.ts";
+import { fieldsOf, isTextMap } from "../net/json.ts";
 import { isPartial } from "../scalers/prometheus-reply.ts";
 
 export interface Vector {
@@ -7,10 +7,6 @@ export interface Vector {
   samples: { labels: Readonly<Record<string, string>> | null; value: string }[];
   /** The server says that series may be missing. */
   partial: boolean;
-}
-
-function bad(message: string): never {
-  throw new SourceError("badReply", message);
 }
 
 /** The limit on a reply's bytes is the only one: a rule may well give a sample for each of 20,000 pods. */
@@ -21,7 +17,7 @@ function envelopeIn(body: string): Readonly<Record<string, unknown>> {
   } catch {
     // The parser's message would quote the reply.
   }
-  return bad("the reply is not Prometheus's; check --prometheus-url and the credentials");
+  return badReply("the reply is not Prometheus's; check --prometheus-url and the credentials");
 }
 
 export function namesIn(body: string): string[] {
@@ -29,7 +25,7 @@ export function namesIn(body: string): string[] {
   // Servers written in Go encode an empty list as null.
   const names = envelope.data ?? [];
   if (!Array.isArray(names) || !names.every((name) => typeof name === "string"))
-    bad("the reply is not a list of names");
+    badReply("the reply is not a list of names");
   return names;
 }
 
@@ -39,14 +35,14 @@ export function vectorIn(body: string): Vector {
   const partial = isPartial(envelope);
   if (resultType === "scalar") return { samples: [{ labels: null, value: valueIn(result) }], partial };
   const series = result ?? [];
-  if (resultType === "matrix") bad("the query gives a range of values; reduce it, as with rate(…)");
+  if (resultType === "matrix") badReply("the query gives a range of values; reduce it, as with rate(…)");
   if (resultType !== "vector" || !Array.isArray(series))
-    bad("the query gives no vector; make it give numbers");
+    badReply("the query gives no vector; make it give numbers");
   const samples = series.map((one) => {
     const { metric, value, histogram } = fieldsOf(one);
-    if (histogram) bad("the query gives a histogram; take a number from it, as with histogram_count(…)");
-    const isText = isObject(metric) && Object.values(metric).every((label) => typeof label === "string");
-    return { labels: isText ? (metric as Record<string, string>) : {}, value: valueIn(value) };
+    if (histogram) badReply("the query gives a histogram; take a number from it, as with histogram_count(…)");
+
+    return { labels: isTextMap(metric) ? metric : {}, value: valueIn(value) };
   });
   return { samples, partial };
 }
@@ -55,5 +51,5 @@ function valueIn(pair: unknown): string {
   const text: unknown = Array.isArray(pair) ? pair[1] : undefined;
   const isNumber =
     typeof text === "string" && /^([+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?|nan|[+-]?inf)$/i.test(text);
-  return isNumber ? text : bad("a sample in the reply is not a number");
+  return isNumber ? text : badReply("a sample in the reply is not a number");
 }

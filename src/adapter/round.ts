@@ -1,6 +1,6 @@
 import pLimit from "p-limit";
 import { failureOf, type Failure } from "../model/result.ts";
-import { SourceError } from "../net/errors.ts";
+import { badReply } from "../net/errors.ts";
 import type { Prometheus } from "./prometheus.ts";
 import type { Vector } from "./reply.ts";
 import { queryFor, type Binding, type Scope } from "./rules/query.ts";
@@ -81,10 +81,10 @@ function packed(askers: readonly Asker[]): Asker[][] {
 function keep(samples: Vector["samples"], label: string, names: ReadonlySet<string>): Partial<Reply> {
   if (!label) {
     if (samples.length <= MAX_EXTERNAL_SERIES) return { series: samples };
-    throw new SourceError("badReply", `the query gives over ${MAX_EXTERNAL_SERIES} series; sum them`);
+    badReply(`the query gives over ${MAX_EXTERNAL_SERIES} series; sum them`);
   }
   if (samples[0]?.labels === null)
-    throw new SourceError("badReply", `the query gives a scalar; make it give a series for each ${label}`);
+    badReply(`the query gives a scalar; make it give a series for each ${label}`);
   const objects = samples.flatMap(({ labels, value }): [string, string][] => {
     const name = labels?.[label] ?? "";
     return names.has(name) ? [[name, value]] : [];

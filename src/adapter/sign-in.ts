@@ -1,6 +1,6 @@
 import { readFile } from "node:fs/promises";
 import type { ClusterCredentials } from "../kube/kubeconfig.ts";
-import { SourceError } from "../net/errors.ts";
+import { unusable } from "../net/errors.ts";
 import { loginIn } from "../scalers/http-auth.ts";
 import { headerBytes, isValidHeader } from "../scalers/http-fields.ts";
 import type { SignIn } from "./prometheus.ts";
@@ -20,7 +20,7 @@ export interface SignInSettings {
 async function fileOf(flag: string, path: string | undefined): Promise<string | undefined> {
   if (path === undefined) return undefined;
   return readFile(path, "utf8").catch(({ code }: NodeJS.ErrnoException) => {
-    throw new SourceError("credentials", `--prometheus-${flag} ${path} cannot be read (${code})`);
+    unusable(`--prometheus-${flag} ${path} cannot be read (${code})`);
   });
 }
 
@@ -51,10 +51,7 @@ export async function signIn(settings: SignInSettings): Promise<SignIn> {
     ...Object.fromEntries(given),
   });
   if (!headers.every(([name, value]) => isValidHeader(name, value)))
-    throw new SourceError(
-      "credentials",
-      "a --prometheus-header or the token has a character that HTTP forbids",
-    );
+    unusable("a --prometheus-header or the token has a character that HTTP forbids");
   return {
     headers: Object.fromEntries(headers.map(([name, value]) => [name, headerBytes(value)])),
     tls: {

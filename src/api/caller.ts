@@ -1,3 +1,4 @@
+import { percentDecoded } from "../model/text.ts";
 import type { Trust } from "./trust.ts";
 
 export const ANONYMOUS_USER = "system:anonymous";
@@ -56,10 +57,4 @@ function utf8(value: string): string {
   return /[\x80-\xff]/.test(value) ? Buffer.from(value, "latin1").toString() : value;
 }
 
-function unescaped(key: string): string {
-  try {
-    return decodeURIComponent(key);
-  } catch {
-    return key;
-  }
-}
+const unescaped = (key: string): string => percentDecoded(key) ?? key;

@@ -15,7 +15,7 @@ import { Fleet, type Caches } from "../fleet/fleet.ts";
 import { JobFleet } from "../fleet/job-fleet.ts";
 import { FleetReader } from "../fleet/reader.ts";
 import { SharedSteps, type ReadReport } from "../fleet/shared-steps.ts";
-import { createForwarder, type Forwarder } from "../forward/forwarder.ts";
+import { Forwarder } from "../forward/forwarder.ts";
 import { Election } from "../kube/election.ts";
 import { EventSink, type KubeEvent } from "../kube/events.ts";
 import type { ClusterAccess } from "../kube/kubeconfig.ts";
@@ -166,7 +166,7 @@ export function assemble(flags: ServeFlags, io: Io, signal: AbortSignal): Parts 
     scope.runs(home) && objects.get(keyOf({ namespace: home, name })) !== undefined;
   const adapter = io.adapter?.({ metrics, collector, hpas, targets });
   const forwarder = flags.forwardUrl
-    ? createForwarder({
+    ? new Forwarder({
         log,
         metrics,
         collector,

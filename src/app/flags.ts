@@ -23,6 +23,12 @@ function one<T, Initial extends T | undefined>(
   return { value, help, initial, parse: (text) => (text.trim() === "" ? initial : read(text.trim())) };
 }
 
+function optional<T>(value: string, help: string, read: (text: string) => T): Flag<T | undefined> {
+  return one(value, help, read, undefined);
+}
+
+const file = (help: string): Flag<string | undefined> => optional("FILE", help, text);
+
 /** The flag may be repeated. Its variable, which cannot, takes several values with a separator between them. */
 function many<T>(
   value: string,
@@ -91,14 +97,9 @@ function header(given: string): [name: string, value: string] {
 
 /** The flags of `upbeat serve`: the one source of their parsing, types, help and reference. */
 export const SERVE_FLAGS = {
-  kubeconfig: one(
-    "FILE",
-    "The kubeconfig. Without it: KUBECONFIG, ~/.kube/config, then the pod's ServiceAccount.",
-    text,
-    undefined,
-  ),
+  kubeconfig: file("The kubeconfig. Without it: KUBECONFIG, ~/.kube/config, then the pod's ServiceAccount."),
   namespace: one("NAME", "The namespace of upbeat's own Service, Lease and Secret.", namespace, "upbeat"),
-  bindAddress: one("ADDRESS", "The address to listen on. Without it: every interface.", text, undefined),
+  bindAddress: optional("ADDRESS", "The address to listen on. Without it: every interface.", text),
   securePort: one("PORT", "The HTTPS port of the APIs and the webhooks.", whole(1, 65535), 6443),
   metricsPort: one("PORT", "The HTTP port of /metrics, /livez and /readyz.", whole(1, 65535), 8080),
   plainMetrics: choice(
@@ -163,54 +164,35 @@ export const SERVE_FLAGS = {
     sourceRule,
   ),
   caDir: many("FOLDER", "Also trusts the CAs in this folder for sources.", text, /,/),
-  clusterSecretNamespace: one(
+  clusterSecretNamespace: optional(
     "NAME",
     "Where a ClusterTriggerAuthentication's Secrets are. Without it: upbeat's own.",
     namespace,
-    undefined,
   ),
-  filepathAuthRootPath: one(
+  filepathAuthRootPath: optional(
     "FOLDER",
     "The folder in which a ClusterTriggerAuthentication's filePath lies.",
     text,
-    undefined,
   ),
-  forwardUrl: one(
+  forwardUrl: optional(
     "URL",
     "Another external metrics provider, which answers for all that is no ScaledObject of ours.",
     text,
-    undefined,
   ),
-  forwardCa: one("FILE", "The CAs to trust for that provider.", text, undefined),
-  forwardServerName: one(
+  forwardCa: file("The CAs to trust for that provider."),
+  forwardServerName: optional(
     "NAME",
     "The name in that provider's certificate, if it is not the URL's host.",
     text,
-    undefined,
   ),
-  adapterConfig: one(
-    "FILE",
-    "prometheus-adapter's rules, to serve to plain HPAs. Edits take effect at once.",
-    text,
-    undefined,
-  ),
-  prometheusUrl: one(
-    "URL",
-    "The Prometheus that those rules ask, with any path prefix.",
-    webAddress,
-    undefined,
-  ),
+  adapterConfig: file("prometheus-adapter's rules, to serve to plain HPAs. Edits take effect at once."),
+  prometheusUrl: optional("URL", "The Prometheus that those rules ask, with any path prefix.", webAddress),
   prometheusVerb: choice(["GET", "POST"], "How it is asked. A long query always goes by POST.", "GET"),
   prometheusHeader: many("NAME=VALUE", "A header for it.", header, /\n/),
-  prometheusTokenFile: one(
-    "FILE",
-    "A bearer token for it. Like the next three, it is read again every 30 s.",
-    text,
-    undefined,
-  ),
-  prometheusCaFile: one("FILE", "More CAs to trust for it.", text, undefined),
-  prometheusClientTlsCertFile: one("FILE", "A client certificate for it.", text, undefined),
-  prometheusClientTlsKeyFile: one("FILE", "That certificate's key.", text, undefined),
+  prometheusTokenFile: file("A bearer token for it. Like the next three, it is read again every 30 s."),
+  prometheusCaFile: file("More CAs to trust for it."),
+  prometheusClientTlsCertFile: file("A client certificate for it."),
+  prometheusClientTlsKeyFile: file("That certificate's key."),
   prometheusAuthIncluster: {
     ...one(
       "true|false",
@@ -220,27 +202,20 @@ export const SERVE_FLAGS = {
     ),
     preset: "true",
   },
-  prometheusAuthConfig: one("FILE", "A kubeconfig whose credentials are sent to it.", text, undefined),
-  metricsRelistInterval: one(
+  prometheusAuthConfig: file("A kubeconfig whose credentials are sent to it."),
+  metricsRelistInterval: optional(
     "TIME",
     "How often the series behind a metric's name is looked up again. Without it: 10m.",
     durationMs,
-    undefined,
   ),
-  metricsMaxAge: one(
+  metricsMaxAge: optional(
     "TIME",
     "Of series with one metric name, those with a sample in this time win. Without it: the relist interval.",
     durationMs,
-    undefined,
   ),
-  tlsCertFile: one("FILE", "The serving certificate. Without it, upbeat makes its own.", text, undefined),
-  tlsKeyFile: one("FILE", "Its key.", text, undefined),
-  tlsCaFile: one(
-    "FILE",
-    "Its CA, for the caBundles. Without it, they are left to an injector.",
-    text,
-    undefined,
-  ),
+  tlsCertFile: file("The serving certificate. Without it, upbeat makes its own."),
+  tlsKeyFile: file("Its key."),
+  tlsCaFile: file("Its CA, for the caBundles. Without it, they are left to an injector."),
 };
 
 export type ServeFlags = {
@@ -253,27 +228,19 @@ export function spellFlag(name: string): { flag: string; variable: string } {
 }
 
 /** Throws if flags that need each other are not given together, or if flags contradict each other. */
-export function checkFlags({
-  allowCloudIdentity,
-  tlsCertFile,
-  tlsKeyFile,
-  tlsCaFile,
-  forwardUrl,
-  forwardCa,
-  forwardServerName,
-  ...rest
-}: ServeFlags): void {
-  if (!rest.adapterConfig !== !rest.prometheusUrl)
+export function checkFlags(flags: ServeFlags): void {
+  const { allowCloudIdentity, tlsCertFile, tlsKeyFile, tlsCaFile } = flags;
+  if (!flags.adapterConfig !== !flags.prometheusUrl)
     refuse("--adapter-config and --prometheus-url need each other");
-  if (!rest.prometheusClientTlsCertFile !== !rest.prometheusClientTlsKeyFile)
+  if (!flags.prometheusClientTlsCertFile !== !flags.prometheusClientTlsKeyFile)
     refuse("--prometheus-client-tls-cert-file and --prometheus-client-tls-key-file need each other");
-  if (rest.prometheusAuthIncluster && rest.prometheusAuthConfig)
+  if (flags.prometheusAuthIncluster && flags.prometheusAuthConfig)
     refuse("give only one of --prometheus-auth-incluster and --prometheus-auth-config");
   if (allowCloudIdentity.includes("none") && allowCloudIdentity.some((rule) => rule !== "none"))
     refuse("--allow-cloud-identity has both none and a rule; remove one of them");
   if ((tlsCertFile || tlsKeyFile || tlsCaFile) && !(tlsCertFile && tlsKeyFile)) {
     refuse("a certificate from files needs both --tls-cert-file and --tls-key-file");
   }
-  if ((forwardCa || forwardServerName) && !forwardUrl)
+  if ((flags.forwardCa || flags.forwardServerName) && !flags.forwardUrl)
     refuse("--forward-ca and --forward-server-name need --forward-url");
 }

@@ -1,6 +1,7 @@
 import { readFile, stat } from "node:fs/promises";
 import { isAbsolute, join } from "node:path";
 import { unusable } from "../net/errors.ts";
+import { isTextMap } from "../net/json.ts";
 
 /** As much as a Secret holds. */
 export const MAX_FILE_BYTES = 1024 * 1024;
@@ -27,9 +28,6 @@ export async function readParameterFile(
   } catch {
     // The parser's message would quote the file.
   }
-  const isObject = typeof content === "object" && content !== null && !Array.isArray(content);
-  if (isObject && Object.values(content as object).every((value) => typeof value === "string")) {
-    return content as Record<string, string>;
-  }
+  if (isTextMap(content)) return content;
   unusable(`filePath ${path} must hold a JSON object whose values are all strings`);
 }

@@ -9,7 +9,7 @@ import {
   type Served,
   type ServedValue,
 } from "../model/metric-read.ts";
-import { SourceError } from "../net/errors.ts";
+import { badReply } from "../net/errors.ts";
 import type { Hpas } from "../targets/hpas.ts";
 import { sleep, systemClock } from "../telemetry/clock.ts";
 import type { Logger } from "../telemetry/logger.ts";
@@ -47,11 +47,6 @@ interface Entry {
   isFailing: boolean;
 }
 
-/** Throws if the URL will not do. */
-export function createForwarder(options: ForwarderOptions): Forwarder {
-  return new Forwarder(options);
-}
-
 /** Answers for another external metrics provider from a cache of its replies, which the collector keeps fresh. */
 export class Forwarder implements MetricReader {
   /** Resolves once every metric that an HPA names has been answered or has failed, or after 30 s. */
@@ -64,6 +59,7 @@ export class Forwarder implements MetricReader {
   #size = 0;
   #isStopped = false;
 
+  /** Throws if the URL will not do. */
   constructor(options: ForwarderOptions) {
     this.#options = options;
     this.#provider = new Provider(options);
@@ -195,7 +191,7 @@ export class Forwarder implements MetricReader {
     const room = entry.isNamed ? MAX_FORWARDED_BYTES : MAX_FORWARDED_BYTES / 2;
     if (this.#size - entry.size + size > room) {
       const message = `its replies would fill over ${room >> 20} MiB of upbeat's cache; narrow the selectors`;
-      throw new SourceError("badReply", message);
+      badReply(message);
     }
     this.#resize(entry, size);
     return items;

@@ -2,7 +2,7 @@ import { readFile } from "node:fs/promises";
 import type { Pool } from "undici";
 import { certificatesIn } from "../kube/pem.ts";
 import type { ServedValue } from "../model/metric-read.ts";
-import { SourceError } from "../net/errors.ts";
+import { SourceError, unusable } from "../net/errors.ts";
 import { exchange } from "../net/exchange.ts";
 import { Network } from "../net/network.ts";
 import { destinationOf } from "../net/rules.ts";
@@ -75,10 +75,10 @@ export class Provider {
     const { caFile } = this.#options;
     if (caFile === undefined) return undefined;
     const bundle = await readFile(caFile, "utf8").catch((error: unknown) => {
-      throw new SourceError("credentials", `--forward-ca cannot be read: ${messageOf(error)}`);
+      unusable(`--forward-ca cannot be read: ${messageOf(error)}`);
     });
     if (certificatesIn(bundle).length > 0) return bundle;
-    throw new SourceError("credentials", `--forward-ca ${caFile} holds no PEM certificate`);
+    unusable(`--forward-ca ${caFile} holds no PEM certificate`);
   }
 
   close(): Promise<void> {

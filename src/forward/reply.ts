@@ -1,8 +1,8 @@
 import type { ServedValue } from "../model/metric-read.ts";
 import { parseQuantity } from "../model/quantity.ts";
-import { failureKind, SourceError } from "../net/errors.ts";
+import { badReply, failureKind, SourceError } from "../net/errors.ts";
 import type { Reply } from "../net/exchange.ts";
-import { fieldsOf, isObject, parseJson } from "../net/json.ts";
+import { fieldsOf, isTextMap, parseJson } from "../net/json.ts";
 
 export const MAX_PROVIDER_MESSAGE_LENGTH = 300;
 
@@ -23,7 +23,7 @@ export function valuesIn({ status, headers, body }: Reply, token: string | undef
   // Go encodes an empty list as null.
   const items = document.items ?? [];
   if (document.kind !== "ExternalMetricValueList" || !Array.isArray(items)) {
-    throw new SourceError("badReply", "its reply is not an ExternalMetricValueList in JSON");
+    badReply("its reply is not an ExternalMetricValueList in JSON");
   }
   // Both times are by the provider's clock, so it does not matter if ours differs.
   const repliedAt = Date.parse(String(headers.date));
@@ -36,14 +36,13 @@ function valueOf(
 ): ServedValue {
   const quantity = typeof value === "number" ? `${value}` : value;
   if (typeof quantity !== "string" || parseQuantity(quantity) === undefined) {
-    throw new SourceError("badReply", "a value in its reply is not a quantity");
+    badReply("a value in its reply is not a quantity");
   }
-  const hasOnlyText =
-    isObject(metricLabels) && Object.values(metricLabels).every((label) => typeof label === "string");
+
   const sampledAt = typeof timestamp === "string" ? Date.parse(timestamp) : NaN;
   return {
     metricName: typeof metricName === "string" ? metricName : "",
-    metricLabels: hasOnlyText ? (metricLabels as Record<string, string>) : null,
+    metricLabels: isTextMap(metricLabels) ? metricLabels : null,
     value: quantity,
     // Go's zero time, before 1970, means that the provider set none.
     ageMs: sampledAt > 0 && repliedAt > sampledAt ? repliedAt - sampledAt : 0,

@@ -1,6 +1,6 @@
 import { beforeDeadline } from "../net/deadline.ts";
 import { digest } from "../net/digest.ts";
-import { failureKind, SourceError, unusable } from "../net/errors.ts";
+import { badReply, failureKind, SourceError, unusable } from "../net/errors.ts";
 import type { HttpRequest, Reply } from "../net/exchange.ts";
 import { parseJson } from "../net/json.ts";
 import type { Network, Route } from "../net/network.ts";
@@ -71,7 +71,7 @@ export class HttpService {
   documentIn({ body }: Reply, mostValues?: number): unknown {
     const document = parseJson(body, mostValues);
     if (document !== undefined) return document;
-    throw new SourceError("badReply", `the reply of ${this.origin} is not JSON; check the address`);
+    badReply(`the reply of ${this.origin} is not JSON; check the address`);
   }
 }
 

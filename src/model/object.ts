@@ -38,6 +38,16 @@ export interface Condition {
 /** `namespace/name`, with an empty namespace for a cluster-scoped object. */
 export type ObjectKey = string;
 
+/** What an immutable snapshot of one of our objects knows of its metadata. */
+export interface Snapshot {
+  key: ObjectKey;
+  uid: string;
+  namespace: string;
+  name: string;
+  resourceVersion: string;
+  generation: number;
+}
+
 export interface Resource {
   group: string;
   version: string;

@@ -1,3 +1,4 @@
+import type { Snapshot } from "./object.ts";
 import type { TriggerPlan } from "./plan.ts";
 import type { ScaledObject } from "./scaled-object.ts";
 import type { ScaledJobSpec, ScaledJobStatus } from "./schemas/scaled-job.ts";
@@ -31,13 +32,9 @@ export interface JobPlan {
   triggers: readonly TriggerPlan[];
 }
 
-type Common = "key" | "uid" | "namespace" | "name" | "resourceVersion" | "generation" | "deleting";
+type Common = "deleting" | "labels" | "annotations" | "finalizers" | "problem" | "warning" | "pausedAtWallMs";
 
-/** An immutable snapshot. */
-export interface ScaledJob extends Pick<
-  ScaledObject,
-  Common | "labels" | "annotations" | "finalizers" | "problem" | "warning" | "pausedAtWallMs"
-> {
+export interface ScaledJob extends Snapshot, Pick<ScaledObject, Common> {
   paused: boolean;
   /** Absent when the spec is invalid; `problem` then says why. */
   plan: JobPlan | undefined;

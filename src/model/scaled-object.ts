@@ -1,4 +1,4 @@
-import type { Condition, ObjectKey } from "./object.ts";
+import type { Condition, Snapshot } from "./object.ts";
 import type { Intent, Plan } from "./plan.ts";
 import type { ScaledObjectStatus } from "./schemas/scaled-object.ts";
 import type { TargetReference } from "./workload.ts";
@@ -20,14 +20,7 @@ export interface FromSpec {
   warning: string | undefined;
 }
 
-/** An immutable snapshot. */
-export interface ScaledObject extends FromSpec {
-  key: ObjectKey;
-  uid: string;
-  namespace: string;
-  name: string;
-  resourceVersion: string;
-  generation: number;
+export interface ScaledObject extends Snapshot, FromSpec {
   createdAtWallMs: number;
   deleting: boolean;
   labels: Readonly<Record<string, string>>;

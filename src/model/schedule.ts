@@ -1,6 +1,6 @@
 // Every time here is by the wall clock.
 import type { LabelSelector } from "./hpa.ts";
-import type { ObjectKey } from "./object.ts";
+import type { Snapshot } from "./object.ts";
 import type { PHASES, ScalingScheduleStatus } from "./schemas/scaling-schedule.ts";
 
 export const SCALING_SCHEDULE = { apiVersion: "upbeat.sh/v1alpha1", kind: "ScalingSchedule" } as const;
@@ -58,14 +58,7 @@ export interface Bounds {
   changesAt: number;
 }
 
-/** An immutable snapshot. */
-export interface ScalingSchedule {
-  key: ObjectKey;
-  uid: string;
-  namespace: string;
-  name: string;
-  resourceVersion: string;
-  generation: number;
+export interface ScalingSchedule extends Snapshot {
   createdAtWallMs: number;
   status: ScalingScheduleStatus;
   /** Absent when the schedule is invalid; `problem` then says why. */

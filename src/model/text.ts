@@ -28,3 +28,12 @@ export function cut(text: string, length: number): string {
 
 /** By code unit, and so alike in every locale. */
 export const compareText = (a: string, b: string): number => Number(a > b) - Number(a < b);
+
+/** Undefined for a malformed escape. */
+export function percentDecoded(text: string): string | undefined {
+  try {
+    return decodeURIComponent(text);
+  } catch {
+    return undefined;
+  }
+}

@@ -6,7 +6,7 @@ import {
   type ConnectionOptions,
   type SecureContext,
 } from "node:tls";
-import { SourceError } from "./errors.ts";
+import { badReply, SourceError } from "./errors.ts";
 import { connectionFailure } from "./exchange.ts";
 import { bareHost, serverNameOf, type Destination } from "./rules.ts";
 import type { TlsSettings } from "./trust.ts";
@@ -77,7 +77,7 @@ export class Dialer {
   async vet(host: string, port: number): Promise<readonly string[]> {
     // A referral is a server's text, and this is before any message repeats it.
     if (!/^[\w.:[\]-]{1,255}$/.test(host) || !Number.isInteger(port) || port < 1 || port > 65_535) {
-      throw new SourceError("badReply", "the address to connect to is not a host and a port");
+      badReply("the address to connect to is not a host and a port");
     }
     const { tls, allowedSources } = this.#rules;
     return this.#guard.resolve({ host, port, secure: tls !== undefined }, allowedSources);

@@ -41,3 +41,7 @@ export class MissingSetting extends SourceError {
 export function unusable(message: string): never {
   throw new SourceError("credentials", message);
 }
+
+export function badReply(message: string): never {
+  throw new SourceError("badReply", message);
+}

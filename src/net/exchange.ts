@@ -1,7 +1,7 @@
 import { unzipSync } from "node:zlib";
 import type { Dispatcher } from "undici";
 import { timedOut } from "./deadline.ts";
-import { SourceError } from "./errors.ts";
+import { badReply, SourceError } from "./errors.ts";
 import { ReplyMemory, type HeldReply } from "./reply-memory.ts";
 import { turn } from "./turns.ts";
 
@@ -155,6 +155,6 @@ function unpack(bytes: Buffer, origin: string): Buffer {
     return unzipSync(bytes, { maxOutputLength: MAX_BODY_BYTES });
   } catch (error) {
     if (error instanceof RangeError) throw oversized(origin);
-    throw new SourceError("badReply", `the reply of ${origin} is encoded, but is not valid gzip`);
+    badReply(`the reply of ${origin} is encoded, but is not valid gzip`);
   }
 }

@@ -1,5 +1,5 @@
 import type { Duplex } from "node:stream";
-import { SourceError } from "./errors.ts";
+import { badReply, SourceError } from "./errors.ts";
 import { turn } from "./turns.ts";
 
 /** Reads a socket piece by piece, for a protocol whose messages start with their length. Nothing is read unasked. */
@@ -36,8 +36,7 @@ export class FrameReader {
   async frame(order: "BE" | "LE"): Promise<Buffer> {
     const length = (await this.bytes(4))[`readUInt32${order}`]();
     if (length < 8 || length > this.#maxBytes) {
-      throw new SourceError(
-        "badReply",
+      badReply(
         `the reply of ${this.#peer} is malformed or over ${this.#maxBytes / 1024} KiB; check the address and the TLS settings`,
       );
     }

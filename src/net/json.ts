@@ -1,4 +1,4 @@
-import { SourceError } from "./errors.ts";
+import { badReply } from "./errors.ts";
 
 /** Of a JSON or YAML reply. */
 export const MAX_REPLY_DEPTH = 100;
@@ -30,18 +30,26 @@ export function isJsonObject(text: string): boolean {
   }
 }
 
+export function isTextMap(value: unknown): value is Record<string, string> {
+  return isObject(value) && Object.values(value).every((field) => typeof field === "string");
+}
+
 /** No fields for a value that is no object. */
 export function fieldsOf(value: unknown): JsonObject {
   return isObject(value) ? value : {};
 }
 
+export function valueAt(document: unknown, ...path: string[]): unknown {
+  return path.reduce((value, key) => fieldsOf(value)[key], document);
+}
+
 /** Throws a `SourceError` once a reply has shown too many values, or too deep a one. */
 export function checkShape(values: number, depth: number, mostValues = MAX_JSON_VALUES): void {
   if (depth > MAX_REPLY_DEPTH) {
-    throw new SourceError("badReply", `the reply is nested more than ${MAX_REPLY_DEPTH} deep`);
+    badReply(`the reply is nested more than ${MAX_REPLY_DEPTH} deep`);
   }
   if (values > mostValues) {
-    throw new SourceError("badReply", `the reply has more than ${mostValues} values; ask for less`);
+    badReply(`the reply has more than ${mostValues} values; ask for less`);
   }
 }
 

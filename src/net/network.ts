@@ -7,6 +7,7 @@ import { TRIGGER_HEADER } from "../model/own-call.ts";
 import { Connections } from "./connections.ts";
 import { Addresses, type Lookup } from "./addresses.ts";
 import { beforeDeadline } from "./deadline.ts";
+import type { DialRules } from "./dialer.ts";
 import { digest } from "./digest.ts";
 import { SourceError } from "./errors.ts";
 import { connectionFailure, exchange, type HttpRequest, type Reply } from "./exchange.ts";
@@ -41,10 +42,7 @@ export interface NetworkOptions {
   lookup?: Lookup;
 }
 
-export interface RouteOptions {
-  tls?: TlsSettings;
-  /** The rules that the credentials in use are bound to. */
-  allowedSources?: readonly string[] | undefined;
+export interface RouteOptions extends DialRules {
   /** For a cloud's fixed credential endpoint, which is no source and needs no allow rule. */
   builtIn?: boolean;
 }

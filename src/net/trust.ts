@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { createSecureContext, type SecureContext } from "node:tls";
 import { LRUCache } from "lru-cache";
 import { digest } from "./digest.ts";
-import { SourceError } from "./errors.ts";
+import { unusable } from "./errors.ts";
 import { turn } from "./turns.ts";
 
 const CONTEXT_KEPT_MS = 60_000;
@@ -34,8 +34,7 @@ function newContext({ cert, key, onlyCa }: TlsSettings, allowPartialTrustChain: 
   try {
     return createSecureContext({ cert, key, allowPartialTrustChain, ca: onlyCa ? [] : undefined });
   } catch {
-    throw new SourceError(
-      "credentials",
+    unusable(
       "the client certificate and key are not a matching, unencrypted PEM pair; correct them in the Secret",
     );
   }

@@ -3,9 +3,18 @@ import type { KubeApi } from "../kube/types.ts";
 import type { KubeObject } from "../model/object.ts";
 import type { ScaledObject } from "../model/scaled-object.ts";
 import { RECORD_FORMAT, type ScalingRecordSpec } from "../model/scaling-record.ts";
+import type { RecordedChange } from "../model/schemas/scaling-record.ts";
 
-/** What an object's ScalingRecord holds. One of a `laterFormat` must be neither read nor written. */
-export async function fetchRecord(kube: Pick<KubeApi, "find">, { namespace, name, uid }: ScaledObject) {
+interface Fetched {
+  /** The record of that name, even if it is another object's. */
+  live: KubeObject | undefined;
+  changes: RecordedChange[];
+  /** Set if a later upbeat wrote it, which must then be neither read nor written. */
+  laterFormat: number | undefined;
+}
+
+export async function fetchRecord(kube: Pick<KubeApi, "find">, object: ScaledObject): Promise<Fetched> {
+  const { namespace, name, uid } = object;
   const live = await kube.find<KubeObject & { spec: ScalingRecordSpec }>(
     pathOf(SCALING_RECORDS, namespace, name),
   );

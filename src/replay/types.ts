@@ -1,3 +1,4 @@
+import type { SeenChange } from "../model/count-change.ts";
 import type { Plan } from "../model/plan.ts";
 import type { ScaledObject } from "../model/scaled-object.ts";
 import type { SchedulePlan } from "../model/schedule.ts";
@@ -41,10 +42,7 @@ export interface Scenario {
   settings: Settings;
 }
 
-export interface Change {
-  at: number;
-  from: number;
-  to: number;
+export interface Change extends SeenChange {
   cause: "hpa" | "early" | "wake" | "minimum" | "idle" | "schedule";
 }
 

@@ -14,6 +14,11 @@ export type EmptyRule = Surroundings["emptyResult"];
 
 export type Verdict = Omit<Absence, "keptFor" | "pollsLeft">;
 
+export const IGNORE_NULL_VALUES = {
+  kind: "boolean",
+  description: "Count an empty or NaN result as 0, or as an error. If absent, --empty-result decides.",
+} as const;
+
 /** An explicit `ignoreNullValues` outranks the process's flag. */
 export function emptyRule(
   ignoreNullValues: boolean | undefined,

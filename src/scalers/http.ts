@@ -10,8 +10,6 @@ import { DEFAULT_TIMEOUT_MS, headerBytes, isValidHeader, type HttpConfig } from 
 import { FORM } from "../identity/oauth.ts";
 import type { Credentials } from "./types.ts";
 
-export { API_KEY_FIELDS, authProblems, HTTP_FIELDS, isValidHeader, type HttpConfig } from "./http-fields.ts";
-
 // These describe the connection, so they are not the trigger's to set.
 const RESERVED_HEADERS =
   /^(host|connection|keep-alive|content-length|transfer-encoding|upgrade|expect|proxy-authorization)$/;

@@ -4,10 +4,11 @@ import { quoted } from "../model/text.ts";
 import type { Reply } from "../net/exchange.ts";
 import { fieldsOf, parseJson } from "../net/json.ts";
 import { apiPathProblems } from "./api-path.ts";
-import { emptyRule, unknown, type EmptyRule, type Verdict } from "./empty.ts";
+import { emptyRule, IGNORE_NULL_VALUES, unknown, type EmptyRule, type Verdict } from "./empty.ts";
 import { activation, errorIf, parserOf, type ConfigOf, type Fields } from "./fields.ts";
 import { HTTP_PARAMETERS } from "./http-auth.ts";
-import { authProblems, HTTP_FIELDS, HttpEndpoint, isValidHeader } from "./http.ts";
+import { authProblems, HTTP_FIELDS, isValidHeader } from "./http-fields.ts";
+import { HttpEndpoint } from "./http.ts";
 import { prometheusErrorText } from "./prometheus-reply.ts";
 import { InstantQuery } from "./prometheus-source.ts";
 import type { Scaler } from "./types.ts";
@@ -27,10 +28,7 @@ const FIELDS = {
   query: { kind: "string", required: true, description: "A LogQL metric query that gives one number." },
   threshold: { kind: "target", description: "The HPA's target; optional under a formula." },
   activationThreshold: activation("The trigger is active above this value."),
-  ignoreNullValues: {
-    kind: "boolean",
-    description: "Count an empty or NaN result as 0, or as an error. If absent, --empty-result decides.",
-  },
+  ignoreNullValues: IGNORE_NULL_VALUES,
   tenantName: { kind: "string", description: "Sent as the X-Scope-OrgID header." },
   ...HTTP_FIELDS,
 } as const satisfies Fields;

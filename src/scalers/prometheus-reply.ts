@@ -1,4 +1,4 @@
-import { SourceError } from "../net/errors.ts";
+import { badReply } from "../net/errors.ts";
 import { fieldsOf, parseJson } from "../net/json.ts";
 
 /** Sends an instant query to one server, and gives the reply's body. */
@@ -20,10 +20,6 @@ export interface Series {
 const DECIMAL = /^[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?$/i;
 const NOT_FINITE = /^(nan|[+-]?inf(inity)?)$/i;
 
-function bad(message: string): never {
-  throw new SourceError("badReply", message);
-}
-
 /** The `error` of an error envelope, which may be shown to users. */
 export function prometheusErrorText(body: string): string | undefined {
   if (!/"status"\s*:\s*"error"/.test(body)) return undefined;
@@ -34,24 +30,27 @@ export function prometheusErrorText(body: string): string | undefined {
 /** The `[time, value]` pair of a result, if it has one. */
 function onlyPair(data: unknown): unknown {
   const { resultType, result } = fieldsOf(data);
-  if (resultType === "scalar") return result ?? bad("the reply's scalar has no value");
-  if (resultType === "matrix") bad("the query gives a range of values; reduce it, as with max_over_time(…)");
-  if (resultType !== "vector") bad("the query gives neither a vector nor a scalar; make it give one number");
+  if (resultType === "scalar") return result ?? badReply("the reply's scalar has no value");
+  if (resultType === "matrix")
+    badReply("the query gives a range of values; reduce it, as with max_over_time(…)");
+  if (resultType !== "vector")
+    badReply("the query gives neither a vector nor a scalar; make it give one number");
   // Servers written in Go encode an empty list as null.
   if (result === null) return undefined;
-  if (!Array.isArray(result)) bad("the reply's vector is not a list");
-  if (result.length > 1) bad(`the query gives ${result.length} series; reduce them to one, as with sum(…)`);
+  if (!Array.isArray(result)) badReply("the reply's vector is not a list");
+  if (result.length > 1)
+    badReply(`the query gives ${result.length} series; reduce them to one, as with sum(…)`);
   if (result.length === 0) return undefined;
   const { value, histogram } = fieldsOf(result[0]);
-  if (histogram) bad("the query gives a histogram; take a number from it, as with histogram_count(…)");
-  return value ?? bad("the reply's series has no value");
+  if (histogram) badReply("the query gives a histogram; take a number from it, as with histogram_count(…)");
+  return value ?? badReply("the reply's series has no value");
 }
 
 function numberIn(pair: unknown): number {
   const text: unknown = Array.isArray(pair) ? pair[1] : undefined;
   if (typeof text === "string" && NOT_FINITE.test(text)) return /^\+?i/i.test(text) ? Infinity : NaN;
   if (typeof text === "string" && DECIMAL.test(text)) return Number(text);
-  return bad("the reply's sample is not a number");
+  return badReply("the reply's sample is not a number");
 }
 
 /** Before 2.54, Prometheus has no `infos`, and lists its hints about a query's style among the warnings. */
@@ -68,7 +67,8 @@ export function isPartial(envelope: Readonly<Record<string, unknown>>): boolean 
 function resultIn(body: string): { data: unknown; partial: boolean } {
   const envelope = fieldsOf(parseJson(body));
   const { status, data } = envelope;
-  if (status !== "success") bad("the reply is not a query result; check serverAddress and the credentials");
+  if (status !== "success")
+    badReply("the reply is not a query result; check serverAddress and the credentials");
   return { data, partial: isPartial(envelope) };
 }
 
@@ -77,11 +77,11 @@ export function parsePrometheusRange(body: string): { points: [number, number][]
   const { data, partial } = resultIn(body);
   const { resultType, result } = fieldsOf(data);
   const series: unknown = result ?? [];
-  if (resultType !== "matrix" || !Array.isArray(series)) bad("the reply is not a range of values");
+  if (resultType !== "matrix" || !Array.isArray(series)) badReply("the reply is not a range of values");
   const points = series.flatMap((one) => {
     const { values } = fieldsOf(one);
     if (!Array.isArray(values))
-      bad("the query gives no numbers; take one from it, as with histogram_count(…)");
+      badReply("the query gives no numbers; take one from it, as with histogram_count(…)");
     return values.map((pair: unknown[]): [number, number] => {
       const value = numberIn(pair);
       return [Number(pair[0]), value];
@@ -102,7 +102,7 @@ export function parsePrometheusVector(body: string): { series: Series[]; partial
   const { data, partial } = resultIn(body);
   const { resultType, result } = fieldsOf(data);
   const all: unknown = result ?? [];
-  if (resultType !== "vector" || !Array.isArray(all)) bad("the reply is not a vector");
+  if (resultType !== "vector" || !Array.isArray(all)) badReply("the reply is not a vector");
   const series = all.map((one): Series => {
     const { metric, value: pair } = fieldsOf(one);
     const value = numberIn(pair);

@@ -2,8 +2,9 @@ import type { Problem } from "../model/problem.ts";
 import type { Sample } from "../model/result.ts";
 import type { Sighting } from "../model/scrape.ts";
 import { quoted } from "../model/text.ts";
-import { SourceError } from "../net/errors.ts";
+import { unusable } from "../net/errors.ts";
 import { apiPathProblems } from "./api-path.ts";
+import { described } from "./base/metric.ts";
 import {
   CLOUD_FIELDS,
   CLOUD_PARAMETERS,
@@ -11,10 +12,11 @@ import {
   cloudProblems,
   cloudVariables,
 } from "./cloud/index.ts";
-import { emptyRule, type Verdict } from "./empty.ts";
-import { parserOf, problemAt, type ConfigOf, type Fields } from "./fields.ts";
+import { emptyRule, IGNORE_NULL_VALUES, type Verdict } from "./empty.ts";
+import { activation, parserOf, problemAt, type ConfigOf, type Fields } from "./fields.ts";
 import { HTTP_PARAMETERS, modesOf } from "./http-auth.ts";
-import { authProblems, HTTP_FIELDS, HttpEndpoint, isValidHeader, type HttpCall } from "./http.ts";
+import { authProblems, HTTP_FIELDS, isValidHeader } from "./http-fields.ts";
+import { HttpEndpoint, type HttpCall } from "./http.ts";
 import { prometheusErrorText } from "./prometheus-reply.ts";
 import { InstantQuery } from "./prometheus-source.ts";
 import type { Credentials, Scaler, Surroundings } from "./types.ts";
@@ -28,18 +30,11 @@ const FIELDS = {
   serverAddress: { kind: "url", required: true, description: "The server, with any path prefix." },
   query: { kind: "string", required: true, description: "PromQL that gives one series or a scalar." },
   threshold: { kind: "target", required: true, description: "The HPA's target for the value." },
-  activationThreshold: {
-    kind: "number",
-    default: "0",
-    description: "The trigger is active above this value.",
-  },
+  activationThreshold: activation("The trigger is active above this value."),
   namespace: { kind: "string", description: "Sent as the namespace parameter, for tenancy proxies." },
   queryParameters: { kind: "map", description: "More parameters for the request." },
   customHeaders: { kind: "map", description: "More headers for the request." },
-  ignoreNullValues: {
-    kind: "boolean",
-    description: "Count an empty or NaN result as 0, or as an error. If absent, --empty-result decides.",
-  },
+  ignoreNullValues: IGNORE_NULL_VALUES,
   ...HTTP_FIELDS,
   ...CLOUD_FIELDS,
 } as const satisfies Fields;
@@ -158,11 +153,7 @@ export const prometheus: Scaler<Config> = {
     ...cloudProblems(config),
   ]),
 
-  describe: ({ threshold, activationThreshold }) => ({
-    kind: "external",
-    metric: { name: "prometheus", target: threshold },
-    activationThreshold,
-  }),
+  describe: ({ threshold, activationThreshold }) => described("prometheus", threshold, activationThreshold),
 
   variables: (config) => (config.authModes?.length ? [] : cloudVariables(config)),
 
@@ -170,10 +161,7 @@ export const prometheus: Scaler<Config> = {
 
   connect(config, credentials, surroundings) {
     if (credentials.podIdentity && modesOf(config, credentials).length > 0) {
-      throw new SourceError(
-        "credentials",
-        "authModes cannot be combined with a podIdentity; remove one of them",
-      );
+      unusable("authModes cannot be combined with a podIdentity; remove one of them");
     }
     return new PrometheusSource(config, credentials, surroundings);
   },

@@ -8,18 +8,11 @@ export interface MetricDefinition {
 
 type Definition<Type> = MetricDefinition & { type: Type };
 
-const counter = (name: string, help: string, ...labels: string[]): Definition<"counter"> => ({
-  name,
-  type: "counter",
-  help,
-  labels,
-});
-const gauge = (name: string, help: string, ...labels: string[]): Definition<"gauge"> => ({
-  name,
-  type: "gauge",
-  help,
-  labels,
-});
+const ofType =
+  <Type extends "counter" | "gauge">(type: Type) =>
+  (name: string, help: string, ...labels: string[]): Definition<Type> => ({ name, type, help, labels });
+const counter = ofType("counter");
+const gauge = ofType("gauge");
 const histogram = (
   name: string,
   help: string,

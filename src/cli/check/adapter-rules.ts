@@ -3,9 +3,9 @@ import { parseRuleSet, readRulesText } from "../../adapter/rules/rule-set.ts";
 import type { Rule } from "../../adapter/rules/rule.ts";
 import { promQlFault } from "../../lang/promql/lint/syntax.ts";
 import { notice, type Path, type Problem } from "../../model/problem.ts";
-import { isObject } from "../../net/json.ts";
+import { isObject, valueAt } from "../../net/json.ts";
 import { messageOf } from "../../telemetry/logger.ts";
-import { mappingAt, textAt, valueAt, type Mapping } from "./manifest.ts";
+import { mappingAt, textAt, type Mapping } from "./manifest.ts";
 
 /** The file's sections, by their names under a chart's `rules`. */
 const IN_VALUES = { rules: "custom", externalRules: "external", resourceRules: "resource" };

@@ -3,14 +3,8 @@ import { listOf } from "../../kube/list.ts";
 import * as resources from "../../kube/resources.ts";
 import type { KubeApi } from "../../kube/types.ts";
 import type { Resource } from "../../model/object.ts";
-import {
-  inputProblem,
-  textAt,
-  valueAt,
-  type LocatedProblem,
-  type Manifest,
-  type Mapping,
-} from "./manifest.ts";
+import { valueAt } from "../../net/json.ts";
+import { inputProblem, textAt, type LocatedProblem, type Manifest, type Mapping } from "./manifest.ts";
 
 type Kube = Pick<KubeApi, "request">;
 

@@ -12,9 +12,9 @@ import {
 } from "yaml";
 import type { Path } from "../../model/problem.ts";
 import { quoted } from "../../model/text.ts";
-import { isObject } from "../../net/json.ts";
+import { isObject, valueAt } from "../../net/json.ts";
 import { messageOf } from "../../telemetry/logger.ts";
-import { inputProblem, textAt, valueAt, type LocatedProblem, type Manifest, type Place } from "./manifest.ts";
+import { inputProblem, textAt, type LocatedProblem, type Manifest, type Place } from "./manifest.ts";
 import { documentsIn, TOO_DEEP } from "./syntax.ts";
 import { HELM_TEMPLATE, templateAt } from "./unrendered.ts";
 

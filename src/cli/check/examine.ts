@@ -1,12 +1,13 @@
 import type { KubeApi } from "../../kube/types.ts";
 import { codeOf, notice, type Problem } from "../../model/problem.ts";
+import { valueAt } from "../../net/json.ts";
 import { annotationsAsLabels, strayAnnotations, WORKLOAD_KINDS } from "../../spec/annotations.ts";
 import { unsilenced } from "../../spec/ignoring.ts";
 import { queryProblems } from "../../spec/queries.ts";
 import { ruleProblems } from "./adapter-rules.ts";
 import { judge } from "./judge.ts";
 import type { Judged } from "./judged.ts";
-import { inputProblem, mappingAt, textAt, valueAt, type LocatedProblem, type Manifest } from "./manifest.ts";
+import { inputProblem, mappingAt, textAt, type LocatedProblem, type Manifest } from "./manifest.ts";
 import { runQueries, surroundingsOf, type Server } from "./query.ts";
 import { References } from "./references.ts";
 import { Relations } from "./relations.ts";

@@ -2,13 +2,14 @@ import { error, type Problem } from "../../model/problem.ts";
 import { scaledJobSpec } from "../../model/schemas/scaled-job.ts";
 import { scaledObjectSpec } from "../../model/schemas/scaled-object.ts";
 import { triggerAuthenticationSpec } from "../../model/schemas/trigger-authentication.ts";
+import { valueAt } from "../../net/json.ts";
 import { nearest } from "../../scalers/fields.ts";
 import { authenticationProblems, secretStoreProblems } from "../../spec/authentication.ts";
 import { changesFor } from "../../spec/changes/index.ts";
 import { reviewScaledObject } from "../../spec/review.ts";
 import { reviewScaledJob } from "../../spec/scaled-job.ts";
 import type { Judged } from "./judged.ts";
-import { textAt, valueAt, type Manifest } from "./manifest.ts";
+import { textAt, type Manifest } from "./manifest.ts";
 import { judgeSchedule } from "./schedules.ts";
 import { manifestSchema, readShape } from "./shape.ts";
 

@@ -1,6 +1,6 @@
 import { PROBLEM_CODES, type ProblemCode } from "../../model/problem-codes.ts";
 import type { Path, Problem } from "../../model/problem.ts";
-import { fieldsOf } from "../../net/json.ts";
+import { fieldsOf, valueAt } from "../../net/json.ts";
 
 export interface Place {
   file?: string;
@@ -33,10 +33,6 @@ export interface LocatedProblem extends Place {
 /** A problem of the input itself, outside any object. */
 export function inputProblem(code: ProblemCode, place: Place, message: string): LocatedProblem {
   return { ...place, severity: PROBLEM_CODES[code].severity, code, message };
-}
-
-export function valueAt(value: unknown, ...path: string[]): unknown {
-  return path.reduce((parent, key) => fieldsOf(parent)[key], value);
 }
 
 export function textAt(value: unknown, ...path: string[]): string | undefined {

@@ -2,6 +2,7 @@ import pLimit from "p-limit";
 import type { ExternalMetric, TriggerPlan } from "../../model/plan.ts";
 import { notice, type Problem } from "../../model/problem.ts";
 import type { Sample } from "../../model/result.ts";
+import { unusable } from "../../net/errors.ts";
 import { Network } from "../../net/network.ts";
 import { scalerOf, SourceError, type Surroundings } from "../../scalers/index.ts";
 import type { PrometheusQuery } from "../../scalers/prometheus.ts";
@@ -54,7 +55,7 @@ async function ask(
   if (!scaler.connect) return undefined;
   // Whoever wrote the manifest chose the address, and must not be sent Secrets that only the caller can read.
   if (authentication || scaler.variables?.(config).length) {
-    throw new SourceError("credentials", "it needs credentials; once it is applied, run upbeat explain");
+    unusable("it needs credentials; once it is applied, run upbeat explain");
   }
   const source = scaler.connect(config, { parameters: {}, environment: {} }, surroundings);
   const signal = AbortSignal.timeout(source.timeoutMs);

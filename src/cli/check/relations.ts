@@ -3,6 +3,7 @@ import { Multimap } from "../../kube/multimap.ts";
 import { notice, type Problem } from "../../model/problem.ts";
 import type { SchedulePlan } from "../../model/schedule.ts";
 import { workloadKey } from "../../model/workload.ts";
+import { valueAt } from "../../net/json.ts";
 import { rivalryWithHpa, rivalryWithObject, type Claim, type RivalHpa } from "../../policy/claims/rivals.ts";
 import { selects } from "../../policy/schedule/selector.ts";
 import { readsPods, requestProblems } from "../../spec/requests.ts";
@@ -10,7 +11,7 @@ import type { ScaledObjectManifest } from "../../spec/review.ts";
 import { claimOf } from "../../spec/scaled-object.ts";
 import { unreachableCounts, unreachableJobCounts } from "../../spec/unreachable-counts.ts";
 import type { Judged } from "./judged.ts";
-import { textAt, valueAt, type Manifest } from "./manifest.ts";
+import { textAt, type Manifest } from "./manifest.ts";
 import { labelsOf } from "./schedules.ts";
 
 // Other kinds are not ours to judge, so one that lacks these shapes is passed over.

@@ -2,12 +2,13 @@ import { error, type Problem } from "../../model/problem.ts";
 import { SCALING_SCHEDULE, type SchedulePlan } from "../../model/schedule.ts";
 import { scalingScheduleSpec } from "../../model/schemas/scaling-schedule.ts";
 import { nextOpenings } from "../../lang/cron/calendar.ts";
+import { valueAt } from "../../net/json.ts";
 import { nearest } from "../../scalers/fields.ts";
 import { changesForSchedule } from "../../spec/changes/index.ts";
 import { MAX_NAMESPACE_WINDOWS, planSchedule, TOO_MANY_WINDOWS } from "../../spec/scaling-schedule.ts";
 import { scheduleAdvice, type Selectable } from "../../policy/schedule/advice.ts";
 import type { Judged } from "./judged.ts";
-import { textAt, titleOf, valueAt, type Manifest, type Place } from "./manifest.ts";
+import { textAt, titleOf, type Manifest, type Place } from "./manifest.ts";
 import { manifestSchema, readShape } from "./shape.ts";
 
 /** Of each schedule. */

@@ -1,7 +1,7 @@
 // Files that another tool completes before a cluster sees them. Each gets one warning in place of many false errors.
 import { notice, type Path, type Problem } from "../../model/problem.ts";
-import { isObject } from "../../net/json.ts";
-import { textAt, valueAt, type Manifest } from "./manifest.ts";
+import { isObject, valueAt } from "../../net/json.ts";
+import { textAt, type Manifest } from "./manifest.ts";
 
 const MAX_VARIABLES_NAMED = 5;
 

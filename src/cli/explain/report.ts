@@ -1,8 +1,7 @@
 import type { Explanation, FormulaAnswer, TriggerAnswer } from "../../explain/answers.ts";
 import { describeWindows } from "../../explain/windows.ts";
 import { duration } from "../../explain/words.ts";
-import { counted, figure } from "../../model/text.ts";
-import { plain } from "../../model/text.ts";
+import { counted, figure, plain } from "../../model/text.ts";
 import { paint, paragraphs } from "../terminal.ts";
 import { section, type Row } from "./layout.ts";
 

@@ -2,9 +2,10 @@ import { parse } from "yaml";
 import type { Path } from "../../model/problem.ts";
 import { scaledObjectSpec } from "../../model/schemas/scaled-object.ts";
 import { quoted } from "../../model/text.ts";
+import { valueAt } from "../../net/json.ts";
 import { withValue } from "../../replay/edit.ts";
 import { findScaler } from "../../scalers/index.ts";
-import { textAt, valueAt, type Mapping } from "../check/manifest.ts";
+import { textAt, type Mapping } from "../check/manifest.ts";
 
 const STEP = /\.?([\w-]+)|\[(\d+)\]|\["([^"]+)"\]/gy;
 /** Below these the API wants strings, which spares their quotes. */

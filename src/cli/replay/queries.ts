@@ -1,6 +1,6 @@
 import { labelOf, type Plan, type TriggerPlan } from "../../model/plan.ts";
 import { quoted } from "../../model/text.ts";
-import { isValidHeader } from "../../scalers/http.ts";
+import { isValidHeader } from "../../scalers/http-fields.ts";
 import type { PrometheusQuery } from "../../scalers/prometheus.ts";
 import type { Server } from "../check/query.ts";
 import type { HistoryFlags } from "./flags.ts";

@@ -16,8 +16,9 @@ import {
   type YAMLSeq,
 } from "yaml";
 import type { Path } from "../../model/problem.ts";
+import { valueAt } from "../../net/json.ts";
 import { withValue } from "../../replay/edit.ts";
-import { valueAt, type Mapping } from "../check/manifest.ts";
+import type { Mapping } from "../check/manifest.ts";
 
 const startOf = (node: unknown): number =>
   isPair(node) ? startOf(node.key) : ((node as Node).range?.[0] ?? 0);

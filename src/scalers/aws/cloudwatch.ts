@@ -1,5 +1,5 @@
 import { digest } from "../../net/digest.ts";
-import { SourceError } from "../../net/errors.ts";
+import { badReply, SourceError } from "../../net/errors.ts";
 import { AWS_PARAMETERS } from "../../identity/aws.ts";
 import { blind, emptyRule, witnessed, type Verdict } from "../empty.ts";
 import { activation, parserOf, type ConfigOf, type Fields } from "../fields.ts";
@@ -42,14 +42,14 @@ interface Answer {
 
 function newestPoint(reply: Element): Answer {
   const [results] = elementsAt(reply, "GetMetricDataResult", "MetricDataResults");
-  if (!results) throw new SourceError("badReply", "the reply is not CloudWatch's; check awsEndpoint");
+  if (!results) badReply("the reply is not CloudWatch's; check awsEndpoint");
   const [series, ...others] = elementsAt(results, "member");
   // A message says that a limit was met, such as the 10,000 metrics of a Metrics Insights query.
   const hasMessages = elementsAt(reply, "GetMetricDataResult", "Messages", "member").length > 0;
   if (!series) return { value: undefined, partial: hasMessages };
   if (others.length > 0) {
     const message = `the query gave ${others.length + 1} series; combine them into one, as with SUM(…)`;
-    throw new SourceError("badReply", message);
+    badReply(message);
   }
   const status = textAt(series, "StatusCode");
   if (status === "Forbidden") {
@@ -66,7 +66,7 @@ function newestPoint(reply: Element): Answer {
     (status === "PartialData" && !isPaged);
   if (point === undefined) return { value: undefined, partial };
   if (point && Number.isFinite(Number(point))) return { value: Number(point), partial };
-  throw new SourceError("badReply", "the newest point is not a finite number; check the expression");
+  badReply("the newest point is not a finite number; check the expression");
 }
 
 /** Many metrics have no point for a period without events, so only time tells a late point from none. */

@@ -1,10 +1,9 @@
 import { sum } from "../../model/lists.ts";
 import { digest } from "../../net/digest.ts";
 import { unusable } from "../../net/errors.ts";
-import { parseJson } from "../../net/json.ts";
+import { parseJson, valueAt } from "../../net/json.ts";
 import { AWS_PARAMETERS } from "../../identity/aws.ts";
 import { defineTrigger, type Table } from "../base/define.ts";
-import { at } from "../base/replies.ts";
 import { activation, errorIf, flag } from "../fields.ts";
 import { DEFAULT_TIMEOUT_MS } from "../http-fields.ts";
 import { countIn } from "../messaging/metric.ts";
@@ -70,7 +69,7 @@ export const awsSqsQueue = defineTrigger({
         const reply = parseJson(
           (await api.send({ method: "POST", path, headers: HEADERS, body }, signal)).body,
         );
-        const value = sum(names.map((name) => countIn(at(reply, "Attributes", name), name)));
+        const value = sum(names.map((name) => countIn(valueAt(reply, "Attributes", name), name)));
         return { values: [value], ...(!config.scaleOnInFlight && { hidesHeldWork: true }) };
       },
     };

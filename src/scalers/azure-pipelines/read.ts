@@ -1,8 +1,9 @@
 import type { HttpService } from "../../identity/http-service.ts";
 import type { Sample } from "../../model/result.ts";
 import { SourceError } from "../../net/errors.ts";
+import { valueAt } from "../../net/json.ts";
 import { listAll, shared } from "../base/listings.ts";
-import { at, itemsAt, listAt, numberAt } from "../base/replies.ts";
+import { itemsAt, listAt, numberAt } from "../base/replies.ts";
 
 /** Each job lists every agent that could run it, at about 12 values apiece. */
 export const MAX_JOB_LIST_VALUES = 150_000;
@@ -48,10 +49,10 @@ async function unfinishedJobs(api: HttpService, path: string, signal: AbortSigna
   const listing = await listAll(api, path, signal, (reply) => {
     const token = reply.headers["x-ms-continuationtoken"];
     const items = listAt(api.documentIn(reply, MAX_JOB_LIST_VALUES), "value")
-      .filter((job) => !at(job, "result"))
+      .filter((job) => !valueAt(job, "result"))
       .map((job) => ({
         demands: itemsAt(job, "demands").map(String),
-        agents: itemsAt(job, "matchedAgents").map((agent) => String(at(agent, "name"))),
+        agents: itemsAt(job, "matchedAgents").map((agent) => String(valueAt(agent, "name"))),
       }));
     return {
       items,

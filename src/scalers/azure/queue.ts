@@ -1,6 +1,6 @@
 import type { Problem } from "../../model/problem.ts";
 import { digest } from "../../net/digest.ts";
-import { SourceError, unusable } from "../../net/errors.ts";
+import { badReply, unusable } from "../../net/errors.ts";
 import type { Reply } from "../../net/exchange.ts";
 import { activation, errorIf, parserOf, problemAt, type ConfigOf, type Fields } from "../fields.ts";
 import { DEFAULT_TIMEOUT_MS } from "../http-fields.ts";
@@ -56,7 +56,7 @@ function accessOf(config: Config, credentials: Credentials): string | URL {
 // Counted without parsing, since 32 messages can take 2 MiB. Their own text is escaped, so it holds no tag.
 function peeked({ body }: Reply): number {
   if (body.includes("<QueueMessagesList")) return body.split("<QueueMessage>", MOST_PEEKED + 1).length - 1;
-  throw new SourceError("badReply", "the reply is not a list of messages; check the address");
+  badReply("the reply is not a list of messages; check the address");
 }
 
 export const azureQueue: Scaler<Config> = {

@@ -1,5 +1,5 @@
 import { timedOut } from "../../net/deadline.ts";
-import { SourceError, unusable } from "../../net/errors.ts";
+import { badReply, SourceError, unusable } from "../../net/errors.ts";
 import type { Network } from "../../net/network.ts";
 import { turn } from "../../net/turns.ts";
 import { azureBearer } from "../../identity/azure.ts";
@@ -46,7 +46,7 @@ async function get(api: HttpService, path: string, query: string, signal: AbortS
   const request = { method: "GET", path: `${path}?api-version=2021-05${query}`, headers: {} } as const;
   const root = await parseXml((await api.send(request, signal)).body);
   if (nameOf(root) === "entry" || nameOf(root) === "feed") return root;
-  throw new SourceError("badReply", "the reply is not Service Bus's; check the address");
+  badReply("the reply is not Service Bus's; check the address");
 }
 
 function activeCount(entry: Element): number {
@@ -87,8 +87,5 @@ export async function countsIn(
       if (matches(textAt(entry, "title") ?? "")) counts.push(activeCount(entry));
     }
   }
-  throw new SourceError(
-    "badReply",
-    "Service Bus lists more entities than were asked for, or than it can hold",
-  );
+  badReply("Service Bus lists more entities than were asked for, or than it can hold");
 }

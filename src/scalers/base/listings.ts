@@ -2,7 +2,7 @@
 import { LRUCache } from "lru-cache";
 import type { HttpService } from "../../identity/http-service.ts";
 import { beforeDeadline } from "../../net/deadline.ts";
-import { SourceError } from "../../net/errors.ts";
+import { badReply } from "../../net/errors.ts";
 import type { Reply } from "../../net/exchange.ts";
 import type { Network } from "../../net/network.ts";
 
@@ -52,8 +52,7 @@ export async function listAll<Item>(
   const pages = keptPages(api.network);
   const listing: Listing<Item> = { items: [], requests: 0, changed: 0 };
   for (let path: string | undefined = first; path !== undefined;) {
-    if (++listing.requests > MAX_PAGES)
-      throw new SourceError("badReply", `${api.origin} lists over ${MAX_PAGES} pages; ask for less`);
+    if (++listing.requests > MAX_PAGES) badReply(`${api.origin} lists over ${MAX_PAGES} pages; ask for less`);
     const kept = pages.get(api.key + path);
     const headers = { accept: "application/json", ...(kept && { "if-none-match": kept.etag }) };
     const reply = await api.send({ method: "GET", path, headers }, signal);

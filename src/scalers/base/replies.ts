@@ -1,28 +1,24 @@
 // Reading a JSON reply. A part that is absent is an error, and never 0 or an empty list.
 import type { Sample } from "../../model/result.ts";
-import { SourceError } from "../../net/errors.ts";
-import { fieldsOf } from "../../net/json.ts";
+import { badReply, SourceError } from "../../net/errors.ts";
+import { valueAt } from "../../net/json.ts";
 import type { EmptyRule } from "../empty.ts";
 
-export function at(document: unknown, ...path: string[]): unknown {
-  return path.reduce((value, key) => fieldsOf(value)[key], document);
-}
-
 export function listAt(document: unknown, ...path: string[]): unknown[] {
-  const list = at(document, ...path);
+  const list = valueAt(document, ...path);
   if (Array.isArray(list)) return list as unknown[];
-  throw new SourceError("badReply", `the reply has no list ${path.join(".")}`.trim() + "; check the address");
+  badReply(`the reply has no list ${path.join(".")}`.trim() + "; check the address");
 }
 
 /** For a list that an API leaves out when it is empty. */
 export function itemsAt(document: unknown, ...path: string[]): unknown[] {
-  return (at(document, ...path) ?? undefined) === undefined ? [] : listAt(document, ...path);
+  return (valueAt(document, ...path) ?? undefined) === undefined ? [] : listAt(document, ...path);
 }
 
 export function numberAt(document: unknown, ...path: string[]): number {
-  const value = at(document, ...path);
+  const value = valueAt(document, ...path);
   if (typeof value === "number" && Number.isFinite(value)) return value;
-  throw new SourceError("badReply", `the reply has no number at ${path.join(".")}`);
+  badReply(`the reply has no number at ${path.join(".")}`);
 }
 
 /** A value that leaves something out. `why` is a clause with the cause and its remedy. */

@@ -2,8 +2,9 @@ import type { HttpService } from "../../identity/http-service.ts";
 import { sum } from "../../model/lists.ts";
 import { parseQuantity } from "../../model/quantity.ts";
 import type { Sample } from "../../model/result.ts";
-import { SourceError } from "../../net/errors.ts";
-import { at, atLeast, itemsAt, listAt } from "../base/replies.ts";
+import { badReply, SourceError } from "../../net/errors.ts";
+import { valueAt } from "../../net/json.ts";
+import { atLeast, itemsAt, listAt } from "../base/replies.ts";
 
 export interface Question {
   query: string;
@@ -44,11 +45,11 @@ async function readQuery(api: HttpService, question: Question, signal: AbortSign
   const to = Math.floor(Date.now() / 1000) - question.timeWindowOffset;
   const search = new URLSearchParams({ from: `${to - age}`, to: `${to}`, query });
   const reply = await documentAt(api, `/api/v1/query?${search.toString()}`, signal);
-  if (reply !== undefined && at(reply, "status") !== "ok")
+  if (reply !== undefined && valueAt(reply, "status") !== "ok")
     throw new SourceError("rejected", "Datadog could not run the query; try it in the Metrics Explorer");
   const series = itemsAt(reply, "series");
   if (series.length > 1 && !queryAggregator)
-    throw new SourceError("badReply", `the query gives ${series.length} series; add a queryAggregator`);
+    badReply(`the query gives ${series.length} series; add a queryAggregator`);
   const values = series.flatMap((one) => {
     const points = itemsAt(one, "pointlist").map((point) => listAt(point)[1]);
     const value = points[points.findLastIndex((each) => typeof each === "number") - lastAvailablePointOffset];
@@ -70,7 +71,7 @@ async function readAgent(
 ): Promise<Sample> {
   const reply = await documentAt(api, path, signal);
   if (reply === undefined) return noPoint(standIn);
-  const value = parseQuantity(String(at(listAt(reply, "items")[0], "value")).slice(0, 100));
+  const value = parseQuantity(String(valueAt(listAt(reply, "items")[0], "value")).slice(0, 100));
   if (typeof value === "number" && Number.isFinite(value)) return { values: [value] };
-  throw new SourceError("badReply", "the Cluster Agent gave no value; check the DatadogMetric's status");
+  badReply("the Cluster Agent gave no value; check the DatadogMetric's status");
 }

@@ -1,9 +1,10 @@
 import type { HttpService } from "../../identity/http-service.ts";
 import type { Sample } from "../../model/result.ts";
 import { quoted } from "../../model/text.ts";
-import { SourceError } from "../../net/errors.ts";
+import { badReply, SourceError } from "../../net/errors.ts";
 import { firstAnswer } from "../../net/first-answer.ts";
-import { at, atLeast, emptySample } from "../base/replies.ts";
+import { valueAt } from "../../net/json.ts";
+import { atLeast, emptySample } from "../base/replies.ts";
 import type { Server } from "../base/source.ts";
 import { BadLocation } from "../metrics-api/format.ts";
 import { json } from "../metrics-api/json-path.ts";
@@ -17,7 +18,7 @@ export interface Question {
 
 type Cluster = Server & { nodes: readonly { api: HttpService; base: string }[] };
 
-async function valueAt(valueLocation: string, body: string): Promise<unknown> {
+async function locate(valueLocation: string, body: string): Promise<unknown> {
   try {
     return await json(valueLocation)(body);
   } catch (error) {
@@ -29,14 +30,15 @@ async function valueAt(valueLocation: string, body: string): Promise<unknown> {
 
 /** Elasticsearch answers 200 to a search that it did only in part. */
 function gapIn(result: unknown, valueLocation: string): string | undefined {
-  if (at(result, "timed_out") || at(result, "terminated_early"))
+  if (valueAt(result, "timed_out") || valueAt(result, "terminated_early"))
     return "the search was cut short; let it read less, or raise its limits";
-  const shards = (state: string): number => Number(at(result, "_shards", state));
+  const shards = (state: string): number => Number(valueAt(result, "_shards", state));
   // Older versions count a shard that has no node as neither successful nor failed.
   const lacksShards = shards("failed") > 0 || shards("successful") < shards("total");
-  if (lacksShards || Number(at(result, "_clusters", "skipped")) > 0)
+  if (lacksShards || Number(valueAt(result, "_clusters", "skipped")) > 0)
     return "some shards did not answer; check the cluster's health";
-  const isCapped = valueLocation === "hits.total.value" && at(result, "hits", "total", "relation") === "gte";
+  const isCapped =
+    valueLocation === "hits.total.value" && valueAt(result, "hits", "total", "relation") === "gte";
   return isCapped ? "Elasticsearch stopped counting hits; set track_total_hits to true" : undefined;
 }
 
@@ -50,7 +52,7 @@ export async function read(
     const answer = await api.send({ method: "POST", path: base + path, headers, body }, own);
     return { reply: answer, result: api.documentIn(answer) };
   });
-  const [found, gap] = [await valueAt(valueLocation, reply.body), gapIn(result, valueLocation)];
+  const [found, gap] = [await locate(valueLocation, reply.body), gapIn(result, valueLocation)];
   const where = `valueLocation ${quoted(valueLocation)}`;
   if (found === undefined || found === null) {
     const empty = emptySample(
@@ -60,10 +62,9 @@ export async function read(
     return gap ? atLeast(0, gap) : empty;
   }
   const value = typeof found === "string" && found.trim() ? Number(found) : found;
-  if (typeof value !== "number" || !Number.isFinite(value))
-    throw new SourceError("badReply", `the reply has no number at ${where}`);
+  if (typeof value !== "number" || !Number.isFinite(value)) badReply(`the reply has no number at ${where}`);
   if (gap) return atLeast(value, gap);
-  if (at(result, "_shards", "total") !== 0) return { values: [value] };
+  if (valueAt(result, "_shards", "total") !== 0) return { values: [value] };
   return emptySample(
     nullIsZero ? "zero" : "hold",
     'no index matches; correct index or, if that means 0, set ignoreNullValues: "true"',

@@ -1,6 +1,6 @@
 import type { Authorizer } from "../../identity/authorizer.ts";
 import type { Dialer } from "../../net/dialer.ts";
-import { failureKind, SourceError } from "../../net/errors.ts";
+import { badReply, failureKind, SourceError } from "../../net/errors.ts";
 import type { HostPort } from "../../net/host-port.ts";
 import { Sessions } from "../../net/sessions.ts";
 import { listAt, numberAt } from "../base/replies.ts";
@@ -60,7 +60,7 @@ export async function openHubs(
         bodyOf(await session.ask("$management", { ...request, ...what }, null));
       const ids = listAt(await read({ type: "com.microsoft:eventhub" }), "partition_ids");
       if (ids.length === 0 || ids.length > MAX_HUB_PARTITIONS)
-        throw new SourceError("badReply", `the hub has no partition, or over ${MAX_HUB_PARTITIONS}`);
+        badReply(`the hub has no partition, or over ${MAX_HUB_PARTITIONS}`);
       const partitions: Partition[] = [];
       for (const id of ids.map(String)) {
         const state = await read({ type: "com.microsoft:partition", partition: id });

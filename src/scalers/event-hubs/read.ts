@@ -2,10 +2,9 @@ import pLimit from "p-limit";
 import { sum } from "../../model/lists.ts";
 import type { Sample } from "../../model/result.ts";
 import type { Connection } from "../../net/connections.ts";
-import { SourceError } from "../../net/errors.ts";
-import { parseJson } from "../../net/json.ts";
+import { badReply, SourceError } from "../../net/errors.ts";
+import { parseJson, valueAt } from "../../net/json.ts";
 import type { Storage } from "../azure/storage.ts";
-import { at } from "../base/replies.ts";
 import type { Server } from "../base/source.ts";
 import type { Hubs, Partition } from "./hubs.ts";
 
@@ -48,17 +47,17 @@ async function checkpointOf(
   const blob = parseJson(reply.body);
   const given =
     reply.headers["x-ms-meta-sequencenumber"] ??
-    at(blob, "checkpoint", "sequenceNumber") ??
-    at(blob, "SequenceNumber") ??
-    at(blob, "sequenceNumber") ??
-    at(blob, "sequence_number");
+    valueAt(blob, "checkpoint", "sequenceNumber") ??
+    valueAt(blob, "SequenceNumber") ??
+    valueAt(blob, "sequenceNumber") ??
+    valueAt(blob, "sequence_number");
   // A consumer writes its lease before its first checkpoint, with no sequence number or with 0 and no offset.
-  const offsets = [at(blob, "checkpoint", "offset"), at(blob, "Offset"), at(blob, "offset")];
+  const offsets = [valueAt(blob, "checkpoint", "offset"), valueAt(blob, "Offset"), valueAt(blob, "offset")];
   const isFresh =
     given === 0 && offsets.some((offset) => offset === null || offset === "" || offset === "-1");
   if (given === undefined || given === null || isFresh) return undefined;
   if (Number.isInteger(Number(given))) return Number(given);
-  throw new SourceError("badReply", "a checkpoint has no sequence number; check checkpointStrategy");
+  badReply("a checkpoint has no sequence number; check checkpointStrategy");
 }
 
 export function lagOf(

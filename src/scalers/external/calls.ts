@@ -4,7 +4,7 @@ import { Metadata, status, type ServiceError } from "@grpc/grpc-js";
 import type { MethodDefinition } from "@grpc/proto-loader";
 import type { FailureKind } from "../../model/result.ts";
 import { beforeDeadline, timedOut } from "../../net/deadline.ts";
-import { SourceError } from "../../net/errors.ts";
+import { badReply, SourceError } from "../../net/errors.ts";
 import type { Network } from "../../net/network.ts";
 import { turn } from "../../net/turns.ts";
 import { DEFAULT_TIMEOUT_MS } from "../http-fields.ts";
@@ -99,7 +99,7 @@ export function unary<Request, Reply>(
     try {
       return responseDeserialize(bytes);
     } catch {
-      throw new SourceError("badReply", `the reply of ${peer.authority} to ${method} is malformed`);
+      badReply(`the reply of ${peer.authority} to ${method} is malformed`);
     }
   };
   return overChannel(peer, network, signal, async (channel) => {

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { ExternalMetric } from "../../model/plan.ts";
 import { digest } from "../../net/digest.ts";
-import { SourceError } from "../../net/errors.ts";
+import { badReply, SourceError } from "../../net/errors.ts";
 import type { Network } from "../../net/network.ts";
 import { usableTarget } from "../fields.ts";
 import { DEFAULT_TIMEOUT_MS } from "../http-fields.ts";
@@ -46,7 +46,7 @@ function valueIn({ metricValues }: Methods["GetMetrics"]["response"], { authorit
     total += metricValueFloat <= 0 ? metricValue : metricValueFloat;
   }
   if (Number.isFinite(total)) return total;
-  throw new SourceError("badReply", `GetMetrics on ${authority} gave a value that is NaN or infinite`);
+  badReply(`GetMetrics on ${authority} gave a value that is NaN or infinite`);
 }
 
 export function polledSource(

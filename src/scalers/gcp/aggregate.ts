@@ -1,5 +1,6 @@
 // The Pub/Sub trigger's `aggregation`. The list API has no reducer for most of these, so they are worked out here.
-import { at, itemsAt } from "../base/replies.ts";
+import { valueAt } from "../../net/json.ts";
+import { itemsAt } from "../base/replies.ts";
 
 /** `count` values from `low` to `high`. A series of plain numbers gives one of no width. */
 interface Bucket {
@@ -17,13 +18,13 @@ interface Population {
 }
 
 // Google's JSON leaves out a field that is 0, and gives 64-bit numbers as text.
-const number = (value: unknown, ...path: string[]): number => Number(at(value, ...path) ?? 0);
+const number = (value: unknown, ...path: string[]): number => Number(valueAt(value, ...path) ?? 0);
 const total = <T>(items: readonly T[], of: (item: T) => number): number =>
   items.reduce((sum, item) => sum + of(item), 0);
 
 /** The upper bound of a bucket. The last has none, and counts as its lower bound. */
 function boundOf(options: unknown, index: number): number {
-  const [linear, exponential] = [at(options, "linearBuckets"), at(options, "exponentialBuckets")];
+  const [linear, exponential] = [valueAt(options, "linearBuckets"), valueAt(options, "exponentialBuckets")];
   const step = Math.min(index, number(linear ?? exponential, "numFiniteBuckets"));
   if (linear) return number(linear, "offset") + number(linear, "width") * step;
   if (exponential) return number(exponential, "scale") * number(exponential, "growthFactor") ** step;
@@ -32,16 +33,16 @@ function boundOf(options: unknown, index: number): number {
 }
 
 export function plainNumber(value: unknown): number {
-  return Number(at(value, "doubleValue") ?? at(value, "int64Value"));
+  return Number(valueAt(value, "doubleValue") ?? valueAt(value, "int64Value"));
 }
 
 function populationOf(value: unknown): Population {
-  const distribution = at(value, "distributionValue");
+  const distribution = valueAt(value, "distributionValue");
   if (!distribution) {
     const mean = plainNumber(value);
     return { count: 1, mean, squares: 0, buckets: [{ count: 1, low: mean, high: mean }] };
   }
-  const options = at(distribution, "bucketOptions");
+  const options = valueAt(distribution, "bucketOptions");
   const buckets = itemsAt(distribution, "bucketCounts").map((count, index) => {
     const high = boundOf(options, index);
     return { count: Number(count), low: index === 0 ? Math.min(0, high) : boundOf(options, index - 1), high };

@@ -2,8 +2,9 @@
 import type { HttpService } from "../../identity/http-service.ts";
 import type { Sample } from "../../model/result.ts";
 import { beforeDeadline } from "../../net/deadline.ts";
-import { SourceError } from "../../net/errors.ts";
-import { at, atLeast, itemsAt, soleValue } from "../base/replies.ts";
+import { badReply, SourceError } from "../../net/errors.ts";
+import { valueAt } from "../../net/json.ts";
+import { atLeast, itemsAt, soleValue } from "../base/replies.ts";
 import { aggregate, plainNumber } from "./aggregate.ts";
 
 export interface Question {
@@ -41,13 +42,10 @@ export async function read(
   const reply = await api.get(pathOf(project, question), signal);
   // The newest point of a series comes first.
   const newest = itemsAt(reply, "timeSeries").flatMap(
-    (series) => at(itemsAt(series, "points")[0], "value") ?? [],
+    (series) => valueAt(itemsAt(series, "points")[0], "value") ?? [],
   );
   if (!aggregation && newest.some((value) => !Number.isFinite(plainNumber(value)))) {
-    throw new SourceError(
-      "badReply",
-      "the metric's points are no numbers; for a distribution, add an aggregation or an aligner",
-    );
+    badReply("the metric's points are no numbers; for a distribution, add an aggregation or an aligner");
   }
   const values =
     aggregation && newest.length > 0
@@ -55,7 +53,7 @@ export async function read(
       : newest.map(plainNumber);
   if (
     itemsAt(reply, "executionErrors").length + itemsAt(reply, "unreachable").length > 0 ||
-    at(reply, "nextPageToken")
+    valueAt(reply, "nextPageToken")
   ) {
     return atLeast(
       Math.max(0, ...values),

@@ -1,8 +1,9 @@
 // The calls to GitHub's API.
 import type { HttpService } from "../../identity/http-service.ts";
 import type { SourceError } from "../../net/errors.ts";
+import { valueAt } from "../../net/json.ts";
 import { listAll, type Listing } from "../base/listings.ts";
-import { at, itemsAt, listAt, numberAt } from "../base/replies.ts";
+import { itemsAt, listAt, numberAt } from "../base/replies.ts";
 
 // A job's steps are listed too, so a full page of 100 could pass the limit on a reply's values.
 const PAGE_SIZE = { runs: 100, jobs: 50, repositories: 100 };
@@ -49,15 +50,15 @@ export async function repositoriesAt(
   signal: AbortSignal,
 ): Promise<Repository[]> {
   const pick = (one: unknown): Repository | undefined =>
-    at(one, "archived") || at(one, "disabled")
+    valueAt(one, "archived") || valueAt(one, "disabled")
       ? undefined
-      : { owner: String(at(one, "owner", "login")).toLowerCase(), name: String(at(one, "name")) };
+      : { owner: String(valueAt(one, "owner", "login")).toLowerCase(), name: String(valueAt(one, "name")) };
   const key = path.endsWith("/repositories") ? ["repositories"] : [];
   return (await list(api, path, [PAGE_SIZE.repositories, ...key], signal, pick)).items;
 }
 
 function labelsIfUnfinished(job: unknown): string[] | undefined {
-  if (at(job, "status") !== "queued" && at(job, "status") !== "in_progress") return undefined;
+  if (valueAt(job, "status") !== "queued" && valueAt(job, "status") !== "in_progress") return undefined;
   return itemsAt(job, "labels").map((label) => String(label).toLowerCase());
 }
 

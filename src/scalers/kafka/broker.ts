@@ -1,5 +1,5 @@
 import { grouped } from "../../model/lists.ts";
-import { SourceError } from "../../net/errors.ts";
+import { badReply, SourceError } from "../../net/errors.ts";
 import { hostPort, type HostPort } from "../../net/host-port.ts";
 import { quoted } from "../../model/text.ts";
 import { Batch } from "./batch.ts";
@@ -33,7 +33,7 @@ interface Listed<Partition> {
 function addressOf({ host, port }: HostPort): HostPort {
   const address = hostPort(host, port);
   if (address) return address;
-  throw new SourceError("badReply", "the cluster names a broker by something that is no host and port");
+  badReply("the cluster names a broker by something that is no host and port");
 }
 
 function indexed<P>(topics: readonly Listed<P>[]): ByPartition<Listed<P>["partitions"][number]> {
@@ -108,8 +108,7 @@ export class Broker {
     const send = async (names: string[]): Promise<(name: string) => Leaders> => {
       // Asking about a topic must not create it.
       const { brokers, topics } = await this.#wire.call(api, [...new Set(names)], false, false);
-      if (brokers.length > MAX_BROKERS)
-        throw new SourceError("badReply", `the cluster has over ${MAX_BROKERS} brokers`);
+      if (brokers.length > MAX_BROKERS) badReply(`the cluster has over ${MAX_BROKERS} brokers`);
       const addresses = new Map(brokers.map(({ nodeId, host, port }) => [nodeId, hostPort(host, port)]));
       return (name) => {
         const topic = topics.find((one) => one.name === name);

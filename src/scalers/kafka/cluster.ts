@@ -2,7 +2,7 @@ import { LRUCache } from "lru-cache";
 import { grouped } from "../../model/lists.ts";
 import { quoted } from "../../model/text.ts";
 import type { Connection, Connections } from "../../net/connections.ts";
-import { SourceError } from "../../net/errors.ts";
+import { badReply, SourceError } from "../../net/errors.ts";
 import { firstAnswer } from "../../net/first-answer.ts";
 import { spell, type HostPort } from "../../net/host-port.ts";
 import { Broker, MAX_BROKERS, type ByPartition, type Leaders, type Selection } from "./broker.ts";
@@ -123,7 +123,7 @@ export class Cluster {
   ): Promise<Place[]> {
     const known = await Promise.all(topics.map((topic) => this.#leadersOf(topic, signal)));
     if (known.reduce((sum, { size }) => sum + size, 0) > MAX_PARTITIONS) {
-      throw new SourceError("badReply", `the topics have over ${MAX_PARTITIONS} partitions; name fewer`);
+      badReply(`the topics have over ${MAX_PARTITIONS} partitions; name fewer`);
     }
     const places = topics.flatMap((topic, index) =>
       [...(known[index] as Leaders)]

@@ -1,5 +1,5 @@
 import type { Sample } from "../../model/result.ts";
-import { SourceError } from "../../net/errors.ts";
+import { badReply, SourceError } from "../../net/errors.ts";
 import { flag, type Fields } from "../fields.ts";
 import type { Surroundings } from "../types.ts";
 import { sum } from "../../model/lists.ts";
@@ -40,5 +40,5 @@ export function noMatch(asZero: boolean): Sample {
 /** A count that is absent is unknown, and never 0. */
 export function countIn(text: unknown, name: string): number {
   if (typeof text === "string" && /^\d{1,15}$/.test(text)) return Number(text);
-  throw new SourceError("badReply", `the reply has no count in ${name}`);
+  badReply(`the reply has no count in ${name}`);
 }

@@ -1,5 +1,5 @@
 import type * as Xml from "@rgrove/parse-xml";
-import { SourceError } from "../../net/errors.ts";
+import { badReply } from "../../net/errors.ts";
 import { turn } from "../../net/turns.ts";
 
 // A page of 100 Service Bus queues has about 200 KiB and 8,000 tags.
@@ -15,7 +15,7 @@ let library: typeof Xml | undefined;
 /** The root element. The parser expands no entity that the document defines, and fetches nothing. */
 export async function parseXml(text: string): Promise<Element> {
   const marks = text.length > MAX_XML_LENGTH ? Infinity : text.split(MARK, MAX_XML_MARKS + 1).length;
-  if (marks > MAX_XML_MARKS) throw new SourceError("badReply", "the XML reply is too large; ask for less");
+  if (marks > MAX_XML_MARKS) badReply("the XML reply is too large; ask for less");
   if (!library) {
     library = await import("@rgrove/parse-xml");
     // The replies that waited for it have missed their own turns.
@@ -26,7 +26,7 @@ export async function parseXml(text: string): Promise<Element> {
     return library.parseXml(text.replace(/\r\n?/g, "\n")).root as Element;
   } catch {
     // The parser's message would quote the reply.
-    throw new SourceError("badReply", "the reply is not XML; check the address");
+    badReply("the reply is not XML; check the address");
   }
 }
 

@@ -3,7 +3,7 @@ import pLimit from "p-limit";
 import { sum } from "../../model/lists.ts";
 import type { Sample } from "../../model/result.ts";
 import { timedOut } from "../../net/deadline.ts";
-import { SourceError } from "../../net/errors.ts";
+import { badReply, SourceError } from "../../net/errors.ts";
 import { NoRoom } from "../../net/reply-memory.ts";
 import { atLeast } from "../base/replies.ts";
 import { listItems } from "../kube-list.ts";
@@ -84,10 +84,7 @@ export async function endpointsOf(
       urls.set(identity, Object.assign(new URL(url), { hostname, port: portOf(slice, url) }));
     }
     if (urls.size > MAX_ENDPOINTS) {
-      throw new SourceError(
-        "badReply",
-        `the Service ${namespace}/${name} has over ${MAX_ENDPOINTS} endpoints`,
-      );
+      badReply(`the Service ${namespace}/${name} has over ${MAX_ENDPOINTS} endpoints`);
     }
   }
   if (urls.size === 0)
@@ -126,8 +123,7 @@ export async function aggregate(
   if (failure && values.length === 0)
     throw new SourceError(failure.kind, `${summary}: ${failure.message}`, failure.status);
   const value = AGGREGATIONS[type](values);
-  if (!Number.isFinite(value))
-    throw new SourceError("badReply", "the endpoints' values are too large to add");
+  if (!Number.isFinite(value)) badReply("the endpoints' values are too large to add");
   if (failure) return atLeast(value, `${summary} (${failure.message}); mend those pods`);
   // A pod is often unready because it has the most work. The others' average and minimum stand without it.
   if (unready === 0 || type === "average" || type === "min") return { values: [value] };

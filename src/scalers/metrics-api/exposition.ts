@@ -1,5 +1,6 @@
 // Prometheus's text format. Only the lines of the metric asked for are parsed.
-import { badReply, BadLocation, Search, type Format } from "./format.ts";
+import { badReply } from "../../net/errors.ts";
+import { BadLocation, Search, type Format } from "./format.ts";
 
 /** Of a line of the metric asked for. */
 export const MAX_SAMPLE_LINE_LENGTH = 65_536;
@@ -81,11 +82,11 @@ export const exposition: Format = (location) => {
       const line = body.slice(from, end < 0 ? undefined : end).trim();
       if (!mayMatch(line, search)) continue;
       if (line.length > MAX_SAMPLE_LINE_LENGTH) {
-        throw badReply(`a line of the metric is over ${MAX_SAMPLE_LINE_LENGTH} characters long`);
+        badReply(`a line of the metric is over ${MAX_SAMPLE_LINE_LENGTH} characters long`);
       }
       search.spend(line.length * STEPS_PER_PARSED_CHARACTER);
       const series = parseSeries(line);
-      if (!series) throw badReply("a line of the metric is not in Prometheus's text format");
+      if (!series) badReply("a line of the metric is not in Prometheus's text format");
       if (wanted.every(([label, value]) => (series.labels.get(label) ?? "") === value)) {
         return Number(/\S+/.exec(series.rest)?.[0]);
       }

@@ -1,5 +1,5 @@
 import { activation, flag, type ConfigOf, type Fields } from "../fields.ts";
-import { API_KEY_FIELDS, HTTP_FIELDS } from "../http.ts";
+import { API_KEY_FIELDS, HTTP_FIELDS } from "../http-fields.ts";
 
 export const FIELDS = {
   url: { kind: "url", required: true, description: "The address to GET. Only a 200 counts." },

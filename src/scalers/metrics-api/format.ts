@@ -1,4 +1,4 @@
-import { SourceError } from "../../net/errors.ts";
+import { badReply } from "../../net/errors.ts";
 
 export const MAX_LOCATION_LENGTH = 512;
 /** For one reply. Each item, key or line that is looked at is a step, and matching long text is several. */
@@ -13,10 +13,6 @@ export type Format = (location: string) => Locate;
 /** The message continues the word `valueLocation`. */
 export class BadLocation extends Error {}
 
-export function badReply(message: string): SourceError {
-  return new SourceError("badReply", message);
-}
-
 /** The work that is left for finding one value. */
 export class Search {
   #stepsLeft = MAX_SEARCH_STEPS;
@@ -24,7 +20,7 @@ export class Search {
   spend(steps: number): void {
     this.#stepsLeft -= steps;
     if (this.#stepsLeft >= 0) return;
-    throw badReply(
+    badReply(
       `valueLocation takes more than ${MAX_SEARCH_STEPS} steps in this reply; simplify it, or ask for less`,
     );
   }

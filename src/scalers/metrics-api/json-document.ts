@@ -1,8 +1,8 @@
 // JSON.parse puts keys that look like numbers first, in numeric order, and keeps the last of a repeated key.
 // A valueLocation means the order as written and the first of them, as in KEDA.
+import { badReply } from "../../net/errors.ts";
 import { checkShape } from "../../net/json.ts";
 import { nextTurn } from "../../net/turns.ts";
-import { badReply } from "./format.ts";
 
 export const MAX_DOCUMENT_VALUES = 250_000;
 const VALUES_PER_TURN = 50_000;
@@ -25,7 +25,7 @@ const WORDS = [true, false, null];
 const [QUOTE, BACKSLASH, BLANK] = [0x22, 0x5c, 0x20];
 
 function refuse(): never {
-  throw badReply("the reply is not JSON; if it is YAML or Prometheus text, set format");
+  badReply("the reply is not JSON; if it is YAML or Prometheus text, set format");
 }
 
 class Reader {

@@ -1,9 +1,10 @@
 import type { Problem } from "../../model/problem.ts";
 import { parseQuantity } from "../../model/quantity.ts";
 import { quoted } from "../../model/text.ts";
+import { badReply } from "../../net/errors.ts";
 import { exposition } from "./exposition.ts";
 import type { Config } from "./fields.ts";
-import { BadLocation, badReply, MAX_LOCATION_LENGTH, type Format } from "./format.ts";
+import { BadLocation, MAX_LOCATION_LENGTH, type Format } from "./format.ts";
 import { json } from "./json-path.ts";
 import { yaml } from "./yaml.ts";
 import { problemAt } from "../fields.ts";
@@ -25,7 +26,7 @@ export function valueReader(format: Config["format"], location: string): ReadVal
     const value =
       typeof found === "string" && found.length <= MAX_QUANTITY_LENGTH ? parseQuantity(found.trim()) : found;
     if (typeof value === "number" && Number.isFinite(value)) return value;
-    throw badReply(`the reply has ${kindOf(found)} at valueLocation ${quoted(location)}`);
+    badReply(`the reply has ${kindOf(found)} at valueLocation ${quoted(location)}`);
   };
 }
 

@@ -1,7 +1,8 @@
 import type * as Yaml from "yaml";
+import { badReply } from "../../net/errors.ts";
 import { MAX_REPLY_DEPTH } from "../../net/json.ts";
 import { nextTurn, turn } from "../../net/turns.ts";
-import { badReply, BadLocation, type Format } from "./format.ts";
+import { BadLocation, type Format } from "./format.ts";
 import { MAX_PATH_STEPS } from "./json-path.ts";
 
 // YAML parses far slower than JSON, and does so on the event loop.
@@ -16,8 +17,7 @@ export const yaml: Format = (location) => {
   const keys = location.split(".");
   if (keys.length > MAX_PATH_STEPS) throw new BadLocation(`has more than ${MAX_PATH_STEPS} steps`);
   return async (body) => {
-    if (body.length > MAX_YAML_LENGTH)
-      throw badReply(`the YAML reply is over ${MAX_YAML_LENGTH} characters long`);
+    if (body.length > MAX_YAML_LENGTH) badReply(`the YAML reply is over ${MAX_YAML_LENGTH} characters long`);
     if (!library) {
       library = await import("yaml");
       // The replies that waited for it have missed their own turns.
@@ -30,13 +30,13 @@ export const yaml: Format = (location) => {
     // The library would go on, and take a stack trace for each of thousands of faults.
     Object.assign(composer, { onError: stopAtError });
     const [document] = composer.compose(syntax, true);
-    if (!document || document.errors.length > 0) throw badReply("the reply is not YAML");
+    if (!document || document.errors.length > 0) badReply("the reply is not YAML");
     return valueAt(library, document, keys);
   };
 };
 
 function stopAtError(_at: unknown, _code: string, _message: string, isWarning?: boolean): void {
-  if (!isWarning) throw badReply("the reply is not YAML");
+  if (!isWarning) badReply("the reply is not YAML");
 }
 
 async function boundedSyntax({ Lexer, Parser }: typeof Yaml, body: string): Promise<Yaml.CST.Token[]> {
@@ -47,9 +47,9 @@ async function boundedSyntax({ Lexer, Parser }: typeof Yaml, body: string): Prom
     if (tokens > turns * TOKENS_PER_TURN) await nextTurn().then(() => turns++);
     // A bad escape costs the library as much as a bad token.
     tokens += token.split("\\").length;
-    if (tokens > MAX_YAML_TOKENS) throw badReply(`the YAML reply has more than ${MAX_YAML_TOKENS} tokens`);
+    if (tokens > MAX_YAML_TOKENS) badReply(`the YAML reply has more than ${MAX_YAML_TOKENS} tokens`);
     if (parser.stack.length > MAX_REPLY_DEPTH)
-      throw badReply(`the reply is nested more than ${MAX_REPLY_DEPTH} deep`);
+      badReply(`the reply is nested more than ${MAX_REPLY_DEPTH} deep`);
     syntax.push(...parser.next(token));
   }
   return [...syntax, ...parser.end()];
@@ -70,7 +70,7 @@ function valueAt(library: typeof Yaml, document: Yaml.Document, keys: readonly s
 
   function own(map: Yaml.YAMLMap, key: string): Yaml.Pair | undefined {
     const pairs = map.items.filter((pair) => isScalar(pair.key) && pair.key.source === key);
-    if (pairs.length > 1) throw badReply("the reply repeats a key on the way to valueLocation");
+    if (pairs.length > 1) badReply("the reply repeats a key on the way to valueLocation");
     return pairs[0];
   }
 

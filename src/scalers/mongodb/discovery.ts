@@ -1,6 +1,6 @@
 import { resolveSrv, resolveTxt } from "node:dns/promises";
 import type { Dialer } from "../../net/dialer.ts";
-import { SourceError } from "../../net/errors.ts";
+import { badReply, SourceError } from "../../net/errors.ts";
 import { connectionFailure } from "../../net/exchange.ts";
 import { firstAnswer } from "../../net/first-answer.ts";
 import { parseHostPort, spell, type HostPort } from "../../net/host-port.ts";
@@ -31,7 +31,7 @@ export async function withRecords(
     .slice(0, MAX_MONGODB_HOSTS)
     .map(({ name: host, port }) => ({ host: host.toLowerCase(), port }));
   if (!seeds.every(({ host }) => host.endsWith(domain)))
-    throw new SourceError("badReply", `the SRV records of ${name} name a host outside its domain`);
+    badReply(`the SRV records of ${name} name a host outside its domain`);
   const options = optionsIn(texts[0]?.join(""));
   const authSource = deployment.authSource ?? options.get("authsource");
   return {

@@ -1,6 +1,6 @@
 import { createHash, createHmac, pbkdf2, randomBytes } from "node:crypto";
 import { promisify } from "node:util";
-import { SourceError } from "../../net/errors.ts";
+import { badReply } from "../../net/errors.ts";
 import type { Deployment } from "./connection-string.ts";
 import type { Reply, Session } from "./session.ts";
 
@@ -37,7 +37,7 @@ async function scram(
     !bothNonces.startsWith(nonce) ||
     !(Number.isInteger(iterations) && iterations >= LEAST_ITERATIONS && iterations <= MAX_SCRAM_ITERATIONS)
   ) {
-    throw new SourceError("badReply", `${session.peer} sent an unsafe challenge for the login`);
+    badReply(`${session.peer} sent an unsafe challenge for the login`);
   }
   const secret =
     hash === "sha1"
@@ -63,7 +63,7 @@ async function scram(
     });
   const verdict = await go(`${closing},p=${Buffer.from(proof).toString("base64")}`);
   if (fieldsIn(verdict).v !== hmac(hmac(salted, "Server Key"), transcript).toString("base64")) {
-    throw new SourceError("badReply", `${session.peer} did not prove that it knows the password`);
+    badReply(`${session.peer} did not prove that it knows the password`);
   }
   if (!verdict.done) await go("");
 }

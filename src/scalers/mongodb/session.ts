@@ -3,7 +3,7 @@
 import type { Socket } from "node:net";
 import { deserialize, serialize } from "bson";
 import type { FailureKind } from "../../model/result.ts";
-import { SourceError } from "../../net/errors.ts";
+import { badReply, SourceError } from "../../net/errors.ts";
 import { FrameReader } from "../../net/frames.ts";
 
 export const MAX_MONGODB_REPLY_BYTES = 64 * 1024;
@@ -62,7 +62,7 @@ export class Session {
       const options = { allowObjectSmallerThanBufferSize: true, promoteBuffers: true, bsonRegExp: true };
       return deserialize(frame.subarray(HEAD_BYTES - 4), options);
     } catch {
-      throw new SourceError("badReply", `the reply of ${this.peer} is not MongoDB's; check the address`);
+      badReply(`the reply of ${this.peer} is not MongoDB's; check the address`);
     }
   }
 }

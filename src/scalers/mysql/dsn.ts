@@ -1,3 +1,4 @@
+import { percentDecoded } from "../../model/text.ts";
 import { unusable } from "../../net/errors.ts";
 import { hostPort, parseHostPort, type HostPort } from "../../net/host-port.ts";
 
@@ -30,14 +31,6 @@ function refuse(fault: string): never {
 
 function malformed(): never {
   return refuse("must be like user:password@tcp(host:3306)/database; a URL or a Unix socket will not do");
-}
-
-function decoded(text: string): string {
-  try {
-    return decodeURIComponent(text);
-  } catch {
-    return malformed();
-  }
 }
 
 const isTrue = (text: string | null): boolean => /^(1|true)$/i.test(text ?? "");
@@ -79,7 +72,7 @@ export function parseDsn(text: string): { login: Login; label: string } {
       address: parseHostPort(server) ?? hostPort(server, MYSQL_PORT) ?? malformed(),
       user,
       password,
-      database: decoded(database),
+      database: percentDecoded(database) ?? malformed(),
       tls: tlsOf(options),
       allowCleartextPasswords: isTrue(options.get("allowCleartextPasswords")),
       variables: variables.map(([name, value]) => `${name} = ${value}`),

@@ -1,5 +1,5 @@
 import { beforeDeadline } from "../../net/deadline.ts";
-import { failureKind, SourceError } from "../../net/errors.ts";
+import { badReply, failureKind, SourceError } from "../../net/errors.ts";
 import { firstAnswer } from "../../net/first-answer.ts";
 import { hostPort, spell } from "../../net/host-port.ts";
 import { fieldsOf, isObject, parseJson } from "../../net/json.ts";
@@ -105,5 +105,5 @@ function documentOf(origin: string, status: number, body: string): unknown {
   if (status !== 200) throw new SourceError(failureKind(status), `${origin} answered ${status}`, status);
   const document = parseJson(body);
   if (isObject(document)) return document;
-  throw new SourceError("badReply", `the reply of ${origin} is not JSON; name NATS's monitoring port`);
+  badReply(`the reply of ${origin} is not JSON; name NATS's monitoring port`);
 }

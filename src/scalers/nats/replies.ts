@@ -1,4 +1,4 @@
-import { SourceError } from "../../net/errors.ts";
+import { badReply, SourceError } from "../../net/errors.ts";
 import { parseHostPort } from "../../net/host-port.ts";
 import { fieldsOf } from "../../net/json.ts";
 
@@ -44,7 +44,7 @@ export function viewOf(reply: unknown, name: ConsumerName): View {
 
 export function lagOf({ lacks, lag }: View): number {
   if (lacks) throw new SourceError("rejected", `JetStream has no such ${lacks}; check its name`);
-  if (lag === undefined) throw new SourceError("badReply", "the reply has no counts for the consumer");
+  if (lag === undefined) badReply("the reply has no counts for the consumer");
   return lag;
 }
 

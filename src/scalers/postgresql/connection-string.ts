@@ -1,3 +1,4 @@
+import { percentDecoded } from "../../model/text.ts";
 import { unusable } from "../../net/errors.ts";
 import { hostPort, type HostPort } from "../../net/host-port.ts";
 
@@ -42,13 +43,7 @@ function malformed(): never {
   return refuse("is neither a postgres:// URL, with its password percent-encoded, nor key=value pairs");
 }
 
-function decoded(text = ""): string {
-  try {
-    return decodeURIComponent(text);
-  } catch {
-    return malformed();
-  }
-}
+const decoded = (text = ""): string => percentDecoded(text) ?? malformed();
 
 function fromUrl(text: string): [string, string][] {
   const [, user, password, hosts = "", database, query] = URL_FORM.exec(text) ?? malformed();

@@ -1,6 +1,6 @@
 import { unescape } from "node:querystring";
 import { digest } from "../../net/digest.ts";
-import { SourceError, unusable } from "../../net/errors.ts";
+import { badReply, unusable } from "../../net/errors.ts";
 import { parseJson } from "../../net/json.ts";
 import type { Network, Route } from "../../net/network.ts";
 import { azureBearer } from "../../identity/azure.ts";
@@ -84,7 +84,7 @@ export function overHttp(
       (useRegex ? matchingQueues : oneQueue)(async (rest) => {
         const { body } = await api.send({ method: "GET", path: path + rest, headers: {} }, signal);
         const reply = parseJson(body);
-        if (reply === undefined) throw new SourceError("badReply", "the reply is not JSON; check host");
+        if (reply === undefined) badReply("the reply is not JSON; check host");
         return reply;
       }, config),
   };

@@ -1,4 +1,4 @@
-import { SourceError } from "../../net/errors.ts";
+import { badReply } from "../../net/errors.ts";
 import { fieldsOf } from "../../net/json.ts";
 import { combine } from "../messaging/metric.ts";
 import type { Config } from "./fields.ts";
@@ -29,7 +29,7 @@ function stateOf(queue: unknown, { excludeUnacknowledged }: Config): QueueState 
   const rateOf = (name: string): number => {
     const { rate = 0 } = fieldsOf(fieldsOf(fields.message_stats)[name]);
     if (Number.isFinite(rate)) return Math.max(rate as number, 0);
-    throw new SourceError("badReply", `the rate in ${name} is not a number`);
+    badReply(`the rate in ${name} is not a number`);
   };
   return {
     messages: messages as number,
@@ -39,7 +39,7 @@ function stateOf(queue: unknown, { excludeUnacknowledged }: Config): QueueState 
 }
 
 function noCount(): never {
-  throw new SourceError("badReply", `RabbitMQ has no count for the queue yet: ${NO_COUNT}`);
+  badReply(`RabbitMQ has no count for the queue yet: ${NO_COUNT}`);
 }
 
 export async function oneQueue(ask: QueuesApi, config: Config): Promise<QueueState> {
@@ -59,11 +59,11 @@ async function allPages(ask: QueuesApi, config: Config): Promise<{ queues: unkno
       filtered_count: total,
     } = fieldsOf(await ask(`?page=${page}&${query}`));
     if (!Array.isArray(items) || items.length > PAGE_SIZE) {
-      throw new SourceError("badReply", "the reply is not a list of queues; check host");
+      badReply("the reply is not a list of queues; check host");
     }
     pages = Number(pageCount);
     if (pages * PAGE_SIZE > MAX_MATCHED_QUEUES) {
-      throw new SourceError("badReply", `the pattern matches over ${MAX_MATCHED_QUEUES} queues; narrow it`);
+      badReply(`the pattern matches over ${MAX_MATCHED_QUEUES} queues; narrow it`);
     }
     queues.push(...(items as unknown[]));
     totals.add(total);

@@ -1,5 +1,5 @@
 import type { Sample } from "../../model/result.ts";
-import { SourceError } from "../../net/errors.ts";
+import { badReply } from "../../net/errors.ts";
 import { countOf } from "./node.ts";
 import { Refusal } from "./refusal.ts";
 import type { Call, Work } from "./topology.ts";
@@ -47,7 +47,7 @@ class Group {
       throw error;
     });
     if (!Array.isArray(groups) || !groups.every((group) => Array.isArray(group))) {
-      throw new SourceError("badReply", "the server's reply is not a list of groups");
+      badReply("the server's reply is not a list of groups");
     }
     return (groups as unknown[][])
       .map((flat) => new Map(flat.flatMap((key, at) => (at % 2 === 0 ? [[key, flat[at + 1]] as const] : []))))

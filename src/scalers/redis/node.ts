@@ -3,7 +3,7 @@ import type { Redis } from "ioredis";
 import { Allowance } from "../../net/allowance.ts";
 import type { Recipe } from "../../net/connections.ts";
 import type { DialRules } from "../../net/dialer.ts";
-import { SourceError } from "../../net/errors.ts";
+import { badReply } from "../../net/errors.ts";
 import { connectionFailure } from "../../net/exchange.ts";
 import { spell, type HostPort } from "../../net/host-port.ts";
 import { Refusal } from "./refusal.ts";
@@ -126,5 +126,5 @@ export function nodeAt(address: HostPort, login: Login): Recipe<RedisNode> {
 
 export function countOf(reply: unknown): number {
   if (Number.isSafeInteger(reply) && (reply as number) >= 0) return reply as number;
-  throw new SourceError("badReply", "the server's reply is not a count");
+  badReply("the server's reply is not a count");
 }

@@ -1,5 +1,5 @@
 import type { Connection, Connections } from "../../net/connections.ts";
-import { SourceError } from "../../net/errors.ts";
+import { badReply, SourceError } from "../../net/errors.ts";
 import { firstAnswer } from "../../net/first-answer.ts";
 import { hostPort, parseHostPort, spell, type HostPort } from "../../net/host-port.ts";
 import { nodeAt, type Command, type Login, type RedisNode } from "./node.ts";
@@ -83,7 +83,7 @@ export function cluster(connections: Connections, seeds: readonly HostPort[], lo
       } catch (error) {
         if (!(error instanceof Refusal) || error.referral === undefined) throw error;
         const next = parseHostPort(error.referral.replace(/^(?=:\d+$)/, address.host));
-        if (!next) throw new SourceError("badReply", `${spell(address)} refers us to no valid address`);
+        if (!next) badReply(`${spell(address)} refers us to no valid address`);
         [address, migrating] = [next, error.code === "ASK"];
       }
     }

@@ -1,10 +1,10 @@
 import type { HttpService } from "../../identity/http-service.ts";
 import type { Sample } from "../../model/result.ts";
 import { SourceError } from "../../net/errors.ts";
-import { fieldsOf, parseJson } from "../../net/json.ts";
+import { fieldsOf, parseJson, valueAt } from "../../net/json.ts";
 import { turn } from "../../net/turns.ts";
 import { shared } from "../base/listings.ts";
-import { at, itemsAt, listAt, numberAt } from "../base/replies.ts";
+import { itemsAt, listAt, numberAt } from "../base/replies.ts";
 import { matches, type Capabilities, type Nodes } from "./matching.ts";
 
 const QUERY =
@@ -36,10 +36,14 @@ async function gridAt(api: HttpService, path: string, signal: AbortSignal): Prom
   for (const node of listAt(reply, "data", "nodesInfo", "nodes")) {
     const sessions: Capabilities[] = [];
     for (const session of itemsAt(node, "sessions"))
-      sessions.push(fieldsOf(await inner(at(session, "slot", "stereotype"))));
-    const isUp = String(at(node, "status")).toUpperCase() === "UP";
+      sessions.push(fieldsOf(await inner(valueAt(session, "slot", "stereotype"))));
+    const isUp = String(valueAt(node, "status")).toUpperCase() === "UP";
     const free = isUp ? Math.max(0, numberAt(node, "maxSession") - numberAt(node, "sessionCount")) : 0;
-    grid.nodes.push({ free, slots: itemsAt(await inner(at(node, "stereotypes"))).map(fieldsOf), sessions });
+    grid.nodes.push({
+      free,
+      slots: itemsAt(await inner(valueAt(node, "stereotypes"))).map(fieldsOf),
+      sessions,
+    });
   }
   return grid;
 }

@@ -2,7 +2,8 @@ import type { HttpService } from "../../identity/http-service.ts";
 import type { Sample } from "../../model/result.ts";
 import { SourceError } from "../../net/errors.ts";
 import { firstAnswer } from "../../net/first-answer.ts";
-import { at, numberAt } from "../base/replies.ts";
+import { valueAt } from "../../net/json.ts";
+import { numberAt } from "../base/replies.ts";
 import type { Server } from "../base/source.ts";
 
 export interface Question {
@@ -26,7 +27,7 @@ export async function read(
 ): Promise<Sample> {
   const reply = await firstAnswer(nodes, signal, async ({ api, vpn }, own) => {
     // A standby broker answers too, with counts of 0.
-    if (at(await api.get(`${vpn}?select=state`, own), "data", "state") !== "up") {
+    if (valueAt(await api.get(`${vpn}?select=state`, own), "data", "state") !== "up") {
       throw new SourceError("serverError", `the message VPN is not up at ${api.origin}`);
     }
     return api.get(

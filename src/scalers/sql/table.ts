@@ -1,5 +1,5 @@
 import type { Sample } from "../../model/result.ts";
-import { SourceError } from "../../net/errors.ts";
+import { badReply } from "../../net/errors.ts";
 
 /** Of the reply to one query, or of a login. */
 export const MAX_RESULT_BYTES = 64 * 1024;
@@ -13,7 +13,7 @@ export interface Table {
 const NUMBER = /^[-+]?(\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?$/i;
 
 function refuse(fault: string): never {
-  throw new SourceError("badReply", `the query gave ${fault}`);
+  badReply(`the query gave ${fault}`);
 }
 
 /** The number in the first row. No message repeats a value, which is the user's data. */

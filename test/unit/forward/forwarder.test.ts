@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { afterAll, expect, onTestFinished, test, vi } from "vitest";
 import { Collector } from "../../../src/collector/collector.ts";
 import {
-  createForwarder,
+  Forwarder,
   MAX_UNNAMED_FORWARDED_KEYS,
   UNREAD_KEY_KEPT_MS,
   type ForwarderOptions,
@@ -40,7 +40,7 @@ async function start({ named = [], answer = echo, pair, ...options }: SetUp = {}
   const provider = await startProvider(pair ?? (await issue({ issuer: ca })), answer);
   const metrics = createMetrics();
   const collector = new Collector({ log, metrics, concurrencyPerOrigin: 8 });
-  const forwarder = createForwarder({
+  const forwarder = new Forwarder({
     ...{ url: provider.url, caFile, log, metrics, collector },
     hpas: { synced: Promise.resolve(), values: () => named, onChange: () => undefined },
     ownsObject: (_namespace, name) => name === "ours",
