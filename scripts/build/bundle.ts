@@ -65,6 +65,10 @@ const BUNDLED = [
   "@kubernetes/client-node",
   // Loaded on first use, and bundled so that most of it is left out.
   "@platformatic/kafka",
+  // Loaded on first use, which on a leader is at once.
+  "@lezer/highlight",
+  "@lezer/lr",
+  "@prometheus-io/lezer-promql",
   "commander",
   "fastest-levenshtein",
   "fastify",

@@ -2,17 +2,19 @@
 import { CommanderError } from "commander";
 import { plain } from "../model/text.ts";
 import { matchIpv6Certificates } from "../net/server-identity.ts";
-import { createProgram } from "./program.ts";
+import { tuneV8 } from "./serve/v8.ts";
 
 // As in `upbeat status | head`: a reader that has had enough is no error.
 process.stdout.on("error", (error: NodeJS.ErrnoException) => {
   if (error.code !== "EPIPE") throw error;
 });
 
+if (process.argv[2] === "serve") tuneV8();
 matchIpv6Certificates();
 
 try {
-  const program = createProgram();
+  // Loaded after V8 is tuned, or it might already have doubled the young generation.
+  const program = (await import("./program.ts")).createProgram();
   // The library adds the commands for completion, which only they and the list of commands need.
   if (!program.commands.some((command) => command.name() === process.argv[2]))
     (await import("@bomb.sh/tab/commander")).default(program, { completionCommandName: "completion" });

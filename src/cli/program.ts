@@ -5,7 +5,6 @@ import type { ClusterFlags } from "./cluster-flags.ts";
 import { defineReplay } from "./replay/command.ts";
 import { SERVE_FLAGS, spellFlag, type Flag, type ServeFlags } from "../app/flags.ts";
 import { exitIfStoppedEarly } from "./serve/signals.ts";
-import { tuneV8 } from "./serve/v8.ts";
 import type { CompareFlags } from "./compare/index.ts";
 import type { TopFlags } from "./top/index.ts";
 import { defineTune } from "./tune/command.ts";
@@ -102,7 +101,6 @@ export function createProgram(): Command {
     .description("Run the autoscaler.")
     .action(async (flags: ServeFlags) => {
       exitIfStoppedEarly();
-      tuneV8();
       await (await import("./serve/index.ts")).runServe(flags);
     });
   for (const [name, flag] of Object.entries(SERVE_FLAGS)) serve.addOption(toOption(name, flag));
