@@ -49,7 +49,8 @@ export function* checkReads(history: History, past: AppHistory): Iterable<Violat
 function isExcused(history: History, past: AppHistory, sync: Sync, replica: string | undefined): boolean {
   const { startedAt, at, pods, count } = sync;
   // A read fails on purpose while pods come and go, and while the HPA has other targets than the manifest.
-  const scales = statesIn(past.scales, believedSince(history, BLINDING, startedAt), at);
+  const polledMs = isPolled(history, past) ? stateAt(past.intents, at).spec.polling * 1000 : 0;
+  const scales = statesIn(past.scales, believedSince(history, BLINDING, startedAt) - polledMs, at);
   if (pods !== count || scales.some((one) => one.pods !== count || one.count !== count)) return true;
   if (intentsFor(history, past, startedAt - 10_000, at).length > 1) return true;
   if (entriesIn(past.hpaEnds, believedSince(history, DELAYING, startedAt), at).length > 0) return true;

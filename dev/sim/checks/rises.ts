@@ -119,8 +119,8 @@ function allowedByPolicy(history: History, past: AppHistory, { at }: Change): nu
     const others = entriesIn(past.changes, began, at - 1).filter(
       (one) => one.by !== "hpa" && !isEarlyStep(history, past, one),
     );
-    // A step that falls near the period's start may lie on either side of it.
-    const sure = others.filter((one) => one.to > one.from || one.at > began + PROMPT_MS);
+    // A fall near the period's start may lie on either side of it, and after one to zero the policy starts afresh.
+    const sure = others.filter((one) => one.to > one.from || (one.to > 0 && one.at > began + PROMPT_MS));
     return sure.reduce((sum, { from, to }) => sum + to - from, Math.max(...counts));
   });
 }
