@@ -61,14 +61,14 @@ export function groundsOf(
     scale?.limit === (asked > to ? "TooManyReplicas" : "TooFewReplicas")
   )
     return { asks, deciding, limitedBy: "bounds" };
+  // Only the HPA's status tells its policy from its window.
+  if (!scale) return { asks, deciding, limitedBy: undefined };
   const { upMs, downMs } = windowsOf(running.hpa?.content.spec.behavior);
   const hasWindow = (asked > to ? upMs : downMs) > 0;
   // Without `behavior` the HPA climbs towards its window's peak, whatever the values ask for by now.
   const fellShort = asked > to === to > from;
-  // Without the HPA's own word, a limit is named only where it is the one that can have applied.
-  const byPolicy = fellShort && (scale ? /^Scale(Up|Down)Limit$/.test(scale.limit ?? "") : !hasWindow);
-  const byWindow = hasWindow && (scale !== undefined || !fellShort || !running.hpa?.content.spec.behavior);
-  return { asks, deciding, limitedBy: byPolicy ? "policy" : byWindow ? "stabilization" : undefined };
+  const byPolicy = fellShort && /^Scale(Up|Down)Limit$/.test(scale.limit ?? "");
+  return { asks, deciding, limitedBy: byPolicy ? "policy" : hasWindow ? "stabilization" : undefined };
 }
 
 /** Such as `sale/peak`, if the change is a step of that window's ramp. */
