@@ -4,6 +4,7 @@ import { isDeepStrictEqual } from "node:util";
 import type { StepRecord } from "../../model/early-step.ts";
 import type { Hpa } from "../../model/hpa.ts";
 import type { ScaledObject } from "../../model/scaled-object.ts";
+import type { Moment } from "../../model/time.ts";
 import { isSameWorkload, needsProxy, workloadKey } from "../../model/workload.ts";
 import { metricsOf, outOfStep } from "../hpa/metrics.ts";
 import {
@@ -56,7 +57,8 @@ const unread = (step: StepRecord | undefined, now: number): number =>
   step && now < step.floorUntil ? step.replicas : 0;
 
 /** Undefined if neither an `AverageValue` metric nor an unread step asks for more. */
-export function earlyStep(running: Running, memory: ObjectMemory, now: number): EarlyStep | undefined {
+export function earlyStep(running: Running, memory: ObjectMemory, moment: Moment): EarlyStep | undefined {
+  const { now } = moment;
   const { object, facts, plan, target, hpa } = running;
   if (!hpa) return undefined;
   const { spec } = hpa.content;
@@ -74,12 +76,12 @@ export function earlyStep(running: Running, memory: ObjectMemory, now: number): 
   if (why) return { kind: "left", why };
   const retryAt = syncEndsAt(hpa, current, memory);
   if (now < retryAt) return { kind: "left", why: "the HPA may be writing a count", retryAt };
-  if (before && isUndone) return { kind: "step", ask: undefined, limitedBy: undefined, record: before };
   const periodMs = spec.behavior ? longestPeriodMs(spec.behavior.scaleUp) : DOUBLING_MS;
+  if (hasOwnPolicy(plan) && now - setByOthersAt(memory, hpa, moment) < periodMs)
+    return { kind: "left", why: "someone else has set the count within the scale-up policy's period" };
+  if (before && isUndone) return { kind: "step", ask: undefined, limitedBy: undefined, record: before };
   if (spec.behavior && now - memory.watchedSince < periodMs)
     return { kind: "left", why: "this replica is too new to know what the scale-up policy has left" };
-  if (hasOwnPolicy(plan) && now - setByOthersAt(memory, hpa) < periodMs)
-    return { kind: "left", why: "someone else has set the count within the scale-up policy's period" };
   const hpaWould = (ask?.proposed?.replicas ?? 0) > current;
   if (hpaWould && nextReadAt !== undefined && Math.abs(nextReadAt - now) <= READ_DUE_MS)
     return { kind: "left", why: "the HPA is about to read", retryAt: nextReadAt + READ_DUE_MS + 1 };

@@ -110,7 +110,7 @@ export function remember(memory: ObjectMemory, fact: Fact, moment: Moment): Obje
       };
     }
     case "count":
-      return withCount(memory, fact, now);
+      return withCount(memory, fact, moment);
     case "pods":
       return { ...memory, podsBefore: { at: now, replicas: fact.before } };
     case "readings":
@@ -142,9 +142,9 @@ export function isNews(before: ObjectMemory, after: ObjectMemory): boolean {
 function withCount(
   memory: ObjectMemory,
   { replicas: to, hpa }: Fact & { kind: "count" },
-  at: number,
+  moment: Moment,
 ): ObjectMemory {
-  const { replicas: from } = memory;
+  const [from, at] = [memory.replicas, moment.now];
   if (from === to) return memory;
   if (from === undefined || to === undefined)
     return { ...memory, replicas: to, cooldown: { ...memory.cooldown, startedAt: at } };
@@ -155,7 +155,7 @@ function withCount(
     ...memory,
     replicas: to,
     changes: recent.concat({ at, from, to }),
-    setByOthersAt: setByOthersAt(memory, hpa),
+    setByOthersAt: setByOthersAt(memory, hpa, moment),
     step: to === 0 ? undefined : memory.step,
   };
 }

@@ -22,7 +22,7 @@ export interface Reasons extends Running {
 export function reasonsFor(running: Running, memory: ObjectMemory, moment: Moment): Reasons {
   const activity = memory.term?.sawActivity ? "active" : running.assessment.activity;
   const count = ownCount(running, activity, memory, moment);
-  const early = count.write ? undefined : earlyStep(running, memory, moment.now);
+  const early = count.write ? undefined : earlyStep(running, memory, moment);
   return {
     ...running,
     memory,

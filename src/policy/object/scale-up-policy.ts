@@ -4,10 +4,13 @@ import type { SeenChange } from "../../model/count-change.ts";
 import type { StepRecord } from "../../model/early-step.ts";
 import type { Hpa, HpaSpec } from "../../model/hpa.ts";
 import type { Plan } from "../../model/plan.ts";
+import type { Moment } from "../../model/time.ts";
 import { doubled, policyLimit } from "../hpa/step.ts";
 
 /** Without `behavior`, the count doubles at most once in the HPA controller's default period. */
 export const DOUBLING_MS = 15_000;
+/** The HPA's status gives the time of its step in whole seconds, and by another clock. */
+const SAME_CHANGE_MS = 5000;
 
 /** Whether the user wrote a scale-up policy, which then binds upbeat and the HPA together. */
 export function hasOwnPolicy({ behavior }: Plan): boolean {
@@ -21,13 +24,19 @@ interface Past {
 }
 
 /** When a person or a pause last set the count. The HPA's policy does not count such a change. */
-export function setByOthersAt({ changes, step, setByOthersAt: before }: Past, hpa: Hpa | undefined): number {
+export function setByOthersAt(
+  { changes, step, setByOthersAt: before }: Past,
+  hpa: Hpa | undefined,
+  { now, wallMs }: Moment,
+): number {
   const last = changes.at(-1);
-  const isAutoscaled =
-    !last ||
-    [0, hpa?.lastScale?.to, hpa?.content.spec.minReplicas].includes(last.to) ||
+  if (!last) return before;
+  const scale = hpa?.lastScale;
+  const byHpa = scale?.to === last.to && wallMs - scale.wallMs < now - last.at + SAME_CHANGE_MS;
+  const byUpbeat =
+    [0, hpa?.content.spec.minReplicas].includes(last.to) ||
     step?.changes.some(({ from, to }) => from === last.from && to === last.to);
-  return isAutoscaled ? before : last.at;
+  return byHpa || byUpbeat ? before : last.at;
 }
 
 /**
