@@ -121,6 +121,10 @@ function allowedByPolicy(history: History, past: AppHistory, { at }: Change): nu
     );
     // A fall near the period's start may lie on either side of it, and after one to zero the policy starts afresh.
     const sure = others.filter((one) => one.to > one.from || (one.to > 0 && one.at > began + PROMPT_MS));
-    return sure.reduce((sum, { from, to }) => sum + to - from, Math.max(...counts));
+    // A count that a person has lowered is a start like any other.
+    return sure.reduce(
+      (sum, { from, to }) => Math.max(sum + to - from, to < from ? to : 0),
+      Math.max(...counts),
+    );
   });
 }
