@@ -34,7 +34,8 @@ export function setByOthersAt(
   const scale = hpa?.lastScale;
   const byHpa = scale?.to === last.to && wallMs - scale.wallMs < now - last.at + SAME_CHANGE_MS;
   const byUpbeat =
-    [0, hpa?.content.spec.minReplicas].includes(last.to) ||
+    last.to === 0 ||
+    (last.to > last.from && last.to === hpa?.content.spec.minReplicas) ||
     step?.changes.some(({ from, to }) => from === last.from && to === last.to);
   return byHpa || byUpbeat ? before : last.at;
 }
