@@ -23,6 +23,8 @@ const FIRST_READING_MS = 1500;
 const RESTAMP_SPREAD_MS = 300_000;
 /** A change of values alone draws no visit, so one that waits for the HPA's descent looks again this often. */
 const DESCENT_CHECK_MS = 30_000;
+/** A schedule notices by itself a clock that is set back further. */
+const NEAR_EDGE_MS = 30_000;
 
 const LIMITS = {
   bounds: "maxReplicaCount",
@@ -86,8 +88,20 @@ export function decideRunning(reasons: Reasons, term: Term, moment: Moment, with
     nextVisit:
       hpaWaits || statusWaits
         ? { at: firstReadingAt, urgent: false }
-        : nextVisitOf(reasons, moment, withStatus),
+        : orAtEdge(nextVisitOf(reasons, moment, withStatus), reasons, moment),
   };
+}
+
+/** A schedule has its objects visited at each edge, but only once, and the wall clock may be set back across it. */
+function orAtEdge(
+  next: NextVisit | undefined,
+  { assessment }: Reasons,
+  { now, wallMs }: Moment,
+): NextVisit | undefined {
+  const inMs = (assessment.scheduled?.bounds.changesAt ?? Infinity) - wallMs;
+  return inMs < NEAR_EDGE_MS && now + inMs < (next?.at ?? Infinity)
+    ? { at: now + inMs, urgent: false }
+    : next;
 }
 
 function nextVisitOf(
