@@ -89,16 +89,13 @@ test("once cooled down, zero is written, and any other idle count is left to the
     (given) => {
       const { idleReplicas = given.plan.minReplicas } = given.plan;
       const { write, hpaMinReplicas } = decide(given);
-      // A raised minimum would send the HPA the other way.
-      const mayNotRise = given.plan.idleReplicas === 0;
-      const minimum = Math.min(floorOf(given), (mayNotRise && given.hpaMinReplicas) || Infinity);
-      const expected = idleReplicas === 0 ? [0, minimum] : [undefined, idleReplicas];
+      const expected = idleReplicas === 0 ? [0, floorOf(given)] : [undefined, idleReplicas];
       expect([write?.replicas, hpaMinReplicas]).toEqual(expected);
     },
   );
 });
 
-test("no edit of the idle count or the cooldown raises the minimum of a workload that is not active", () => {
+test("no edit of the idle count or the cooldown raises a workload that is not active", () => {
   forAll(
     ({ activity, plan, replicas, hpaMinReplicas }) =>
       activity !== "active" &&
@@ -107,8 +104,16 @@ test("no edit of the idle count or the cooldown raises the minimum of a workload
       hpaMinReplicas !== undefined,
     (given) =>
       expect(decide(given).hpaMinReplicas).toBeLessThanOrEqual(
-        Math.max(given.hpaMinReplicas!, given.plan.idleReplicas!),
+        Math.max(given.hpaMinReplicas!, given.plan.idleReplicas!, given.replicas),
       ),
+  );
+});
+
+test("until the cooldown has ended, the HPA takes no workload below a minimum that was raised", () => {
+  forAll(
+    (given) => !hasCooledDown(given) && given.hpaMinReplicas! > (given.plan.idleReplicas ?? 0),
+    (given) =>
+      expect(decide(given).hpaMinReplicas).toBeGreaterThanOrEqual(Math.min(floorOf(given), given.replicas)),
   );
 });
 
@@ -125,7 +130,7 @@ test("activity brings the workload to its minimum, and so does its absence unles
   );
 });
 
-test("paused-scale-out raises no count, nor the minimum of an HPA that may rest at an idle count", () => {
+test("paused-scale-out raises no count, not even through the minimum of an HPA that may rest at an idle count", () => {
   forAll(
     ({ object }) => object.intent.scaleOutPaused,
     (given) => {
@@ -135,7 +140,9 @@ test("paused-scale-out raises no count, nor the minimum of an HPA that may rest 
         expect(hpaMinReplicas).toBe(given.plan.idleReplicas);
       // The idle count may just have been lowered.
       if (given.plan.idleReplicas !== undefined && given.hpaMinReplicas !== undefined)
-        expect(hpaMinReplicas).toBeLessThanOrEqual(Math.max(given.hpaMinReplicas, given.plan.idleReplicas));
+        expect(hpaMinReplicas).toBeLessThanOrEqual(
+          Math.max(given.hpaMinReplicas, given.plan.idleReplicas, given.replicas),
+        );
     },
   );
 });
