@@ -199,6 +199,12 @@ test("sends each kind to its own path for validation, but nothing about a deleti
     const object = { ...scaledObject("brief", spec), kind, metadata };
     await cluster.api("POST", path, object);
     await cluster.api("DELETE", `${path}/brief`);
+    // kube-apiserver tries a patch on its cached copy first, and asks the webhook about that one too.
+    await eventually(async () =>
+      expect(await cluster.api("GET", `${path}/brief?resourceVersion=0`)).toHaveProperty(
+        "metadata.deletionTimestamp",
+      ),
+    );
     await cluster.api("PATCH", `${path}/brief`, { metadata: { finalizers: null } });
   }
   expect(calls.filter((call) => call.endsWith(" brief"))).toEqual(
