@@ -24,6 +24,8 @@ export interface Progress {
   burst?: Burst | undefined;
   /** Why the last Job was not created, how often in a row that happened, and when to try again. */
   refusal?: { message: string; count: number; until: number } | undefined;
+  /** A new template that failed its trial is not tried again before this time. */
+  trialAt?: number | undefined;
   /** The Jobs deleted so far, once the template has passed its trial. */
   replaced?: number | undefined;
   /** The reasons of the Events about readings that were last recorded. */

@@ -27,7 +27,8 @@ export async function keepJobs(
     progress.replaced = undefined;
   }
   const { plan } = object;
-  const backingOff = clock().now < (progress.refusal?.until ?? 0);
+  // A refused create puts off no trial, since a quota may be full of the very Jobs that are to go.
+  const backingOff = clock().now < (progress.trialAt ?? 0);
   // Work is not ended until the triggers that would start it again are known to give whole values.
   const mayReplace = assessment && haveWholeValues(assessment.triggers);
   const replaces = plan && outdated.length > 0 && mayReplace && !backingOff;
@@ -58,7 +59,9 @@ async function replace(context: JobContext, plan: JobPlan, outdated: readonly Jo
       await writer.tryOut(object, plan, newJobName(object));
     } catch (error) {
       if (hasCode(error, 409)) throw error;
-      return noteRefusal(context, error);
+      noteRefusal(context, error);
+      progress.trialAt = progress.refusal?.until;
+      return;
     }
     Object.assign(progress, { replaced: 0, refusal: undefined });
     const note = `Deleting ${outdated.length} unfinished jobs, since jobTargetRef has changed and the rollout strategy is immediate`;
