@@ -100,7 +100,8 @@ test("a server that restarts is found again", async () => {
   const source = at(`mongodb://${first.address},${second.address}`);
   await comesTo(source, 2);
   await first.kill();
-  expect(await outcomeOf(source)).toMatch(/^connection/);
+  // The secondary may or may not have noticed yet.
+  expect(await outcomeOf(source)).toMatch(/^connection|is not the primary/);
   await first.start();
   await comesTo(source, 2);
 });
