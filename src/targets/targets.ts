@@ -44,6 +44,8 @@ interface Tracked {
   state: TargetState;
   version: string | undefined;
   misses: number;
+  /** The poll under way may have read the count from before a change. */
+  pollsAgain?: boolean;
   /** Undefined during a poll. */
   timer: Timer | undefined;
 }
@@ -120,7 +122,9 @@ export class Targets {
   /** Brings the next poll of a kind that is not watched forward to now. */
   refresh(owner: ObjectKey): void {
     const tracked = this.#tracked.get(owner);
-    if (tracked?.timer && !tracked.store?.get(storeKey(tracked))) void this.#poll(owner, tracked);
+    if (!tracked || tracked.store?.get(storeKey(tracked))) return;
+    if (tracked.timer) void this.#poll(owner, tracked);
+    else tracked.pollsAgain = true;
   }
 
   stateOf(owner: ObjectKey): TargetState {
@@ -192,6 +196,7 @@ export class Targets {
     const { namespace, reference, intervalMs } = tracked;
     this.#kube.clock.cancel(tracked.timer);
     tracked.timer = undefined;
+    tracked.pollsAgain = false;
     const known = tracked.state.phase === "found" ? tracked.state.target.kind : undefined;
     const before = tracked.version;
     try {
@@ -208,6 +213,7 @@ export class Targets {
     }
     if (this.#tracked.get(owner) !== tracked) return;
     tracked.misses = tracked.state.phase === "found" ? 0 : tracked.misses + 1;
+    if (tracked.pollsAgain && !tracked.misses) return this.#poll(owner, tracked);
     const waitMs = tracked.misses
       ? backoffMs(
           tracked.misses,

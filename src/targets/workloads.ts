@@ -56,7 +56,7 @@ export function watchWorkloads(kube: KubeApi, log: Logger, kind: Kind): Store<Sc
     if (replicas === undefined) return null;
     const currentReplicas = numberAt(raw, paths.status) ?? 0;
     const ready = isScale ? previous?.readyReplicas : raw.status?.readyReplicas;
-    const readyReplicas = isBuiltIn ? (ready ?? 0) : currentReplicas;
+    const readyReplicas = ready ?? (isBuiltIn ? 0 : currentReplicas);
     const stalledSince =
       previous && readyReplicas <= previous.readyReplicas ? previous.shortSince : undefined;
     const shortSince = readyReplicas < replicas ? (stalledSince ?? kube.clock.now()) : undefined;

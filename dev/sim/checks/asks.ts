@@ -180,7 +180,7 @@ export function justifiedAt(
   // upbeat aims a Value by the ready pods that it knows of, and the HPA multiplies it by those that there are.
   const scales = statesIn(past.scales, believedSince(history, BLINDING, startedAt), at);
   const factors = scales.map(
-    ({ ready, pods }) => sync.ready / ((past.app.kind === "Rollout" ? pods : ready) || sync.ready || 1),
+    ({ ready, pods }) => sync.ready / ((isPolled(history, past) ? pods : ready) || sync.ready || 1),
   );
   return {
     least: Math.floor(range.least * Math.min(1, ...factors)),
