@@ -104,7 +104,7 @@ function lowestInUpWindow(history: History, past: AppHistory, { at, from, to }: 
 }
 
 /** A policy that the user wrote binds upbeat and the HPA together. */
-function allowedByPolicy(history: History, past: AppHistory, { at }: Change): number {
+function allowedByPolicy(history: History, past: AppHistory, { at, sync }: Change): number {
   const { up } = stateAt(past.intents, at).spec;
   if (!up?.policies) return Infinity;
   const start = at - 1000 * Math.max(...up.policies.map(({ periodSeconds }) => periodSeconds)) - PROMPT_MS;
@@ -119,8 +119,10 @@ function allowedByPolicy(history: History, past: AppHistory, { at }: Change): nu
     const others = entriesIn(past.changes, began, at - 1).filter(
       (one) => one.by !== "hpa" && !isEarlyStep(history, past, one),
     );
-    // A fall near the period's start may lie on either side of it, and after one to zero the policy starts afresh.
-    const sure = others.filter((one) => one.to > one.from || (one.to > 0 && one.at > began + PROMPT_MS));
+    // Only an early step must heed a fall that a person made, unless that was to zero or near the period's start.
+    const sure = others.filter(
+      (one) => one.to > one.from || (!sync && one.to > 0 && one.at > began + PROMPT_MS),
+    );
     // A count that a person has lowered is a start like any other.
     return sure.reduce(
       (sum, { from, to }) => Math.max(sum + to - from, to < from ? to : 0),
