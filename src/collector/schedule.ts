@@ -7,6 +7,8 @@ export const SHORTEST_TIMED_INTERVAL_MS = 5000;
 export const LONGEST_RETRY_WAIT_MS = 15_000;
 /** Timers fire on a shared grid, early rather than late, so that the process wakes less often. */
 export const GRID_MS = 50;
+/** Polls that aim at nothing share a coarser one, since queries cost much less CPU time together than one by one. */
+const INTERVAL_GRID_MS = 250;
 /** The time allowed for a result to reach a follower. */
 const MARGIN_MS = 250;
 /** A poll may be late by this share of its interval, to meet a read or a scrape. */
@@ -78,7 +80,8 @@ export function nextRun(
   if (scrapes.length > 0 && intervalMs >= SHORTEST_TIMED_INTERVAL_MS)
     return orAtChange(last, afterScrape(last, intervalMs, scrapes));
 
-  const pollAt = last.startedAt + intervalMs * (1 - nextDrift(last));
+  const exactAt = last.startedAt + intervalMs * (1 - nextDrift(last));
+  const pollAt = intervalMs > SHORTEST_TIMED_INTERVAL_MS ? exactAt - (exactAt % INTERVAL_GRID_MS) : exactAt;
   const readAt = needs.reduce((first, need) => Math.min(first, beforeRead(last, need, now)), Infinity);
   const meetsRead = readAt <= pollAt + intervalMs * MOST_LATE;
   return orAtChange(last, meetsRead ? { at: readAt, cause: "read" } : { at: pollAt, cause: "interval" });

@@ -7,6 +7,8 @@ import { setFlagsFromString } from "node:v8";
 export function tuneV8(): void {
   // The young generation would grow to 32 MiB under any steady load.
   setFlagsFromString("--semi-space-growth-factor=1");
+  // In so small a space, waking more threads to collect it costs more than they save.
+  setFlagsFromString("--no-parallel-scavenge");
   // The old one would grow to as much as four times its live size between collections.
   setFlagsFromString("--heap-growing-percent=20");
   // Optimizing undici's WebAssembly parser leaves about 10 MiB behind, for no gain that shows in a profile.
@@ -23,6 +25,7 @@ export function retuneV8ForSize(objects: { size: number; onChange(listener: () =
     if (isLarge || objects.size < LARGE_FLEET) return;
     isLarge = true;
     setFlagsFromString("--semi-space-growth-factor=2");
+    setFlagsFromString("--parallel-scavenge");
     setFlagsFromString("--heap-growing-percent=25");
   });
 }

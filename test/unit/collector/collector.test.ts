@@ -67,7 +67,7 @@ describe("the plain schedule", () => {
     await pass(125_000);
     expect(new Set(all.map(({ starts }) => Math.floor(starts[1]! / 1000))).size).toBeGreaterThan(12);
     expect(Math.max(...all.flatMap(({ starts }) => gapsOf(starts)))).toBeLessThanOrEqual(30_001);
-    expect(Math.min(...all.flatMap(({ starts }) => gapsOf(starts)))).toBeGreaterThan(14_900);
+    expect(Math.min(...all.flatMap(({ starts }) => gapsOf(starts)))).toBeGreaterThan(14_700);
     expect(all.map(({ starts }) => Math.round(gapsOf(starts).at(-1)! / 1000))).toEqual(Array(100).fill(30));
   });
 
