@@ -15,15 +15,13 @@ export function objectNameIn(selector: string): string | undefined {
   return match?.[1] ?? match?.[2];
 }
 
+const LIST_HEAD = `{"kind":"ExternalMetricValueList","apiVersion":"${apiVersionOf(EXTERNAL_METRICS)}","metadata":{},"items":`;
+
 export function metricListBody(items: readonly ServedValue[], now: number): string {
-  return JSON.stringify({
-    kind: "ExternalMetricValueList",
-    apiVersion: apiVersionOf(EXTERNAL_METRICS),
-    metadata: {},
-    items: items.map(({ metricName, metricLabels, value, ageMs, window }) => {
-      return { metricName, metricLabels, timestamp: new Date(now - ageMs).toISOString(), window, value };
-    }),
+  const listed = items.map(({ metricName, metricLabels, value, ageMs, window }) => {
+    return { metricName, metricLabels, timestamp: new Date(now - ageMs).toISOString(), window, value };
   });
+  return `${LIST_HEAD}${JSON.stringify(listed)}}`;
 }
 
 export function customListBody(

@@ -4,6 +4,8 @@ const QUANTITY = /^([+-]?(?:\d+(?:\.\d*)?|\.\d+))(?:[eE]([+-]?\d+)|([KMGTPE]i)|(
 
 /** A Kubernetes quantity as a number, or undefined if the text is none. */
 export function parseQuantity(text: string): number | undefined {
+  // Every read of a metric parses its target, which is mostly a whole number.
+  if (/^\d{1,15}$/.test(text)) return Number(text);
   const match = QUANTITY.exec(text);
   if (!match) return undefined;
   const [, digits, exponent, binary, decimal = ""] = match;

@@ -20,7 +20,8 @@ export function workloadKey(namespace: string, { apiVersion, kind, name }: Loose
 }
 
 export function isSameWorkload(a: LooseReference, b: LooseReference): boolean {
-  return a.name === b.name && workloadKey("", a) === workloadKey("", b);
+  if (a.name !== b.name) return false;
+  return (a.apiVersion === b.apiVersion && a.kind === b.kind) || workloadKey("", a) === workloadKey("", b);
 }
 
 export const SCALE_PROXY = { apiVersion: "upbeat.sh/v1alpha1", kind: "ScaleProxy" } as const;

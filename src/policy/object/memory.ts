@@ -204,13 +204,14 @@ function withRead(
   at: number,
 ): ObjectMemory {
   const { step, replicas } = memory;
+  const reads = memory.reads.filter((read) => read.metric !== metric);
   // Edits leave the names of former metrics behind.
-  const others = memory.reads.filter((read) => read.metric !== metric).slice(1 - MOST_METRICS);
+  if (reads.push({ metric, value, proposal, actual, at }) > MOST_METRICS) reads.shift();
   // Once the HPA has read a step's count, its own scale-down window protects that.
   const isMet = step && at < step.floorUntil && (proposal ?? 0) >= step.replicas;
   return {
     ...memory,
-    reads: others.concat({ metric, value, proposal, actual, at }),
+    reads,
     syncAt: proposal === undefined || proposal === replicas ? memory.syncAt : at,
     step: isMet ? { ...step, floorUntil: Math.min(at, step.at) } : step,
   };
