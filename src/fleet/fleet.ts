@@ -81,13 +81,20 @@ export class Fleet {
     this.#facts = { ...options, fleet: this };
     targets.onChange((key) => this.#onTarget(key));
     targets.onPodsChange((key, before) => this.remember(key, { kind: "pods", before }));
-    steps.onStep((key, step) => this.remember(key, { kind: "step", step }));
+    steps.onStep((key, step) => {
+      this.remember(key, { kind: "step", step });
+      if (step && !leading()) targets.refresh(key);
+    });
     steps.onRead((read, at) => this.remember(read.key, { kind: "read", read, at }));
     hpas.onChange((_, current, previous) => {
       const key = ownerKeyOf(current);
       if (!key) return;
       // The next poll of a kind that is not watched could come several steps later.
-      if (current?.desiredReplicas !== previous?.desiredReplicas) targets.refresh(key);
+      if (
+        current?.desiredReplicas !== previous?.desiredReplicas ||
+        current?.lastScale !== previous?.lastScale
+      )
+        targets.refresh(key);
       // A window may open and end between two readings.
       if (current?.content.spec.minReplicas !== previous?.content.spec.minReplicas) this.#review(key);
     });
