@@ -13,6 +13,8 @@ const INTERVAL_GRID_MS = 250;
 const MARGIN_MS = 250;
 /** A poll may be late by this share of its interval, to meet a read or a scrape. */
 const MOST_LATE = 0.1;
+/** Polls catch up with reads that have slipped by this much a little each round, and not by an added poll. */
+const MOST_SLIP_MS = 3000;
 /** A poll may be early by this share of its interval, to meet a scrape. */
 const MOST_EARLY = 1 / 3;
 
@@ -83,8 +85,13 @@ export function nextRun(
   const exactAt = last.startedAt + intervalMs * (1 - nextDrift(last));
   const pollAt = intervalMs > SHORTEST_TIMED_INTERVAL_MS ? exactAt - (exactAt % INTERVAL_GRID_MS) : exactAt;
   const readAt = needs.reduce((first, need) => Math.min(first, beforeRead(last, need, now)), Infinity);
-  const meetsRead = readAt <= pollAt + intervalMs * MOST_LATE;
-  return orAtChange(last, meetsRead ? { at: readAt, cause: "read" } : { at: pollAt, cause: "interval" });
+  const latestAt = pollAt + intervalMs * MOST_LATE;
+  const slipMs = last.forReadAt === last.startedAt ? MOST_SLIP_MS : 0;
+  const due: Due =
+    readAt <= latestAt + slipMs
+      ? { at: Math.min(readAt, latestAt), cause: "read" }
+      : { at: pollAt, cause: "interval" };
+  return orAtChange(last, due);
 }
 
 /** When a follower should have had the leader's next result, however late `nextRun` puts it. */

@@ -157,6 +157,14 @@ describe("aiming at reads", () => {
     expect(perMinute).toBeLessThan(4.1);
   });
 
+  test("reads that are often up to 4 s late draw one query each", async () => {
+    const { ages, perMinute } = await readFleet(
+      (index, visit) => 15_000 + ((index + visit) % 5 === 0 ? 1500 + index * 25 : 0),
+    );
+    expect(Math.max(...ages)).toBeLessThan(5000);
+    expect(perMinute).toBeLessThan(4.1);
+  });
+
   test("values are fresh again one round after a controller that was behind has caught up", async () => {
     const caughtUpAt = performance.now() + 150_000;
     const { ages } = await readFleet(() =>
