@@ -1,6 +1,6 @@
 import type { Dice } from "../dice.ts";
 import { drawDown, drawFallback, drawLevel, drawUp } from "./draw-apps.ts";
-import type { App, Fault, JobApp, Spec, UserAct } from "./story.ts";
+import type { App, Fault, JobApp, Removable, Spec, UserAct } from "./story.ts";
 
 export type Draw<T> = (dice: Dice, app: App) => T;
 
@@ -14,6 +14,9 @@ const drawSeconds = (dice: Dice): number => dice.between(3, dice.pick([12, 40, 9
 const drawWho = (dice: Dice): "leader" | "follower" | "all" =>
   dice.pick(["leader", "leader", "follower", "all"]);
 
+const setOrRemove = <Field extends Removable>(app: string, field: Field, value: Spec[Field]): UserAct =>
+  value === undefined ? { kind: "remove", app, field } : { kind: "edit", app, change: { [field]: value } };
+
 export const ACTS = {
   bounds: (dice, { name, spec }) => ({
     kind: "edit",
@@ -22,25 +25,18 @@ export const ACTS = {
       ? { min: dice.pick(spec.idle === undefined ? [0, 1, 2, 8] : [2, 8]) }
       : { max: dice.pick([8, 12, 24]) },
   }),
-  meaning: (dice, { name, spec }) => ({
-    kind: "edit",
-    app: name,
-    change:
-      dice.chance(0.5) && spec.shape !== "value"
-        ? { threshold: dice.pick([5, 10, 20]) }
-        : { unit: dice.pick([100, undefined]) },
-  }),
-  rules: (dice, { name }) => ({
-    kind: "edit",
-    app: name,
-    change: dice.pick<Partial<Spec>>([
-      { up: drawUp(dice) },
-      { down: drawDown(dice) },
-      { fallback: drawFallback(dice) },
-      { cooldown: dice.pick([10, 60, 300]) },
-      { polling: dice.pick([5, 30]) },
+  meaning: (dice, { name, spec }) =>
+    dice.chance(0.5) && spec.shape !== "value"
+      ? { kind: "edit", app: name, change: { threshold: dice.pick([5, 10, 20]) } }
+      : setOrRemove(name, "unit", dice.pick([100, undefined])),
+  rules: (dice, { name }) =>
+    dice.pick<UserAct>([
+      setOrRemove(name, "up", drawUp(dice)),
+      setOrRemove(name, "down", drawDown(dice)),
+      setOrRemove(name, "fallback", drawFallback(dice)),
+      { kind: "edit", app: name, change: { cooldown: dice.pick([10, 60, 300]) } },
+      { kind: "edit", app: name, change: { polling: dice.pick([5, 30]) } },
     ]),
-  }),
   pause: (dice, { name }) => ({
     kind: "pause",
     app: name,

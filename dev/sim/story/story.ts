@@ -68,6 +68,7 @@ export interface JobApp {
   spec: JobSpec;
 }
 
+export type Removable = "unit" | "up" | "down" | "fallback";
 export type Who = "leader" | "follower" | "all";
 export type Series = "a" | "b";
 export type Pause = number | "all" | "in" | "out";
@@ -79,6 +80,8 @@ type Lasting = { seconds: number };
 export type UserAct = { app: string } & (
   | { kind: "load"; series: Series; level: number; noise?: number }
   | { kind: "edit"; change: Partial<Spec> }
+  /** A saved story would lose an edit to `undefined`. */
+  | { kind: "remove"; field: Removable }
   | { kind: "editJob"; change: Partial<JobSpec> }
   | { kind: "scale"; replicas: number }
   | { kind: "deleteHpa" | "recreate" }

@@ -39,6 +39,13 @@ function rulesIn({ stabilizationWindowSeconds: window, selectPolicy, policies = 
   return [window === undefined ? [] : `window ${window} s`, limits, selectPolicy ?? []].flat().join(", ");
 }
 
+const REMOVALS = {
+  unit: "the first queries and thresholds",
+  up: "no scaleUp",
+  down: "no scaleDown",
+  fallback: "no fallback",
+};
+
 function fieldsIn(spec: Partial<Spec>): string {
   const { shape, cron, fallback, up, down, cached, noEarlySteps } = spec;
   const numbers = {
@@ -53,7 +60,7 @@ function fieldsIn(spec: Partial<Spec>): string {
   return [
     shape && SHAPES[shape],
     ...Object.entries(numbers).map(([name, value]) => value !== undefined && `${name} ${value}`),
-    "unit" in spec && `queries and thresholds times ${spec.unit ?? 1}`,
+    spec.unit && `queries and thresholds times ${spec.unit}`,
     cached && "useCachedMetrics",
     noEarlySteps && "no early scale-up",
     cron && `a cron trigger for ${cron.replicas} from ${cron.start}:00 to ${cron.end}:00`,
@@ -74,7 +81,9 @@ function sentenceOf(one: Happening): string {
     case "load":
       return `${one.app}'s ${one.series} becomes ${one.level}${one.noise ? ", with noise" : ""}`;
     case "edit":
-      return `${one.app} is edited: ${fieldsIn(one.change) || "another unit"}`;
+      return `${one.app} is edited: ${fieldsIn(one.change)}`;
+    case "remove":
+      return `${one.app} is edited: ${REMOVALS[one.field]}`;
     case "editJob":
       return `${one.app} is edited: ${JSON.stringify(one.change)}`;
     case "scale":

@@ -29,6 +29,7 @@ export class Owner {
     const { name } = this.#past;
     const { spec, pause, window, exists } = this.#intent;
     if (act.kind === "edit") this.#apply({ spec: { ...spec, ...act.change } });
+    else if (act.kind === "remove") this.#apply({ spec: { ...spec, [act.field]: undefined } });
     else if (act.kind === "scale") this.#workload.setCount(act.replicas, "user");
     else if (act.kind === "surge" || act.kind === "stall") this.#workload.roll(act.kind, act.seconds * 1000);
     else if (act.kind === "deleteHpa") api.delete(HPAS, `keda-hpa-${name}`);

@@ -34,6 +34,7 @@ const CALLS_KEPT = 100;
 const USER_ACTS = new Set([
   "load",
   "edit",
+  "remove",
   "editJob",
   "scale",
   "deleteHpa",
