@@ -1,6 +1,7 @@
 // Why the HPA made a step, worked out from what it was told and from its own status.
 
 import type { HpaScale } from "../../model/hpa.ts";
+import { needsProxy } from "../../model/workload.ts";
 import { windowsOf, withinBounds, type HpaStep } from "../hpa/step.ts";
 import { decidingAsk, type Ask } from "./demand.ts";
 import type { ObjectMemory } from "./memory.ts";
@@ -49,8 +50,10 @@ export function groundsOf(
   const asked = deciding?.replicas;
   // A value that only stands in for the read explains no other count than its own. Nor does one that the HPA
   // may have held against other pods than upbeat last polled, or multiplied by the ready pods of a custom kind.
+  // A ScaleProxy's count may be copied long after its sync, which only the HPA's status dates.
   const isSure =
     !isUnsure(running.target) &&
+    (scale !== undefined || !needsProxy(running.target.kind)) &&
     asks.every(({ wasRead, type }) => wasRead && (type !== "Value" || running.target.kind.group === "apps"));
   if (asked === undefined || (asked !== to && !isSure))
     return { asks, deciding: undefined, limitedBy: undefined };
