@@ -89,14 +89,16 @@ export class Fleet {
     hpas.onChange((_, current, previous) => {
       const key = ownerKeyOf(current);
       if (!key) return;
+      const hasNewMinimum = current?.content.spec.minReplicas !== previous?.content.spec.minReplicas;
       // The next poll of a kind that is not watched could come several steps later.
       if (
+        hasNewMinimum ||
         current?.desiredReplicas !== previous?.desiredReplicas ||
         current?.lastScale !== previous?.lastScale
       )
         targets.refresh(key);
       // A window may open and end between two readings.
-      if (current?.content.spec.minReplicas !== previous?.content.spec.minReplicas) this.#review(key);
+      if (hasNewMinimum) this.#review(key);
     });
     readings.onChange((key, trigger, event) => {
       if (event.kind === "result") countResult(metrics, trigger, event.result, leading());
