@@ -25,6 +25,7 @@ import {
 } from "./allowances.ts";
 
 const TIMEOUT_MS = 10_000;
+const TAKEOVER_MS = 4000;
 
 export const ceilingOf = ({ spec, window }: Intent): number => window?.max ?? spec.max;
 /** The least count of an active workload. */
@@ -67,7 +68,7 @@ export function usableMs(past: AppHistory, spec: Spec, at: number): number {
   const counts = statesIn(past.scales, at - 2 * pollMs(spec, false) - TIMEOUT_MS, at).map(
     ({ count }) => count,
   );
-  return 2 * pollMs(spec, !counts.includes(0)) + TIMEOUT_MS + PROMPT_MS;
+  return 2 * pollMs(spec, !counts.includes(0)) + TIMEOUT_MS + TAKEOVER_MS;
 }
 
 export function freshReadings(

@@ -1,5 +1,6 @@
 import {
   entriesIn,
+  stateAt,
   type AppHistory,
   type Change,
   type History,
@@ -60,7 +61,9 @@ function objectionTo(history: History, past: AppHistory, spec: Spec, { at, to }:
     isQuiet(history, [...DELAYING, "skew"], cronEnd - PROMPT_MS, cronEnd)
   )
     times.push(cronEnd);
-  const activeAt = Math.max(madeAt, ...times);
+  const wasFoundAtRest = to > 0 && stateAt(past.scales, madeAt).count <= to;
+  const activeAt = Math.max(wasFoundAtRest ? -Infinity : madeAt, ...times);
+  if (activeAt === -Infinity) return undefined;
 
   // Doubt that begins after the cooldown's end, or that no leader could note, takes nothing from it.
   const isWatched = isQuiet(history, [...DELAYING, "cut"], activeAt, at);

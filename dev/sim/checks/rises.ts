@@ -9,7 +9,7 @@ import {
   type Violation,
 } from "../history.ts";
 import { highestAllowed, withDefaults } from "../world/hpa-arithmetic.ts";
-import { believedSince, BLINDING, DELAYING, intentsFor, isQuiet, PROMPT_MS } from "./allowances.ts";
+import { believedSince, BLINDING, DELAYING, intentsFor, isQuiet, PROMPT_MS, troublesIn } from "./allowances.ts";
 import { ceilingOf, downWindowMs, floorOf, isScaled, justifiedAt } from "./asks.ts";
 
 /** A rise by upbeat that no minimum or pause accounts for. */
@@ -70,7 +70,12 @@ function mostAt(history: History, past: AppHistory, moment: Parameters<typeof ju
   const start = startedAt - Math.max(...intentsFor(history, past, at).map(downWindowMs)) - PROMPT_MS;
   const zero = past.changes.findLast((one) => one.at < startedAt - PROMPT_MS && one.to === 0)?.at ?? 0;
   const steps = entriesIn(past.changes, Math.max(start, zero), at).filter(({ by }) => by === "upbeat");
-  return Math.max(justifiedAt(history, past, moment).most, ...steps.map(({ to }) => to));
+  // So does one whose write a fault kept from landing.
+  const lost = troublesIn(history, [...BLINDING, "crash", "roll"], start, at)
+    .map((one) => ({ startedAt: Math.max(start, zero, one.at - PROMPT_MS), at: Math.min(at, one.until) }))
+    .filter((span) => span.startedAt < span.at)
+    .map((span) => justifiedAt(history, past, { ...moment, ...span }).most);
+  return Math.max(justifiedAt(history, past, moment).most, ...steps.map(({ to }) => to), ...lost);
 }
 
 /** Without `behavior`, the HPA climbs to the highest recommendation of its window. */
