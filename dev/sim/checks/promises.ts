@@ -53,9 +53,10 @@ export function* checkSteadiness(history: History, past: AppHistory): Iterable<V
     const from = (changes[changes.indexOf(first) - 1]?.at ?? 0) - 1;
     const swings = entriesIn(changes, from, at);
     const { spec } = stateAt(past.intents, at);
+    const readFrom = Math.max(1, from - pollMs(spec, true));
     const isSteady =
       Object.values(past.loads).every((list) =>
-        statesIn(list, from, at).every((load) => load.at < from && !load.noise),
+        statesIn(list, readFrom, at).every((load) => load.at < readFrom && !load.noise),
       ) &&
       statesIn(past.intents, from, at).length === 1 &&
       !swings.some(({ by }) => by === "user") &&

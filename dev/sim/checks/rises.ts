@@ -110,14 +110,18 @@ function lowestInUpWindow(history: History, past: AppHistory, { at, from, to }: 
 
 /** A policy that the user wrote binds upbeat and the HPA together. */
 function allowedByPolicy(history: History, past: AppHistory, { at, sync }: Change): number {
-  const { up } = stateAt(past.intents, at).spec;
+  const { up, polling } = stateAt(past.intents, at).spec;
   if (!up?.policies) return Infinity;
   const start = at - 1000 * Math.max(...up.policies.map(({ periodSeconds }) => periodSeconds)) - PROMPT_MS;
   // The HPA alone forgets its changes when it restarts, or is made anew.
   const isRemembered =
     isQuiet(history, [...DELAYING, "hpaRestart"], start, at) &&
     entriesIn(past.hpaEnds, start, at).length === 0;
-  if (!isRemembered || statesIn(past.intents, start, at).length > 1) return Infinity;
+  // Until the next poll, the HPA takes a ScaleProxy's count for the workload's, and counts its steps from that.
+  const wasOutdated =
+    past.app.kind === "Pool" &&
+    entriesIn(past.changes, start - polling * 1000, at).some(({ by }) => by === "user");
+  if (!isRemembered || wasOutdated || statesIn(past.intents, start, at).length > 1) return Infinity;
   return highestAllowed(withDefaults(up, undefined)?.scaleUp, (seconds) => {
     const began = at - seconds * 1000;
     const counts = statesIn(past.scales, began - PROMPT_MS, began + PROMPT_MS).map(({ count }) => count);
