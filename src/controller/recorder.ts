@@ -200,7 +200,11 @@ function accountOf(change: OpenChange): { cause: keyof typeof CHANGE_REASONS; wh
   const write = change.write?.landed === false ? undefined : change.write;
   const isProxied = write?.cause === "proxy";
   // The HPA's status is lost if its update meets an edit of ours. The workload still names its writer.
-  if (!isOurs(change) && (report || isProxied || isHpaController(manager ?? ""))) {
+  // If upbeat has written since, only the read is left to tell.
+  const isHpa = manager
+    ? isHpaController(manager)
+    : !write && reads.some(({ proposal, at }) => proposal === to && change.at - at < DOUBT_MS);
+  if (!isOurs(change) && (report || isProxied || isHpa)) {
     const facts = report?.facts ?? change.facts;
     const why = facts
       ? describeGrounds(groundsOf({ ...facts, reads }, to, report?.scale), from, to)
