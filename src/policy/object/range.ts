@@ -87,7 +87,8 @@ function floorsOf({ state, type }: Metric, facts: RangeFacts, moment: Moment): F
     (activity === "active" || !canRest(plan))
   )
     floors.push({
-      replicas: plan.minReplicas,
+      // A `Value` that aims higher is multiplied by pods that this replica may not know of. The leader makes the rise.
+      replicas: type === "Value" ? Math.min(plan.minReplicas, Math.max(1, current)) : plan.minReplicas,
       why: `the HPA does not yet have the minimum of ${plan.minReplicas}`,
     });
 
@@ -103,15 +104,13 @@ function floorsOf({ state, type }: Metric, facts: RangeFacts, moment: Moment): F
   // Unlike the step, this outlasts a restart of every replica.
   if (current > Math.max(hpa.desiredReplicas, hpaMinimum))
     floors.push({ replicas: current, why: `the rise to ${current} stands until the HPA has read it` });
-  // A polled count is held by reads that fail, so the outage ends only with a whole window of lower asks.
-  const hasLasted = (): boolean =>
-    recommendedIn(downMs, memory.asks, moment.now).every((asked) => asked !== UNKNOWN && asked < current);
-  if (endsOutage(hpa, moment) && !(isUnsure(target) && hasLasted()))
-    floors.push({
-      replicas: current,
-      holds: true,
-      why: "the scale-down window starts afresh after an outage",
-    });
+  if (endsOutage(hpa, moment)) {
+    // A polled count is held by reads that fail, so upbeat keeps the window itself until it has only lower asks.
+    const asks = isUnsure(target) ? recommendedIn(downMs, memory.asks, moment.now) : [UNKNOWN];
+    const replicas = asks.includes(UNKNOWN) ? current : Math.min(current, Math.max(0, ...asks));
+    const why = "the scale-down window starts afresh after an outage";
+    floors.push({ replicas, holds: replicas === current, why });
+  }
   const window = windowMinimumOf(memory, assessment, hpa, moment.now);
   if (window)
     floors.push({

@@ -1,6 +1,6 @@
 import { afterEach, describe, expect, test } from "vitest";
 import { pass, stopClock } from "../kube/clock.ts";
-import { POOL, World } from "./world.ts";
+import { HPAS, POOL, trigger, World } from "./world.ts";
 
 afterEach(stopClock);
 
@@ -62,4 +62,54 @@ test("a follower tells the HPA of a ScaleProxy nothing that rests on its last po
   await world.syncHpa(0, follower.read);
   await pass(1000);
   expect(world.replicas).toBe(2);
+});
+
+const downWindow = (stabilizationWindowSeconds: number) => ({
+  advanced: { horizontalPodAutoscalerConfig: { behavior: { scaleDown: { stabilizationWindowSeconds } } } },
+});
+
+test("after an outage, a polled kind descends no lower than its window's highest ask", async () => {
+  const spec = { ...base, ...downWindow(100), pollingInterval: 5 };
+  const world = await World.start({
+    spec,
+    pools: "polled",
+    replicas: 8,
+    loads: { a: "down" },
+    remembers: true,
+  });
+  await world.rounds(10);
+  world.loads.a = 50;
+  await world.rounds(5);
+  world.loads.a = 10;
+  await world.rounds(5);
+  expect(world.replicas).toBe(5);
+  await world.rounds(8);
+  expect(world.replicas).toBe(1);
+});
+
+test("a Value fallback aims by the ready pods of a watched kind", async () => {
+  const spec = {
+    ...base,
+    triggers: [trigger("a", { metricType: "Value" })],
+    fallback: { failureThreshold: 0, replicas: 8 },
+  };
+  const world = await World.start({ spec, pools: "watched", replicas: 4, loads: { a: "down" } });
+  world.scale(4, { replicas: 4, readyReplicas: 2 });
+  await pass(100);
+  await world.syncHpa();
+  expect(world.replicas).toBe(8);
+});
+
+test("a Value keeps a minimum that the HPA lacks, though the count that was polled is outdated", async () => {
+  const spec = { ...base, triggers: [trigger("a", { metricType: "Value" })] };
+  const world = await World.start({ spec, pools: "polled", replicas: 1 });
+  const follower = world.startReplica({ leading: false });
+  await pass(1000);
+  world.api.faultOf = ({ method, path }) =>
+    method !== "GET" && path.includes(HPAS) ? "forbidden" : undefined;
+  world.editSpec({ minReplicaCount: 8 });
+  await pass(5000);
+  world.scale(world.replicas, { replicas: 8, readyReplicas: 0 });
+  await world.syncHpa(0, follower.read);
+  expect(world.replicas).toBe(8);
 });

@@ -195,3 +195,30 @@ test("a new leader that polls the count does not lay the last leader's write to 
   await pass(310_000);
   expect([world.api.get("scaleproxies", "web").spec.replicas, changes(world)]).toEqual([4, []]);
 });
+
+test("a proxied count that a new leader copies late is not laid to a later read", async () => {
+  const spec = { scaleTargetRef: POOL, pollingInterval: 1, minReplicaCount: 1 };
+  const world = await World.start({ replicas: 2, loads: { a: 40 }, spec, remembers: true });
+  const follower = world.startReplica({ leading: false });
+  await pass(1000);
+  world.api.faultOf = ({ method, path }) =>
+    method === "PUT" && path.endsWith("/scale") ? "forbidden" : undefined;
+  await world.syncHpa();
+  world.loads.a = 10;
+  await pass(15_000);
+  await world.syncHpa(0, follower.read);
+  world.promote(follower);
+  world.api.faultOf = () => undefined;
+  await pass(10_000);
+  expect(changes(world)).toEqual([expect.stringMatching(/2 → 4: the HPA followed what it read/)]);
+});
+
+test("a count that the HPA asked for is the HPA's, though its status is lost and upbeat has written since", async () => {
+  const world = await World.start({ replicas: 4, loads: { a: 20 } });
+  world.replica.read();
+  world.scale(2);
+  await pass(100);
+  world.scale(0);
+  await pass(10_000);
+  expect(changes(world)[0]).toMatch(/^ScaledByHPA 4 → 2: the HPA followed s0-prometheus, which asks for 2/);
+});

@@ -279,3 +279,15 @@ test.each<[string, Json, number]>([
   await pass(20_000);
   expect(world.replicas).toBe(8);
 });
+
+test("a window ends on time though the clock is set back across its end", async () => {
+  const world = await underWindow();
+  await pass(599_500);
+  expect(bounds(world)).toEqual([1, 4]);
+  vi.setSystemTime(Date.now() - 3000);
+  world.editSpec({ cooldownPeriod: 61 });
+  await pass(1000);
+  expect(bounds(world)).toEqual([8, 20]);
+  await pass(2000);
+  expect(bounds(world)).toEqual([1, 4]);
+});

@@ -91,3 +91,13 @@ test.each<[string, (world: World) => Promise<unknown>]>([
   await world.rounds(3);
   expect(world.replicas).toBe(1);
 });
+
+test("while a step within the tolerance is on its way, the HPA gets a value that holds the count", async () => {
+  const world = await settled(11, { ...downWindow(120), maxReplicaCount: 12 });
+  world.api.faultOf = ({ method, path }) =>
+    method === "GET" && path.endsWith("/scale") ? "late" : undefined;
+  world.loads.a = 200;
+  await pass(1100);
+  expect(await countAfter(world, 10, 1100)).toBe(11);
+  expect(world.replica.read()).toMatchObject({ items: [{ value: "120" }] });
+});
