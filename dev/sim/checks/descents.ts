@@ -88,7 +88,7 @@ function againstWindow(history: History, past: AppHistory, { at, to }: Change, s
   );
 
   const step = entriesIn(past.changes, from, at).find(
-    (one) => one.to > to && isEarlyStep(history, past, one),
+    (one) => one.to > to && isEarlyStep(history, past, one) && !passesForHpas(history, past, one),
   );
   if (step)
     return ["step", `upbeat had raised it to ${step.to} at ${timeOf(step.at)}, within the scale-down window`];
@@ -137,6 +137,10 @@ function againstWindow(history: History, past: AppHistory, { at, to }: Change, s
   }
   return undefined;
 }
+
+/** If the HPA was setting the same count, its status hides the step from replicas that start before its next read. */
+const passesForHpas = (history: History, past: AppHistory, { at, to }: Change): boolean =>
+  stateAt(past.syncs, at).desired === to && !isQuiet(history, ["crash", "roll"], at, nextValueAt(past, at));
 
 const nextValueAt = ({ syncs }: AppHistory, after: number): number =>
   syncs.find(({ at, recommended }) => at > after && recommended !== undefined)?.at ?? Infinity;
