@@ -15,13 +15,18 @@ export function objectNameIn(selector: string): string | undefined {
   return match?.[1] ?? match?.[2];
 }
 
-const LIST_HEAD = `{"kind":"ExternalMetricValueList","apiVersion":"${apiVersionOf(EXTERNAL_METRICS)}","metadata":{},"items":`;
+const EXTERNAL_VERSION = apiVersionOf(EXTERNAL_METRICS);
 
 export function metricListBody(items: readonly ServedValue[], now: number): string {
   const listed = items.map(({ metricName, metricLabels, value, ageMs, window }) => {
     return { metricName, metricLabels, timestamp: new Date(now - ageMs).toISOString(), window, value };
   });
-  return `${LIST_HEAD}${JSON.stringify(listed)}}`;
+  return JSON.stringify({
+    kind: "ExternalMetricValueList",
+    apiVersion: EXTERNAL_VERSION,
+    metadata: {},
+    items: listed,
+  });
 }
 
 export function customListBody(

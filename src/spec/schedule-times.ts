@@ -62,7 +62,8 @@ export function timesOf(
     if (!minute || Number.isNaN(civil.getTime()) || !civil.toISOString().startsWith(minute))
       return refuse(field, `must be a time such as ${EXAMPLE}, not ${quoted(text)}`);
     if (!zone) return refuse(field, "has no zone; end it with Z for UTC, or an offset such as +01:00");
-    return { at: Date.parse(text), offsetMs: civil.getTime() - Date.parse(text) };
+    const time = Date.parse(text);
+    return { at: time, offsetMs: civil.getTime() - time };
   }
 
   function recurring(): Calendar | undefined {

@@ -1,8 +1,7 @@
 import { hasCode } from "../../kube/errors.ts";
 import type { Assessment } from "../../model/reading.ts";
 import type { Job, JobPlan } from "../../model/scaled-job.ts";
-import { haveWholeValues } from "../../policy/jobs/count.ts";
-import { upkeepOf } from "../../policy/jobs/upkeep.ts";
+import { mayReplace, upkeepOf } from "../../policy/jobs/upkeep.ts";
 import { messageOf } from "../../telemetry/logger.ts";
 import { inBatch, type JobContext } from "./context.ts";
 import { newJobName, noteRefusal } from "./create.ts";
@@ -29,9 +28,7 @@ export async function keepJobs(
   const { plan } = object;
   // A refused create puts off no trial, since a quota may be full of the very Jobs that are to go.
   const backingOff = clock().now < (progress.trialAt ?? 0);
-  // Work is not ended until the triggers that would start it again are known to give whole values.
-  const mayReplace = assessment && haveWholeValues(assessment.triggers);
-  const replaces = plan && outdated.length > 0 && mayReplace && !backingOff;
+  const replaces = plan && outdated.length > 0 && mayReplace(assessment) && !backingOff;
   if (!replaces && restamp.length + prune.length === 0) return false;
 
   await writer.confirm(object);

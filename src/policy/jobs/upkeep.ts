@@ -1,6 +1,8 @@
 // What becomes of the Jobs that exist.
 
+import type { Assessment } from "../../model/reading.ts";
 import type { Job, ScaledJob } from "../../model/scaled-job.ts";
+import { haveWholeValues } from "./count.ts";
 
 export interface Upkeep {
   /** Unfinished Jobs of another template, which the immediate strategy ends. */
@@ -9,6 +11,11 @@ export interface Upkeep {
   restamp: Job[];
   /** Finished Jobs beyond the history limits, oldest first. */
   prune: Job[];
+}
+
+/** Work is not ended until the triggers that would start it again are known to give whole values. */
+export function mayReplace(assessment: Assessment | undefined): boolean {
+  return assessment !== undefined && haveWholeValues(assessment.triggers);
 }
 
 export function upkeepOf({ plan, paused, template, generation }: ScaledJob, jobs: readonly Job[]): Upkeep {

@@ -1,4 +1,5 @@
 // The Pub/Sub trigger's `aggregation`. The list API has no reducer for most of these, so they are worked out here.
+import { sum } from "../../model/lists.ts";
 import { valueAt } from "../../net/json.ts";
 import { itemsAt } from "../base/replies.ts";
 
@@ -19,8 +20,7 @@ interface Population {
 
 // Google's JSON leaves out a field that is 0, and gives 64-bit numbers as text.
 const number = (value: unknown, ...path: string[]): number => Number(valueAt(value, ...path) ?? 0);
-const total = <T>(items: readonly T[], of: (item: T) => number): number =>
-  items.reduce((sum, item) => sum + of(item), 0);
+const total = <T>(items: readonly T[], of: (item: T) => number): number => sum(items.map(of));
 
 /** The upper bound of a bucket. The last has none, and counts as its lower bound. */
 function boundOf(options: unknown, index: number): number {
@@ -71,10 +71,10 @@ function percentile(populations: readonly Population[], share: number): number {
 /** Over the newest point of each series. NaN where there is nothing to take a mean or a percentile of. */
 export function aggregate(name: string, values: readonly unknown[]): number {
   const all = values.map(populationOf);
-  const [count, sum] = [total(all, (one) => one.count), total(all, (one) => one.count * one.mean)];
-  const mean = sum / count;
+  const [count, added] = [total(all, (one) => one.count), total(all, (one) => one.count * one.mean)];
+  const mean = added / count;
   const variance = total(all, (one) => one.squares + one.count * (one.mean - mean) ** 2) / count;
-  const simple: Record<string, number> = { count, sum, mean, variance, stddev: Math.sqrt(variance) };
+  const simple: Record<string, number> = { count, sum: added, mean, variance, stddev: Math.sqrt(variance) };
   return (
     simple[name] ?? percentile(all, name === "median" ? 0.5 : Number(name.replace("percentile", "")) / 100)
   );

@@ -1,5 +1,5 @@
 import { LRUCache } from "lru-cache";
-import { grouped } from "../../model/lists.ts";
+import { grouped, sum } from "../../model/lists.ts";
 import { quoted } from "../../model/text.ts";
 import type { Connection, Connections } from "../../net/connections.ts";
 import { badReply, SourceError } from "../../net/errors.ts";
@@ -122,7 +122,7 @@ export class Cluster {
     signal: AbortSignal,
   ): Promise<Place[]> {
     const known = await Promise.all(topics.map((topic) => this.#leadersOf(topic, signal)));
-    if (known.reduce((sum, { size }) => sum + size, 0) > MAX_PARTITIONS) {
+    if (sum(known.map(({ size }) => size)) > MAX_PARTITIONS) {
       badReply(`the topics have over ${MAX_PARTITIONS} partitions; name fewer`);
     }
     const places = topics.flatMap((topic, index) =>
