@@ -1,5 +1,6 @@
 // Each kind of write as its calls. A reply goes straight into the caches, so the next decision need not wait for a watch.
 
+import { isDeepStrictEqual } from "node:util";
 import { hasCode } from "../kube/errors.ts";
 import { HPAS, pathOf, SCALE_PROXIES, SCALED_OBJECTS } from "../kube/resources.ts";
 import type { KubeApi } from "../kube/types.ts";
@@ -15,7 +16,7 @@ import { JSON_PATCH, outdated } from "./writer.ts";
 
 /** Rejects if the write failed. Gives the HPA as it was stored, if it wrote one. */
 export async function carryOut(write: Write, visit: Visit & { kube: KubeApi }): Promise<Hpa | undefined> {
-  const { object, writer, objects, hpas, proxies, fleet, kube } = visit;
+  const { object, writer, objects, hpas, proxies, fleet, steps, kube } = visit;
   const { key, namespace, name } = object;
   switch (write.kind) {
     case "count":
@@ -34,7 +35,9 @@ export async function carryOut(write: Write, visit: Visit & { kube: KubeApi }): 
       return;
     }
     case "hpa": {
-      const reply = await putHpa(write.content, write.live, visit);
+      const { content, live } = write;
+      if (live && !isDeepStrictEqual(live.content.spec.metrics, content.spec.metrics)) steps.noteEdit(object);
+      const reply = await putHpa(content, live, visit);
       hpas.observe(reply);
       return toHpa(reply);
     }

@@ -86,6 +86,9 @@ export class Fleet {
       if (step && !leading()) targets.refresh(key);
     });
     steps.onRead((read, at) => this.remember(read.key, { kind: "read", read, at }));
+    steps.onEdit(({ key, uid, generation }) => {
+      if (this.#entries.get(key)?.object.uid === uid) this.remember(key, { kind: "editedTo", generation });
+    });
     hpas.onChange((_, current, previous) => {
       const key = ownerKeyOf(current);
       if (!key) return;

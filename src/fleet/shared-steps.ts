@@ -13,27 +13,40 @@ export interface ReadReport extends ToldMetric {
   key: ObjectKey;
 }
 
+/** The leader is about to give an HPA the metrics of this generation of its object. */
+export interface EditReport {
+  key: ObjectKey;
+  uid: string;
+  generation: number;
+}
+
+export type Report = ReadReport | EditReport;
+
 export interface SharedStepsOptions {
   /** A step crosses with its times as offsets from the moment when it was published. */
-  peers: Peers<StepRecord, ReadReport>;
+  peers: Peers<StepRecord, Report>;
   clock: Clock;
   leading: () => boolean;
 }
 
-/** Carries early steps from the leader to every replica, and the HPA's reads back to the leader. */
+/** Carries early steps and edits from the leader to every replica, and the HPA's reads back to the leader. */
 export class SharedSteps {
   readonly #options: SharedStepsOptions;
   readonly #steps = new Emitter<[key: ObjectKey, step: StepRecord | undefined]>();
   readonly onStep = this.#steps.on;
   readonly #reads = new Emitter<[read: ReadReport, at: number]>();
   readonly onRead = this.#reads.on;
+  readonly #edits = new Emitter<[edit: EditReport]>();
+  readonly onEdit = this.#edits.on;
   /** Only a controller that no tenant can pass for is reported, so only under one are early steps safe. */
   #trustedReaderSeen = false;
 
   constructor(options: SharedStepsOptions) {
     const { peers, clock } = (this.#options = options);
     peers.onNote((key, note, ageMs) => this.#steps.emit(key, note && shifted(note, clock.now() - ageMs)));
-    peers.onReport((read, ageMs) => this.#reads.emit(read, clock.now() - ageMs));
+    peers.onReport((report, ageMs) =>
+      "metric" in report ? this.#reads.emit(report, clock.now() - ageMs) : this.#edits.emit(report),
+    );
     this.onRead(() => (this.#trustedReaderSeen = true));
   }
 
@@ -61,6 +74,11 @@ export class SharedSteps {
   noteRead(read: ReadReport, now: number): void {
     if (!this.#options.leading()) this.#options.peers.report(read);
     this.#reads.emit(read, now);
+  }
+
+  /** On the leader. A follower whose watches lag would go on to serve values in their old meaning. */
+  noteEdit({ key, uid, generation }: EditReport): void {
+    this.#options.peers.report({ key, uid, generation });
   }
 
   /** Ends the steps that no longer bear on a value. */

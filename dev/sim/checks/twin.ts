@@ -8,7 +8,7 @@ import {
   type Violation,
 } from "../history.ts";
 import { afterWrite, askedBy, decide, readsMetrics, type Memory } from "../world/hpa-arithmetic.ts";
-import { ANY, isQuiet, PROMPT_MS } from "./allowances.ts";
+import { ANY, BLINDING, isQuiet, PROMPT_MS } from "./allowances.ts";
 import { floorOf, isScaled, lastingLoad, pollMs } from "./asks.ts";
 
 /**
@@ -53,8 +53,11 @@ function isUndisturbed(
   lateMs: number,
 ): boolean {
   const [from, to] = [at - lateMs - 1.25 * history.story.syncSeconds * 1000, at + lateMs];
+  // A change that a replica sees late counts against the user's policy for that much longer.
+  const periods = stateAt(past.intents, at).spec.up?.policies?.map((one) => one.periodSeconds) ?? [];
   return (
     readsMetrics(rules, count) &&
+    isQuiet(history, BLINDING, at - 1000 * Math.max(0, ...periods), at) &&
     isQuiet(history, ANY, from, to, past.name) &&
     statesIn(past.intents, from, to).length === 1 &&
     entriesIn(past.hpaEnds, from, to).length === 0 &&

@@ -26,6 +26,8 @@ const NONE = Object.freeze([]);
 export interface ObjectMemory {
   /** When the present spec was first seen. */
   plannedAt: number;
+  /** The generation that the leader has made the HPA for, as far as a follower has heard. */
+  editedTo: number;
   /** Every change of the count since then is known. -Infinity if the object had no HPA to make any before. */
   watchedSince: number;
   replicas: number | undefined;
@@ -54,6 +56,7 @@ export interface ObjectMemory {
 export type Fact =
   /** Its triggers begin to be queried, or have been edited. */
   | { kind: "planned"; begins: boolean; hasHpa: boolean }
+  | { kind: "editedTo"; generation: number }
   /** It is paused, invalid or being deleted. */
   | { kind: "stopped" }
   /** It names another workload. */
@@ -71,6 +74,7 @@ export type Fact =
 
 export const NO_MEMORY: ObjectMemory = {
   plannedAt: -Infinity,
+  editedTo: 0,
   watchedSince: -Infinity,
   replicas: undefined,
   changes: NONE,
@@ -95,6 +99,8 @@ export function remember(memory: ObjectMemory, fact: Fact, moment: Moment): Obje
       const watchedSince = fact.hasHpa ? now : -Infinity;
       return fact.begins ? { ...planned, watchedSince, summary: "", cooldown: firstCooldown(now) } : planned;
     }
+    case "editedTo":
+      return { ...memory, editedTo: fact.generation };
     case "stopped":
       return { ...memory, step: undefined };
     case "retargeted": {
@@ -171,12 +177,14 @@ function withReadings(
     ({ log }) => log.staleSpell && log.staleSpell.to > memory.cooldown.seenAt,
   );
   const asked = (target && askedNow({ assessment, target, hpa })) ?? UNKNOWN;
-  const { term } = memory;
+  const { term, step } = memory;
   return {
     // Nobody knows what was asked for while the values were too old.
     ...withAsk(wasStale ? { ...memory, asked: UNKNOWN } : memory, asked, Math.max(upMs, downMs), now),
     windowMinimum: windowMinimumOf(memory, assessment, hpa, now),
     summary: summarize(assessment),
+    // An edit may have shortened the scale-down window. The 1 allows for rounding.
+    step: step && step.floorUntil > step.at + downMs + 1 ? { ...step, floorUntil: step.at + downMs } : step,
     cooldown: cooldownAfter(
       lengthened(memory.cooldown, assessment, memory.changes.at(-1), moment),
       assessment,

@@ -130,8 +130,10 @@ function capOf(
   const step = stepOf(memory, object);
   if (!step || now >= step.countedUntil || type !== "AverageValue" || !hasOwnPolicy(assessment.plan))
     return Infinity;
-  const changes = [...step.changes, ...memory.changes.filter(({ at }) => at > step.at)];
-  return Math.max(step.replicas, allowedCount(hpa.content.spec, target.replicas, changes, now));
+  const later = memory.changes.filter(({ at }) => at > step.at);
+  const allowed = allowedCount(hpa.content.spec, target.replicas, [...step.changes, ...later], now);
+  // Until the count has moved on from the step's, this replica may know only the one before it.
+  return later.some(({ from }) => from === step.replicas) ? allowed : Math.max(step.replicas, allowed);
 }
 
 /** Whether the HPA may find another count than upbeat knows of. A ScaleProxy yields to a count that someone set. */

@@ -44,6 +44,8 @@ export function serveMetric(name: string, toHpa: boolean, facts: ReadFacts, mome
   // The triggers are meant for the new target, and could shrink the old one.
   if (hpa && isStray(hpa, object))
     return unavailable(`its target has changed, and the HPA ${hpa.name} still scales the old one`);
+  if (object.generation < memory.editedTo)
+    return unavailable("it has been edited, and this replica has not yet seen how");
   const wanted = name.toLowerCase();
   const metrics = metricsOf(plan, assessment);
   const metric = metrics.find((one) =>

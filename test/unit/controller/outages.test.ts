@@ -29,6 +29,19 @@ test.each<[string, Json[]]>([
   expect(follower.read()).toMatchObject({ message: expect.stringMatching(/would misread the values/) });
 });
 
+test("a follower whose watches lag behind an edit gives no value in its old meaning", async () => {
+  const world = await World.start({ replicas: 8, loads: { a: 80, b: 8000 } });
+  const follower = world.startReplica({ leading: false });
+  await pass(1000);
+  world.watchLagMs.set(follower.name, 20_000);
+  world.editSpec({ triggers: [trigger("b", { metadata: { threshold: "1000" } })] });
+  await pass(2000);
+  await world.syncHpa(0, follower.read);
+  expect([world.replicas, world.hpa.spec.metrics[0].external.target.averageValue]).toEqual([8, "1000"]);
+  await pass(20_000);
+  expect(follower.read()).toMatchObject({ items: [{ value: "8000" }] });
+});
+
 test.each(["AverageValue", "Value"])(
   "a long outage restarts the scale-down window of a %s",
   async (metricType) => {

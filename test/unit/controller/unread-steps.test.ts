@@ -101,3 +101,27 @@ test("while a step within the tolerance is on its way, the HPA gets a value that
   expect(await countAfter(world, 10, 1100)).toBe(11);
   expect(world.replica.read()).toMatchObject({ items: [{ value: "120" }] });
 });
+
+test("an unread step ends with a scale-down window that an edit has shortened", async () => {
+  const world = await settled(2, downWindow(300));
+  expect([await countAfter(world, 60), await countAfter(world, 20)]).toEqual([6, 6]);
+  world.editSpec(downWindow(0));
+  await pass(2000);
+  await world.rounds(2);
+  expect(world.replicas).toBe(2);
+});
+
+test("after a descent, a step's count is no longer allowed past the policy", async () => {
+  const scaleUp = { policies: [{ type: "Pods", value: 4, periodSeconds: 120 }] };
+  const world = await settled(8, behavior({ scaleUp, scaleDown: { stabilizationWindowSeconds: 0 } }));
+  await countAfter(world, 20);
+  await world.rounds(7);
+  expect(await countAfter(world, 120, 4000)).toBe(12);
+  await countAfter(world, 30);
+  await world.rounds(2);
+  expect(world.replicas).toBe(3);
+  await countAfter(world, 120);
+  await world.rounds(2);
+  // The period now begins at 2.
+  expect(world.replicas).toBe(6);
+});

@@ -24,11 +24,17 @@ export const POOL = { apiVersion: "example.com/v1", kind: "Pool", name: "web" };
 const HOUSEKEEPING =
   /\/(leases|endpointslices|apiservices|events|scalingrecords|selfsubjectaccessreviews)\b|scaledjobs\?limit=1$/;
 
-export function clientOf(own: MemoryApi, shared: MemoryApi, name: string, alive: AbortSignal): KubeApi {
-  const [forOwn, forShared] = [own, shared].map((api) => api.client({ name, alive }));
-  const at = (path: string) => (HOUSEKEEPING.test(path) ? forOwn! : forShared!);
+export function clientOf(
+  own: MemoryApi,
+  shared: MemoryApi,
+  name: string,
+  alive: AbortSignal,
+  watchFault?: () => number,
+): KubeApi {
+  const [forOwn, forShared] = [own.client({ name, alive }), shared.client({ name, alive, watchFault })];
+  const at = (path: string) => (HOUSEKEEPING.test(path) ? forOwn : forShared);
   return {
-    clock: forOwn!.clock,
+    clock: forOwn.clock,
     request: (method, path, options) => at(path).request(method, path, options),
     find: (path) => at(path).find(path),
     lines: (path, ...rest) => at(path).lines(path, ...rest),
@@ -88,6 +94,8 @@ export class World {
   #started = 0;
   /** Between replicas, each way. */
   streamDelayMs = 1;
+  /** By the replica's name. */
+  readonly watchLagMs = new Map<string, number>();
   readonly early: boolean;
   readonly remembers: boolean;
   #hpaMemory: HpaMemory | undefined;
@@ -169,7 +177,7 @@ export class World {
     const life = new AbortController();
     if (!leading) this.#barred.add(name);
     if (loads !== this.loads) this.#cutOff.add(name);
-    const kube = clientOf(this.own, this.api, name, life.signal);
+    const kube = clientOf(this.own, this.api, name, life.signal, () => this.watchLagMs.get(name) ?? 0);
     const network = new ScriptedNetwork(async (query) => {
       const load = loads[query];
       if (load !== undefined && !life.signal.aborted) this.queries++;
