@@ -1,4 +1,4 @@
-// How far upbeat may lag behind the truth. Every excuse that a check accepts for a fault stands here.
+// How far upbeat may lag behind the truth. Each check says which faults it excuses, and why.
 
 import { statesIn, type AppHistory, type History, type Intent, type Trouble } from "../history.ts";
 

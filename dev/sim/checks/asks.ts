@@ -14,6 +14,7 @@ import type { Series, Spec } from "../story/story.ts";
 import { askedBy, type Scale } from "../world/hpa-arithmetic.ts";
 import { GROWTH_PER_SECOND, loadAt, NOISE_MS } from "../world/sources.ts";
 import {
+  ANY,
   believedSince,
   BLINDING,
   DELAYING,
@@ -82,7 +83,7 @@ export function freshReadings(
   return entriesIn(past.readings[series], oldest, to).filter(({ askedAt }) => askedAt >= oldest);
 }
 
-/** Whether more queries have failed than the fallback's threshold, the last of them lately. */
+/** Whether more queries in a row have failed than the fallback's threshold, the last of them lately. */
 export function mayFallBack(
   history: History,
   past: AppHistory,
@@ -93,8 +94,14 @@ export function mayFallBack(
   if (!spec.fallback) return false;
   const { failureThreshold } = spec.fallback;
   const lately = believedSince(history, DELAYING, at) - usableMs(past, spec, at);
-  const failures = entriesIn(past.readings[series], 0, at).filter(({ quality }) => quality === "failed");
-  return failures.length > failureThreshold && (failures.at(-1)?.at ?? 0) >= lately;
+  const readings = entriesIn(past.readings[series], 0, at);
+  const failures = readings.filter(({ quality }) => quality === "failed");
+  const first = failures.find((one) => one.at >= lately);
+  if (!first) return false;
+  // During a fault, one replica's answer need not end another's row.
+  const began = believedSince(history, ANY, first.askedAt);
+  const answered = readings.findLast((one) => one.at < began && one.quality !== "failed")?.askedAt ?? 0;
+  return failures.filter((one) => one.at > answered).length > failureThreshold;
 }
 
 function fallbackCount({ fallback }: Spec, count: number): number {

@@ -10,7 +10,7 @@ import {
 import { hasFormula, seriesOf } from "../story/manifests.ts";
 import type { Spec } from "../story/story.ts";
 import { timeOf } from "../story/words.ts";
-import { ANY, believedSince, DELAYING, isQuiet, PROMPT_MS, skewIn } from "./allowances.ts";
+import { believedSince, BLINDING, DELAYING, isQuiet, PROMPT_MS, skewIn } from "./allowances.ts";
 import { freshReadings, isCronOpen } from "./asks.ts";
 
 /** Why the workload may not go to its idle count yet, under any of these manifests. */
@@ -24,7 +24,8 @@ export function whyNotAtRest(
   return objections.includes(undefined) ? undefined : objections[0];
 }
 
-function objectionTo(history: History, past: AppHistory, spec: Spec, { at, to }: Change): string | undefined {
+function objectionTo(history: History, past: AppHistory, spec: Spec, change: Change): string | undefined {
+  const { at, to, replica } = change;
   const decidedAt = believedSince(history, DELAYING, at);
   const activation = spec.activation ?? 0;
   // The HPA makes the descent to an idle count, long after upbeat has allowed it.
@@ -38,11 +39,11 @@ function objectionTo(history: History, past: AppHistory, spec: Spec, { at, to }:
   // A new ScaledObject knows of no earlier activity, and starts with a whole cooldown.
   const madeAt =
     past.intents.findLast((one, index) => one.at <= at && past.intents[index - 1]?.exists === false)?.at ?? 0;
-  // What a replica has read may be lost with it, or never reach the leader.
+  // What another replica has read may be lost with it, or never reach the leader.
   const isKnown = (one: Reading): boolean =>
     isQuiet(
       history,
-      ANY.filter((kind) => kind !== "source"),
+      one.replica === replica ? BLINDING : [...BLINDING, "crash", "roll", "cut"],
       one.askedAt,
       one.at + PROMPT_MS,
     ) && entriesIn(past.intents, one.askedAt - PROMPT_MS, one.at + PROMPT_MS).length === 0;

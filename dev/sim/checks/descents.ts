@@ -139,8 +139,11 @@ function againstWindow(history: History, past: AppHistory, { at, to }: Change, s
 }
 
 /** If the HPA was setting the same count, its status hides the step from replicas that start before its next read. */
-const passesForHpas = (history: History, past: AppHistory, { at, to }: Change): boolean =>
-  stateAt(past.syncs, at).desired === to && !isQuiet(history, ["crash", "roll"], at, nextValueAt(past, at));
+function passesForHpas({ lives }: History, past: AppHistory, { at, to }: Change): boolean {
+  const { reads } = stateAt(past.syncs, nextValueAt(past, at));
+  const isNew = lives.some(({ name, from }) => from > at && reads.some(({ replica }) => replica === name));
+  return isNew && stateAt(past.syncs, at).desired === to;
+}
 
 const nextValueAt = ({ syncs }: AppHistory, after: number): number =>
   syncs.find(({ at, recommended }) => at > after && recommended !== undefined)?.at ?? Infinity;

@@ -1,5 +1,6 @@
 import {
   entriesIn,
+  indexAt,
   stateAt,
   statesIn,
   type AppHistory,
@@ -9,6 +10,7 @@ import {
 } from "../history.ts";
 import { seriesOf } from "../story/manifests.ts";
 import {
+  ANY,
   believedSince,
   BLINDING,
   DELAYING,
@@ -18,7 +20,7 @@ import {
   PROMPT_MS,
   troublesIn,
 } from "./allowances.ts";
-import { mayFallBack, usableMs } from "./asks.ts";
+import { downWindowMs, mayFallBack, usableMs } from "./asks.ts";
 
 /** A replica that has been ready for this long has had time to join the stream and to answer a query. */
 const JOINED_MS = 6000;
@@ -52,6 +54,7 @@ function isExcused(history: History, past: AppHistory, sync: Sync, replica: stri
   const polledMs = isPolled(history, past) ? stateAt(past.intents, at).spec.polling * 1000 : 0;
   const scales = statesIn(past.scales, believedSince(history, BLINDING, startedAt) - polledMs, at);
   if (pods !== count || scales.some((one) => one.pods !== count || one.count !== count)) return true;
+  if (isStepInDoubt(history, past, sync)) return true;
   if (intentsFor(history, past, startedAt - 10_000, at).length > 1) return true;
   if (entriesIn(past.hpaEnds, believedSince(history, DELAYING, startedAt), at).length > 0) return true;
   // A count that is only polled is held by reads that fail, for a scale-down window after an outage.
@@ -60,7 +63,8 @@ function isExcused(history: History, past: AppHistory, sync: Sync, replica: stri
     isPolled(history, past) &&
     past.app.kind !== "Pool" &&
     before.at < startedAt &&
-    before.recommended === undefined
+    before.recommended === undefined &&
+    !isSettled(history, past, startedAt)
   )
     return true;
   if (!replica) return !isQuiet(history, ["crash", "freeze"], startedAt, at);
@@ -78,6 +82,23 @@ function isExcused(history: History, past: AppHistory, sync: Sync, replica: stri
   const since = from - RETRIED_MS;
   return (
     healthyIn(history, past, since, at).length === 0 || !isQuiet(history, [...DELAYING, "cut"], since, at)
+  );
+}
+
+/** From 11 to 12 is within the tolerance, so while such a step may be landing, no value holds both counts. */
+function isStepInDoubt(history: History, past: AppHistory, { at, count, reads }: Sync): boolean {
+  if (count < 10 || !reads.some(({ failure }) => failure?.includes("while pods come and go"))) return false;
+  const from = at - downWindowMs(stateAt(past.intents, at));
+  return entriesIn(past.changes, at, at + PROMPT_MS).length > 0 || !isQuiet(history, DELAYING, from, at);
+}
+
+/** Whether no fault, edit or change of load has come for two scale-down windows. */
+function isSettled(history: History, past: AppHistory, at: number): boolean {
+  const from = at - 2 * downWindowMs(stateAt(past.intents, at)) - RETRIED_MS;
+  const lists = [past.intents, past.changes, past.loads.a, past.loads.b];
+  return (
+    isQuiet(history, ANY, from, at, past.name) &&
+    lists.every((list) => indexAt(list, from) === indexAt(list, at))
   );
 }
 

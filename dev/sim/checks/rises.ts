@@ -9,7 +9,15 @@ import {
   type Violation,
 } from "../history.ts";
 import { highestAllowed, withDefaults } from "../world/hpa-arithmetic.ts";
-import { believedSince, BLINDING, DELAYING, intentsFor, isQuiet, PROMPT_MS, troublesIn } from "./allowances.ts";
+import {
+  believedSince,
+  BLINDING,
+  DELAYING,
+  intentsFor,
+  isQuiet,
+  PROMPT_MS,
+  troublesIn,
+} from "./allowances.ts";
 import { ceilingOf, downWindowMs, floorOf, isScaled, justifiedAt } from "./asks.ts";
 
 /** A rise by upbeat that no minimum or pause accounts for. */
@@ -47,6 +55,8 @@ function objectionTo(
   if (intents.every((one) => !isScaled(one) || (one.pause === "out" && !(sync && isToMinimum))))
     return ["pause", "it is paused"];
   if (isToMinimum) return undefined;
+  if (!sync && intents.every(({ spec }) => spec.noEarlySteps))
+    return ["excess", "it has opted out of early steps"];
 
   const { from: count } = change;
   const step = {
@@ -71,7 +81,8 @@ function mostAt(history: History, past: AppHistory, moment: Parameters<typeof ju
   const zero = past.changes.findLast((one) => one.at < startedAt - PROMPT_MS && one.to === 0)?.at ?? 0;
   const steps = entriesIn(past.changes, Math.max(start, zero), at).filter(({ by }) => by === "upbeat");
   // So does one whose write a fault kept from landing.
-  const lost = troublesIn(history, [...BLINDING, "crash", "roll"], start, at)
+  const mayStep = statesIn(past.intents, start, at).some(({ spec }) => !spec.noEarlySteps);
+  const lost = troublesIn(history, mayStep ? [...BLINDING, "crash", "roll"] : [], start, at)
     .map((one) => ({ startedAt: Math.max(start, zero, one.at - PROMPT_MS), at: Math.min(at, one.until) }))
     .filter((span) => span.startedAt < span.at)
     .map((span) => justifiedAt(history, past, { ...moment, ...span }).most);
