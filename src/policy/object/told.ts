@@ -36,15 +36,11 @@ export function toldInstead(
       : counts;
   const whole = valueAiming(aim, metric.target, metric.type, counts);
   // At a target of 10, 120 and 110.001 both ask for 12. With 13 pods, only the second is outside the tolerance.
-  const fits = (one: number, lowest: number): boolean =>
-    proposalOf(one) <= most && Math.min(proposalOf(one), proposalOf(one, earlier)) >= lowest;
-  const fitting = [value, whole, (milli(whole) - milli(metric.target) + 1) / 1000].filter((one) =>
-    fits(one, least),
+  const fitting = [value, whole, (milli(whole) - milli(metric.target) + 1) / 1000].filter(
+    (one) => proposalOf(one) <= most && Math.min(proposalOf(one), proposalOf(one, earlier)) >= least,
   );
-  // No value takes the HPA from 11 to 12, which is within its tolerance. One that holds the count will do.
   const found =
-    fitting.find((one) => proposalOf(one) === aim) ??
-    (fits(whole, Math.min(least, counts.replicas)) ? whole : fitting[0]);
+    fitting.find((one) => proposalOf(one) === aim) ?? (fitting.includes(whole) ? whole : fitting[0]);
   if (found === undefined) return { why: `${why}, and the count is held while pods come and go` };
   return found === value ? undefined : { value: found, why };
 }

@@ -92,14 +92,14 @@ test.each<[string, (world: World) => Promise<unknown>]>([
   expect(world.replicas).toBe(1);
 });
 
-test("while a step within the tolerance is on its way, the HPA gets a value that holds the count", async () => {
-  const world = await settled(11, { ...downWindow(120), maxReplicaCount: 12 });
-  world.api.faultOf = ({ method, path }) =>
-    method === "GET" && path.endsWith("/scale") ? "late" : undefined;
-  world.loads.a = 200;
-  await pass(1100);
-  expect(await countAfter(world, 10, 1100)).toBe(11);
-  expect(world.replica.read()).toMatchObject({ items: [{ value: "120" }] });
+test("a step within the tolerance stands, though the follower that is read has not seen it land", async () => {
+  const world = await settled(11, { maxReplicaCount: 12 });
+  const follower = world.startReplica({ leading: false });
+  await pass(3000);
+  world.watchLagMs.set(follower.name, 20_000);
+  expect([await countAfter(world, 200, 2500), await countAfter(world, 100)]).toEqual([12, 12]);
+  await world.syncHpa(0, follower.read);
+  expect(world.replicas).toBe(12);
 });
 
 test("an unread step ends with a scale-down window that an edit has shortened", async () => {
