@@ -105,11 +105,11 @@ function floorsOf({ state, type }: Metric, facts: RangeFacts, moment: Moment): F
   if (current > Math.max(hpa.desiredReplicas, hpaMinimum))
     floors.push({ replicas: current, why: `the rise to ${current} stands until the HPA has read it` });
   if (endsOutage(hpa, moment)) {
-    // A polled count is held by reads that fail, so upbeat keeps the window itself until it has only lower asks.
+    // A polled count is held by reads that fail, so upbeat keeps the window itself until no ask in it is higher.
     const asks = isUnsure(target) ? recommendedIn(downMs, memory.asks, moment.now) : [UNKNOWN];
-    const replicas = asks.includes(UNKNOWN) ? current : Math.min(current, Math.max(0, ...asks));
+    const highest = asks.includes(UNKNOWN) ? Infinity : Math.max(0, ...asks);
     const why = "the scale-down window starts afresh after an outage";
-    floors.push({ replicas, holds: replicas === current, why });
+    floors.push({ replicas: Math.min(current, highest), holds: highest > current, why });
   }
   const window = windowMinimumOf(memory, assessment, hpa, moment.now);
   if (window)

@@ -113,3 +113,20 @@ test("a Value keeps a minimum that the HPA lacks, though the count that was poll
   await world.syncHpa(0, follower.read);
   expect(world.replicas).toBe(8);
 });
+
+test("an outage of a polled kind ends, though the load keeps asking for its count", async () => {
+  const spec = { ...base, ...downWindow(100), pollingInterval: 5 };
+  const world = await World.start({
+    spec,
+    pools: "polled",
+    replicas: 4,
+    loads: { a: "down" },
+    remembers: true,
+  });
+  await world.rounds(10);
+  for (const load of [38, 28, 38, 28]) {
+    world.loads.a = load;
+    await world.rounds(3);
+  }
+  expect([world.replicas, world.replica.read().kind]).toEqual([4, "values"]);
+});
