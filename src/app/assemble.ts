@@ -14,7 +14,7 @@ import { createExplainer, type Explainer } from "../explain/explainer.ts";
 import { Fleet, type Caches } from "../fleet/fleet.ts";
 import { JobFleet } from "../fleet/job-fleet.ts";
 import { FleetReader } from "../fleet/reader.ts";
-import { SharedSteps, type Report } from "../fleet/shared-steps.ts";
+import { SharedSteps, type Note, type ReadReport } from "../fleet/shared-steps.ts";
 import { Forwarder } from "../forward/forwarder.ts";
 import { Election } from "../kube/election.ts";
 import { EventSink, type KubeEvent } from "../kube/events.ts";
@@ -75,7 +75,7 @@ export interface Parts extends Caches {
   credentials: CredentialResolver;
   collector: Collector;
   election: Election;
-  peers: Replicas<StepRecord, Report>;
+  peers: Replicas<Note, ReadReport>;
   controller: Controller;
   certificates: Certificates;
   forwarder: Forwarder | undefined;

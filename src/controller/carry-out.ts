@@ -36,7 +36,8 @@ export async function carryOut(write: Write, visit: Visit & { kube: KubeApi }): 
     }
     case "hpa": {
       const { content, live } = write;
-      if (live && !isDeepStrictEqual(live.content.spec.metrics, content.spec.metrics)) steps.noteEdit(object);
+      if (!live || !isDeepStrictEqual(meaningOf(live.content), meaningOf(content)))
+        await steps.publishEdit(object);
       const reply = await putHpa(content, live, visit);
       hpas.observe(reply);
       return toHpa(reply);
@@ -84,6 +85,8 @@ export async function carryOut(write: Write, visit: Visit & { kube: KubeApi }): 
       return;
   }
 }
+
+const meaningOf = ({ spec, ownerReferences }: HpaContent): unknown => [spec.metrics, ownerReferences];
 
 /** Trying again will not help until someone changes something. */
 export const isRefusal = (error: unknown): boolean => hasCode(error, 400, 403, 422);

@@ -86,9 +86,7 @@ export class Fleet {
       if (step && !leading()) targets.refresh(key);
     });
     steps.onRead((read, at) => this.remember(read.key, { kind: "read", read, at }));
-    steps.onEdit(({ key, uid, generation }) => {
-      if (this.#entries.get(key)?.object.uid === uid) this.remember(key, { kind: "editedTo", generation });
-    });
+    steps.onEdit((key, edit) => this.remember(key, { kind: "edit", edit }));
     hpas.onChange((_, current, previous) => {
       const key = ownerKeyOf(current);
       if (!key) return;

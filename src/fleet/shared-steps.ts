@@ -3,28 +3,26 @@ import type { StepRecord } from "../model/early-step.ts";
 import { Emitter } from "../model/emitter.ts";
 import type { ObjectKey } from "../model/object.ts";
 import type { Peers } from "../model/peers.ts";
+import type { Edit, ScaledObject } from "../model/scaled-object.ts";
 import type { Clock } from "../model/time.ts";
 import { sleep } from "../telemetry/clock.ts";
 
 const SWEEP_MS = 5000;
+/** Far longer than a watch may stay silent. Without an end, a restore of etcd would stop an object's reads. */
+const EDIT_STANDS_MS = 300_000;
+/** Before an object's key, which has no space. */
+const EDIT = "edit ";
 
 /** A read by the HPA controller. */
 export interface ReadReport extends ToldMetric {
   key: ObjectKey;
 }
 
-/** The leader is about to give an HPA the metrics of this generation of its object. */
-export interface EditReport {
-  key: ObjectKey;
-  uid: string;
-  generation: number;
-}
-
-export type Report = ReadReport | EditReport;
+export type Note = StepRecord | Omit<Edit, "until">;
 
 export interface SharedStepsOptions {
   /** A step crosses with its times as offsets from the moment when it was published. */
-  peers: Peers<StepRecord, Report>;
+  peers: Peers<Note, ReadReport>;
   clock: Clock;
   leading: () => boolean;
 }
@@ -34,19 +32,17 @@ export class SharedSteps {
   readonly #options: SharedStepsOptions;
   readonly #steps = new Emitter<[key: ObjectKey, step: StepRecord | undefined]>();
   readonly onStep = this.#steps.on;
+  readonly #edits = new Emitter<[key: ObjectKey, edit: Edit | undefined]>();
+  readonly onEdit = this.#edits.on;
   readonly #reads = new Emitter<[read: ReadReport, at: number]>();
   readonly onRead = this.#reads.on;
-  readonly #edits = new Emitter<[edit: EditReport]>();
-  readonly onEdit = this.#edits.on;
   /** Only a controller that no tenant can pass for is reported, so only under one are early steps safe. */
   #trustedReaderSeen = false;
 
   constructor(options: SharedStepsOptions) {
     const { peers, clock } = (this.#options = options);
-    peers.onNote((key, note, ageMs) => this.#steps.emit(key, note && shifted(note, clock.now() - ageMs)));
-    peers.onReport((report, ageMs) =>
-      "metric" in report ? this.#reads.emit(report, clock.now() - ageMs) : this.#edits.emit(report),
-    );
+    peers.onNote((key, note, ageMs) => this.#emit(key, note, clock.now() - ageMs));
+    peers.onReport((read, ageMs) => this.#reads.emit(read, clock.now() - ageMs));
     this.onRead(() => (this.#trustedReaderSeen = true));
   }
 
@@ -61,7 +57,7 @@ export class SharedSteps {
   /** A step may arrive before its object does. */
   latest(key: ObjectKey): StepRecord | undefined {
     const kept = this.#options.peers.notes.get(key);
-    return kept && shifted(kept.note, kept.at);
+    return kept && "at" in kept.note ? shifted(kept.note, kept.at) : undefined;
   }
 
   /** On the leader. Resolves to whether every follower has it. */
@@ -71,25 +67,34 @@ export class SharedSteps {
     return peers.publish(key, step && shifted(step, -clock.now()));
   }
 
+  /** On the leader, before an HPA gets other metrics. A follower whose watches lag would serve their old meaning. */
+  async publishEdit({ key, uid, generation }: ScaledObject): Promise<void> {
+    await this.#options.peers.publish(EDIT + key, { uid, generation });
+  }
+
   noteRead(read: ReadReport, now: number): void {
     if (!this.#options.leading()) this.#options.peers.report(read);
     this.#reads.emit(read, now);
   }
 
-  /** On the leader. A follower whose watches lag would go on to serve values in their old meaning. */
-  noteEdit({ key, uid, generation }: EditReport): void {
-    this.#options.peers.report({ key, uid, generation });
-  }
-
-  /** Ends the steps that no longer bear on a value. */
+  /** Ends the notes that no longer bear on a value. */
   async run(signal: AbortSignal): Promise<void> {
     const { peers, clock, leading } = this.#options;
     while (!signal.aborted) {
-      for (const [key, { note, at }] of leading() ? peers.notes : [])
-        if (clock.now() - at > Math.max(note.floorUntil, note.countedUntil))
-          void this.publish(key, undefined);
+      for (const [key, { note, at }] of leading() ? peers.notes : []) {
+        const standsMs = "uid" in note ? EDIT_STANDS_MS : Math.max(note.floorUntil, note.countedUntil);
+        if (clock.now() - at <= standsMs) continue;
+        this.#emit(key, undefined, at);
+        void peers.publish(key, undefined);
+      }
       await sleep(clock, SWEEP_MS, signal);
     }
+  }
+
+  #emit(key: string, note: Note | undefined, at: number): void {
+    if (key.startsWith(EDIT))
+      this.#edits.emit(key.slice(EDIT.length), note && { ...(note as Edit), until: at + EDIT_STANDS_MS });
+    else this.#steps.emit(key, note && shifted(note as StepRecord, at));
   }
 }
 

@@ -1,6 +1,6 @@
 /**
- * What the replicas tell each other besides results. A `Note` goes from the leader to all, and stands. A `Report` goes
- * either way, once. Both are plain JSON, and hold no secret and no reading of a clock.
+ * What the replicas tell each other besides results. A `Note` goes from the leader to all, and a `Report` from a
+ * follower to the leader. Both are plain JSON, and hold no secret and no reading of a clock.
  */
 export interface Peers<Note, Report> {
   /** On the leader: whether every replica that serves is known to be on the stream. True for a lone replica. */
@@ -14,8 +14,8 @@ export interface Peers<Note, Report> {
   publish(key: string, note: Note | undefined): Promise<boolean>;
   /** On a follower: a note from the leader, first published `ageMs` ago. It is acknowledged after this call. */
   onNote(listener: (key: string, note: Note | undefined, ageMs: number) => void): void;
-  /** To the leader, or from it to all. It arrives before any later acknowledgement. Without a stream, it is dropped. */
+  /** On a follower: it reaches the leader before any later acknowledgement. Without a stream, it is dropped. */
   report(report: Report): void;
-  /** Another replica's report, made `ageMs` ago. */
+  /** On the leader: a follower's report, made `ageMs` ago. */
   onReport(listener: (report: Report, ageMs: number) => void): void;
 }

@@ -43,3 +43,10 @@ export function conditionOf(
 export function isFullyPaused({ intent }: ScaledObject): boolean {
   return intent.pausedBy.length > 0;
 }
+
+/** The version of an object whose metrics its HPA is being given. Until then, an earlier one gives no value. */
+export interface Edit {
+  uid: string;
+  generation: number;
+  until: number;
+}

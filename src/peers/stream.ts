@@ -109,7 +109,7 @@ export class Stream<Note, Report> implements Peers<Note, Report>, Sharing {
   }
 
   report(report: Report): void {
-    this.#send({ type: "report", at: this.#options.clock.now(), report });
+    this.#leader?.channel.send({ type: "report", at: this.#options.clock.now(), report });
   }
 
   ask(query: string, since: number): boolean {
@@ -120,7 +120,8 @@ export class Stream<Note, Report> implements Peers<Note, Report>, Sharing {
   }
 
   announce(query: string, result: Result<unknown>): void {
-    if (this.size > 0) this.#send(resultMessage(query, result));
+    if (this.#leader) this.#leader.channel.send(resultMessage(query, result));
+    else if (this.#followers.size > 0) this.#broadcast(resultMessage(query, result));
   }
 
   noteRead(query: string, subscriber: string, at: number): void {
@@ -263,12 +264,6 @@ export class Stream<Note, Report> implements Peers<Note, Report>, Sharing {
         passOn: (result) => this.#broadcast(result, from),
       });
     }
-  }
-
-  /** To the other end: the leader, or every follower. */
-  #send(message: Message): void {
-    if (this.#leader) this.#leader.channel.send(message);
-    else this.#broadcast(message);
   }
 
   #broadcast(message: Message, except?: Channel): void {

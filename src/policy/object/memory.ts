@@ -4,7 +4,7 @@ import type { SeenChange, ToldMetric } from "../../model/count-change.ts";
 import type { CountUntil, StepRecord } from "../../model/early-step.ts";
 import type { Hpa } from "../../model/hpa.ts";
 import type { ObjectAssessment } from "../../model/reading.ts";
-import type { ScaledObject } from "../../model/scaled-object.ts";
+import type { Edit, ScaledObject } from "../../model/scaled-object.ts";
 import type { Moment } from "../../model/time.ts";
 import { workloadKey, type Target } from "../../model/workload.ts";
 import { LONGEST_PERIOD_MS, windowsOf } from "../hpa/step.ts";
@@ -26,8 +26,8 @@ const NONE = Object.freeze([]);
 export interface ObjectMemory {
   /** When the present spec was first seen. */
   plannedAt: number;
-  /** The generation that the leader has made the HPA for, as far as a follower has heard. */
-  editedTo: number;
+  /** On a follower: what the leader has lately made the HPA for. */
+  edit: Edit | undefined;
   /** Every change of the count since then is known. -Infinity if the object had no HPA to make any before. */
   watchedSince: number;
   replicas: number | undefined;
@@ -56,7 +56,7 @@ export interface ObjectMemory {
 export type Fact =
   /** Its triggers begin to be queried, or have been edited. */
   | { kind: "planned"; begins: boolean; hasHpa: boolean }
-  | { kind: "editedTo"; generation: number }
+  | { kind: "edit"; edit: Edit | undefined }
   /** It is paused, invalid or being deleted. */
   | { kind: "stopped" }
   /** It names another workload. */
@@ -74,7 +74,7 @@ export type Fact =
 
 export const NO_MEMORY: ObjectMemory = {
   plannedAt: -Infinity,
-  editedTo: 0,
+  edit: undefined,
   watchedSince: -Infinity,
   replicas: undefined,
   changes: NONE,
@@ -99,8 +99,8 @@ export function remember(memory: ObjectMemory, fact: Fact, moment: Moment): Obje
       const watchedSince = fact.hasHpa ? now : -Infinity;
       return fact.begins ? { ...planned, watchedSince, summary: "", cooldown: firstCooldown(now) } : planned;
     }
-    case "editedTo":
-      return { ...memory, editedTo: fact.generation };
+    case "edit":
+      return { ...memory, edit: fact.edit };
     case "stopped":
       return { ...memory, step: undefined };
     case "retargeted": {

@@ -44,7 +44,8 @@ export function serveMetric(name: string, toHpa: boolean, facts: ReadFacts, mome
   // The triggers are meant for the new target, and could shrink the old one.
   if (hpa && isStray(hpa, object))
     return unavailable(`its target has changed, and the HPA ${hpa.name} still scales the old one`);
-  if (object.generation < memory.editedTo)
+  const { edit } = memory;
+  if (edit && moment.now < edit.until && (object.uid !== edit.uid || object.generation < edit.generation))
     return unavailable("it has been edited, and this replica has not yet seen how");
   const wanted = name.toLowerCase();
   const metrics = metricsOf(plan, assessment);

@@ -29,17 +29,59 @@ test.each<[string, Json[]]>([
   expect(follower.read()).toMatchObject({ message: expect.stringMatching(/would misread the values/) });
 });
 
-test("a follower whose watches lag behind an edit gives no value in its old meaning", async () => {
+const THOUSANDS = { triggers: [trigger("b", { metadata: { threshold: "1000" } })] };
+
+async function withFollower() {
   const world = await World.start({ replicas: 8, loads: { a: 80, b: 8000 } });
   const follower = world.startReplica({ leading: false });
-  await pass(1000);
-  world.watchLagMs.set(follower.name, 20_000);
-  world.editSpec({ triggers: [trigger("b", { metadata: { threshold: "1000" } })] });
-  await pass(2000);
+  await pass(1300);
+  return { world, follower };
+}
+
+test.each<[string, number, (world: World) => void]>([
+  ["an edit", 0, (world) => world.editSpec(THOUSANDS)],
+  [
+    "an object that is made anew",
+    0,
+    (world) => {
+      const spec = { ...world.object.spec, ...THOUSANDS };
+      world.api.delete("scaledobjects", "web");
+      world.api.create("scaledobjects", { metadata: { namespace: "shop", name: "web" }, spec });
+    },
+  ],
+  [
+    "an edit that a new leader made before it joined",
+    4000,
+    (world) => {
+      world.restart();
+      world.editSpec(THOUSANDS);
+    },
+  ],
+])("a follower whose watches lag behind %s gives no value in its old meaning", async (_, joinMs, edit) => {
+  const { world, follower } = await withFollower();
+  world.watchLagMs.set(follower.name, 60_000);
+  edit(world);
+  while (world.api.list(HPAS)[0]?.spec.metrics[0].external.target.averageValue !== "1000") await pass(1);
+  await pass(joinMs);
   await world.syncHpa(0, follower.read);
-  expect([world.replicas, world.hpa.spec.metrics[0].external.target.averageValue]).toEqual([8, "1000"]);
-  await pass(20_000);
+  expect(world.replicas).toBe(8);
+  await pass(70_000);
   expect(follower.read()).toMatchObject({ items: [{ value: "8000" }] });
+});
+
+test("a follower serves an object again after a restore has undone its edit", async () => {
+  const { world, follower } = await withFollower();
+  const [object, hpa] = structuredClone([world.object, world.hpa]);
+  world.editSpec(THOUSANDS);
+  await pass(3000);
+  world.api.edit("scaledobjects", "web", (one: Json) => {
+    one.spec = object.spec;
+    one.metadata.generation = object.metadata.generation - 1;
+  });
+  world.api.edit(HPAS, "keda-hpa-web", (one: Json) => (one.spec = hpa.spec));
+  await pass(310_000);
+  expect(world.object.metadata.generation).toBe(object.metadata.generation);
+  expect(follower.read()).toMatchObject({ items: [{ value: "80" }] });
 });
 
 test.each(["AverageValue", "Value"])(
