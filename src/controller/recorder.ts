@@ -9,6 +9,7 @@ import { SCALED_OBJECT, type ScaledObject } from "../model/scaled-object.ts";
 import type { RecordedChange } from "../model/schemas/scaling-record.ts";
 import { quoted } from "../model/text.ts";
 import type { Clock } from "../model/time.ts";
+import { needsProxy } from "../model/workload.ts";
 import { groundsOf, rampOf, type StepFacts } from "../policy/object/grounds.ts";
 import { ownerKeyOf } from "../targets/hpas.ts";
 import type { Logger } from "../telemetry/logger.ts";
@@ -200,10 +201,10 @@ function accountOf(change: OpenChange): { cause: keyof typeof CHANGE_REASONS; wh
   const write = change.write?.landed === false ? undefined : change.write;
   const isProxied = write?.cause === "proxy";
   // The HPA's status is lost if its update meets an edit of ours. The workload still names its writer.
-  // If upbeat has written since, only the read is left to tell.
-  const isHpa = manager
-    ? isHpaController(manager)
-    : !write && reads.some(({ proposal, at }) => proposal === to && change.at - at < DOUBT_MS);
+  // If upbeat has written since, only the read is left to tell. Behind a ScaleProxy, the HPA writes no workload.
+  const kind = change.facts?.reasons.target.kind;
+  const wasRead = reads.some(({ proposal, at }) => proposal === to && change.at - at < DOUBT_MS);
+  const isHpa = manager ? isHpaController(manager) : !write && wasRead && !(kind && needsProxy(kind));
   if (!isOurs(change) && (report || isProxied || isHpa)) {
     const facts = report?.facts ?? change.facts;
     const why = facts

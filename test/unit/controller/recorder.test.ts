@@ -222,3 +222,12 @@ test("a count that the HPA asked for is the HPA's, though its status is lost and
   await pass(10_000);
   expect(changes(world)[0]).toMatch(/^ScaledByHPA 4 → 2: the HPA followed s0-prometheus, which asks for 2/);
 });
+
+test("a count that a person sets behind a ScaleProxy is not the HPA's, though its read asks for the same", async () => {
+  const spec = { scaleTargetRef: POOL, pollingInterval: 1, minReplicaCount: 1 };
+  const world = await World.start({ replicas: 4, loads: { a: 20 }, spec });
+  world.replica.read();
+  world.scale(2);
+  await pass(10_000);
+  expect(changes(world)).toEqual([expect.stringMatching(/^ScaledByOthers 4 → 2/)]);
+});
