@@ -1,5 +1,6 @@
 import {
   entriesIn,
+  statesIn,
   type AppHistory,
   type Change,
   type History,
@@ -19,10 +20,10 @@ export function* checkReasons(history: History, past: AppHistory): Iterable<Viol
     // Changes that come close together share an Event.
     const [change, ...others] = entriesIn(past.changes, at - EVENT_MS, at);
     if (!change || others.length > 0 || `${change.from} ${change.to}` !== `${from} ${to}`) continue;
-    // Two may have set the same count.
+    // Two may have set the same count, and the HPA's write may be slow.
     if (
       !change.sync &&
-      entriesIn(past.syncs, change.at - PROMPT_MS, at).some(
+      statesIn(past.syncs, change.at - PROMPT_MS, at).some(
         ({ count, desired }) => count === change.from && desired === change.to,
       )
     )
