@@ -1,7 +1,8 @@
 import { execFile } from "node:child_process";
-import { readdirSync } from "node:fs";
+import { existsSync, readdirSync } from "node:fs";
 import { expect, test } from "vitest";
 import { PACKAGE_ROOT } from "../../dev/package-root.ts";
+import { PLANTS } from "../../dev/sim/plants.ts";
 
 const STORIES = "test/long/stories";
 
@@ -29,6 +30,14 @@ test("no story that once failed does so again", async () => {
   const files = readdirSync(`${PACKAGE_ROOT}/${STORIES}`).map((name) => `${STORIES}/${name}`);
   const text = files.map((file) => `${file}: 0 violations\n`).join("");
   expect(await simulate("--story", ...files)).toEqual({ code: 0, text });
+});
+
+// Chance takes long to draw these, so a rule that was loosened too far would not show otherwise.
+test.concurrent.each(
+  Object.keys(PLANTS).filter((name) => existsSync(`${PACKAGE_ROOT}/${STORIES}/${name}.json`)),
+)("the planted fault %s fails its own story", async (plant) => {
+  const { text } = await simulate(`--plant=${plant}`, "--story", `${STORIES}/${plant}.json`);
+  expect(text).toContain("VIOLATION");
 });
 
 // The rule reads the Events' wording, and would pass in silence if that changed.
