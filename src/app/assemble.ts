@@ -20,7 +20,6 @@ import { Election } from "../kube/election.ts";
 import { EventSink, type KubeEvent } from "../kube/events.ts";
 import type { ClusterAccess } from "../kube/kubeconfig.ts";
 import type { KubeApi } from "../kube/types.ts";
-import type { StepRecord } from "../model/early-step.ts";
 import type { WaitingReader } from "../model/metric-read.ts";
 import { keyOf } from "../model/object.ts";
 import { SCALED_JOB } from "../model/scaled-job.ts";
