@@ -50,9 +50,10 @@ function againstHpa(history: History, past: AppHistory, change: Change, sync: Sy
   const raised = past.changes.findLast(
     (one) => one.at < sync.startedAt && one.by === "upbeat" && one.to > one.from,
   );
+  const skewMs = skewIn(history, raised?.at ?? 0, change.at);
   const known =
     raised && raised.to === floorOf(stateAt(past.intents, raised.at))
-      ? statesIn(past.intents, raised.at, change.at + skewIn(history, raised.at, change.at))
+      ? statesIn(past.intents, raised.at - skewMs, change.at + skewMs)
       : intents;
   const floor = Math.min(...intents.filter((one) => known.includes(one)).map(floorOf));
   if (to < floor) {
