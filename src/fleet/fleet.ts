@@ -253,7 +253,11 @@ export class Fleet {
     const { object, assessment, hpa } = facts;
     const target: Target | undefined = facts.target.phase === "found" ? facts.target.target : undefined;
     const memory = this.remember(key, { kind: "readings", assessment, target, hpa });
-    if (isNews(facts.memory, memory)) this.#news.emit(key, assessment.activity);
+    if (isNews(facts.memory, memory)) {
+      this.#news.emit(key, assessment.activity);
+      // The HPA's status shows no trip to zero, and a count from before one would pass for a rise.
+      if (assessment.activity === "active" && !this.#options.leading()) this.#options.targets.refresh(key);
+    }
     if (
       asksForMore(memory, hpa, this.#options.clock.now()) &&
       wantsEarlySteps(object, this.#options.earlyByDefault)
