@@ -36,7 +36,7 @@ export async function carryOut(write: Write, visit: Visit & { kube: KubeApi }): 
     }
     case "hpa": {
       const { content, live } = write;
-      if (!live || !isDeepStrictEqual(meaningOf(live.content), meaningOf(content)))
+      if (!isDeepStrictEqual(live?.content.spec.metrics, content.spec.metrics))
         await steps.publishEdit(object);
       const reply = await putHpa(content, live, visit);
       hpas.observe(reply);
@@ -85,8 +85,6 @@ export async function carryOut(write: Write, visit: Visit & { kube: KubeApi }): 
       return;
   }
 }
-
-const meaningOf = ({ spec, ownerReferences }: HpaContent): unknown => [spec.metrics, ownerReferences];
 
 /** Trying again will not help until someone changes something. */
 export const isRefusal = (error: unknown): boolean => hasCode(error, 400, 403, 422);

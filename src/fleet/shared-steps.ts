@@ -68,8 +68,8 @@ export class SharedSteps {
   }
 
   /** On the leader, before an HPA gets other metrics. A follower whose watches lag would serve their old meaning. */
-  async publishEdit({ key, uid, generation }: ScaledObject): Promise<void> {
-    await this.#options.peers.publish(EDIT + key, { uid, generation });
+  async publishEdit({ key, uid, createdAtWallMs, generation }: ScaledObject): Promise<void> {
+    await this.#options.peers.publish(EDIT + key, { uid, createdAtWallMs, generation });
   }
 
   noteRead(read: ReadReport, now: number): void {

@@ -47,6 +47,7 @@ export function isFullyPaused({ intent }: ScaledObject): boolean {
 /** The version of an object whose metrics its HPA is being given. Until then, an earlier one gives no value. */
 export interface Edit {
   uid: string;
+  createdAtWallMs: number;
   generation: number;
   until: number;
 }

@@ -2,7 +2,7 @@ import type { Hpa } from "../../model/hpa.ts";
 import type { Served } from "../../model/metric-read.ts";
 import { formatQuantity } from "../../model/quantity.ts";
 import type { ObjectAssessment } from "../../model/reading.ts";
-import type { ScaledObject } from "../../model/scaled-object.ts";
+import type { Edit, ScaledObject } from "../../model/scaled-object.ts";
 import type { Moment } from "../../model/time.ts";
 import { countsForHpa, type TargetState } from "../../model/workload.ts";
 import { isStray } from "../claims/refusals.ts";
@@ -44,8 +44,7 @@ export function serveMetric(name: string, toHpa: boolean, facts: ReadFacts, mome
   // The triggers are meant for the new target, and could shrink the old one.
   if (hpa && isStray(hpa, object))
     return unavailable(`its target has changed, and the HPA ${hpa.name} still scales the old one`);
-  const { edit } = memory;
-  if (edit && moment.now < edit.until && (object.uid !== edit.uid || object.generation < edit.generation))
+  if (memory.edit && moment.now < memory.edit.until && isBehind(object, memory.edit))
     return unavailable("it has been edited, and this replica has not yet seen how");
   const wanted = name.toLowerCase();
   const metrics = metricsOf(plan, assessment);
@@ -100,6 +99,11 @@ export function serveMetric(name: string, toHpa: boolean, facts: ReadFacts, mome
     actual: given === value ? undefined : value,
   };
 }
+
+const isBehind = (object: ScaledObject, edit: Edit): boolean =>
+  object.uid === edit.uid
+    ? object.generation < edit.generation
+    : object.createdAtWallMs <= edit.createdAtWallMs;
 
 const unavailable = (message: string): Answer => ({ served: { kind: "unavailable", message } });
 

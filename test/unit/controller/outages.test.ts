@@ -69,6 +69,18 @@ test.each<[string, number, (world: World) => void]>([
   expect(follower.read()).toMatchObject({ items: [{ value: "8000" }] });
 });
 
+test("word of an edit does not hold up a later object of that name", async () => {
+  const { world, follower } = await withFollower();
+  const { metadata, spec } = world.object;
+  world.api.delete("scaledobjects", "web");
+  world.api.create("scaledobjects", { metadata: { namespace: "shop", name: "web" }, spec });
+  await pass(5000);
+  const edit = { uid: metadata.uid, createdAtWallMs: Date.parse(metadata.creationTimestamp), generation: 9 };
+  void world.replica.peers.publish("edit shop/web", edit);
+  await pass(100);
+  expect(follower.read().kind).toBe("values");
+});
+
 test("a follower serves an object again after a restore has undone its edit", async () => {
   const { world, follower } = await withFollower();
   const [object, hpa] = structuredClone([world.object, world.hpa]);
