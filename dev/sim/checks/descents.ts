@@ -9,7 +9,7 @@ import {
   type Violation,
 } from "../history.ts";
 import { timeOf } from "../story/words.ts";
-import { BLINDING, DELAYING, intentsFor, isQuiet, PROMPT_MS, skewIn } from "./allowances.ts";
+import { BLINDING, DELAYING, intentsFor, isPolled, isQuiet, PROMPT_MS, skewIn } from "./allowances.ts";
 import { ceilingOf, downWindowMs, floorOf, isScaled, justifiedAt, restOf } from "./asks.ts";
 import { whyNotAtRest } from "./cooldown.ts";
 import { isEarlyStep } from "./rises.ts";
@@ -166,7 +166,9 @@ function againstOverwrite(history: History, past: AppHistory, { at, from }: Chan
   const between = entriesIn(past.changes, sync.startedAt - PROMPT_MS, at - 1);
   const step = between.findLast((one) => one.to === from);
   if (!step || !isEarlyStep(history, past, step) || between.some(({ by }) => by === "user")) return undefined;
-  const end = at + 2 * PROMPT_MS;
+  // The HPA's status may be lost, and then only the next poll shows its write.
+  const polledMs = isPolled(history, past) ? stateAt(past.intents, at).spec.polling * 1000 : 0;
+  const end = at + 2 * PROMPT_MS + polledMs;
   const intents = statesIn(past.intents, at - PROMPT_MS, end);
   if (intents.length > 1 || intents.some((one) => downWindowMs(one) < end - step.at)) return undefined;
   if (!isQuiet(history, [...BLINDING, "crash", "roll", "cut"], at, end)) return undefined;
