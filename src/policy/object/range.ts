@@ -81,16 +81,14 @@ function floorsOf({ state, type }: Metric, facts: RangeFacts, moment: Moment): F
   if (state.kind === "value" && state.isLowerBound)
     floors.push({ replicas: current, holds: true, why: "the value is only a lower bound" });
   // The HPA may be out of reach, and would undo each rise to a minimum that it does not have.
-  if (
-    plan.minReplicas > hpaMinimum &&
-    !object.intent.scaleOutPaused &&
-    (activity === "active" || !canRest(plan))
-  )
+  if (plan.minReplicas > hpaMinimum && (activity === "active" || !canRest(plan))) {
+    // A `Value` that aims higher is multiplied by pods that this replica may not know of. The leader makes the rise.
+    const mayRise = type !== "Value" && !object.intent.scaleOutPaused;
     floors.push({
-      // A `Value` that aims higher is multiplied by pods that this replica may not know of. The leader makes the rise.
-      replicas: type === "Value" ? Math.min(plan.minReplicas, Math.max(1, current)) : plan.minReplicas,
+      replicas: mayRise ? plan.minReplicas : Math.min(plan.minReplicas, Math.max(1, current)),
       why: `the HPA does not yet have the minimum of ${plan.minReplicas}`,
     });
+  }
 
   // The rest fill the HPA's scale-down window, which holds only what it has read.
   const { downMs } = windowsOf(behavior);
