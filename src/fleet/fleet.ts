@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import type { SeenChange } from "../model/count-change.ts";
 import type { EarlyFacts } from "../model/early-step.ts";
 import { Emitter } from "../model/emitter.ts";
@@ -90,7 +91,10 @@ export class Fleet {
     hpas.onChange((_, current, previous) => {
       const key = ownerKeyOf(current);
       if (!key) return;
-      const hasNewMinimum = current?.content.spec.minReplicas !== previous?.content.spec.minReplicas;
+      const [spec, before] = [current?.content.spec, previous?.content.spec];
+      if (before && !isDeepStrictEqual(spec?.metrics, before.metrics))
+        this.remember(key, { kind: "hpaEdited", before });
+      const hasNewMinimum = spec?.minReplicas !== before?.minReplicas;
       // The next poll of a kind that is not watched could come several steps later.
       if (
         hasNewMinimum ||

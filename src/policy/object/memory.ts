@@ -2,13 +2,14 @@
 
 import type { SeenChange, ToldMetric } from "../../model/count-change.ts";
 import type { CountUntil, StepRecord } from "../../model/early-step.ts";
-import type { Hpa } from "../../model/hpa.ts";
+import type { Hpa, HpaSpec } from "../../model/hpa.ts";
 import type { ObjectAssessment } from "../../model/reading.ts";
 import type { Edit, ScaledObject } from "../../model/scaled-object.ts";
 import type { Moment } from "../../model/time.ts";
 import { workloadKey, type Target } from "../../model/workload.ts";
 import { LONGEST_PERIOD_MS, windowsOf } from "../hpa/step.ts";
 import { summarize } from "./assess.ts";
+import { FORMER_SPEC_MS, type FormerSpec } from "./edits.ts";
 import { cooldownAfter, firstCooldown, lengthened, recall, type Cooldown } from "./cooldown.ts";
 import { askedNow } from "./demand.ts";
 import { setByOthersAt } from "./scale-up-policy.ts";
@@ -28,6 +29,7 @@ export interface ObjectMemory {
   plannedAt: number;
   /** On a follower: what the leader has lately made the HPA for. */
   edit: Edit | undefined;
+  formerSpec: FormerSpec | undefined;
   /** Every change of the count since then is known. -Infinity if the object had no HPA to make any before. */
   watchedSince: number;
   replicas: number | undefined;
@@ -57,6 +59,8 @@ export type Fact =
   /** Its triggers begin to be queried, or have been edited. */
   | { kind: "planned"; begins: boolean; hasHpa: boolean }
   | { kind: "edit"; edit: Edit | undefined }
+  /** Its HPA has got other metrics. */
+  | { kind: "hpaEdited"; before: HpaSpec }
   /** It is paused, invalid or being deleted. */
   | { kind: "stopped" }
   /** It names another workload. */
@@ -75,6 +79,7 @@ export type Fact =
 export const NO_MEMORY: ObjectMemory = {
   plannedAt: -Infinity,
   edit: undefined,
+  formerSpec: undefined,
   watchedSince: -Infinity,
   replicas: undefined,
   changes: NONE,
@@ -101,6 +106,11 @@ export function remember(memory: ObjectMemory, fact: Fact, moment: Moment): Obje
     }
     case "edit":
       return { ...memory, edit: fact.edit };
+    case "hpaEdited":
+      return {
+        ...memory,
+        formerSpec: { spec: fact.before, replicas: memory.replicas, until: now + FORMER_SPEC_MS },
+      };
     case "stopped":
       return { ...memory, step: undefined };
     case "retargeted": {

@@ -2,7 +2,7 @@ import type { Hpa } from "../../model/hpa.ts";
 import type { Served } from "../../model/metric-read.ts";
 import { formatQuantity } from "../../model/quantity.ts";
 import type { ObjectAssessment } from "../../model/reading.ts";
-import type { Edit, ScaledObject } from "../../model/scaled-object.ts";
+import type { ScaledObject } from "../../model/scaled-object.ts";
 import type { Moment } from "../../model/time.ts";
 import { countsForHpa, type TargetState } from "../../model/workload.ts";
 import { isStray } from "../claims/refusals.ts";
@@ -15,6 +15,7 @@ import {
   withinRange,
   type Metric,
 } from "../hpa/metrics.ts";
+import { isBehind, wouldMislead } from "./edits.ts";
 import type { ObjectMemory } from "./memory.ts";
 import { toldInstead, valueAiming, type Told } from "./told.ts";
 
@@ -44,7 +45,7 @@ export function serveMetric(name: string, toHpa: boolean, facts: ReadFacts, mome
   // The triggers are meant for the new target, and could shrink the old one.
   if (hpa && isStray(hpa, object))
     return unavailable(`its target has changed, and the HPA ${hpa.name} still scales the old one`);
-  if (memory.edit && moment.now < memory.edit.until && isBehind(object, memory.edit))
+  if (isBehind(object, memory.edit, moment.now))
     return unavailable("it has been edited, and this replica has not yet seen how");
   const wanted = name.toLowerCase();
   const metrics = metricsOf(plan, assessment);
@@ -91,6 +92,9 @@ export function serveMetric(name: string, toHpa: boolean, facts: ReadFacts, mome
     counts,
     hpa.content.spec.behavior,
   );
+  const read = { name: metric.name, value: given, proposal };
+  if (wouldMislead(read, { former: memory.formerSpec, hpa, counts }, moment.now))
+    return unavailable(`the HPA ${hpa.name} has just got another target, and may still go by the old one`);
   return {
     served: served(metric, given, ageMs),
     proposal,
@@ -99,11 +103,6 @@ export function serveMetric(name: string, toHpa: boolean, facts: ReadFacts, mome
     actual: given === value ? undefined : value,
   };
 }
-
-const isBehind = (object: ScaledObject, edit: Edit): boolean =>
-  object.uid === edit.uid
-    ? object.generation < edit.generation
-    : object.createdAtWallMs <= edit.createdAtWallMs;
 
 const unavailable = (message: string): Answer => ({ served: { kind: "unavailable", message } });
 

@@ -69,6 +69,37 @@ test.each<[string, number, (world: World) => void]>([
   expect(follower.read()).toMatchObject({ items: [{ value: "8000" }] });
 });
 
+test.each([
+  ["b", "1000", "unavailable"],
+  ["a", "5", "values"],
+])(
+  "just after an edit to query %s and threshold %s, a sync that may have the old one gets %s",
+  async (query, threshold, kind) => {
+    const { world } = await withFollower();
+    world.editSpec({ triggers: [trigger(query, { metadata: { threshold } })] });
+    await pass(1000);
+    expect([world.hpa.spec.metrics[0].external.target.averageValue, world.replica.read().kind]).toEqual([
+      threshold,
+      kind,
+    ]);
+    await pass(10_000);
+    expect(world.replica.read().kind).toBe("values");
+  },
+);
+
+test("a pause of scaling out keeps a minimum that the HPA lacks", async () => {
+  const world = await World.start({ replicas: 1, loads: { a: 5 }, spec: { minReplicaCount: 1 } });
+  world.api.faultOf = ({ method, path }) =>
+    method !== "GET" && path.includes(HPAS) ? "forbidden" : undefined;
+  world.editSpec({ minReplicaCount: 8 });
+  await pass(2000);
+  await world.syncHpa();
+  world.annotate("paused-scale-out", "true");
+  await pass(2000);
+  await world.syncHpa();
+  expect(world.replicas).toBe(8);
+});
+
 test("word of an edit does not hold up a later object of that name", async () => {
   const { world, follower } = await withFollower();
   const { metadata, spec } = world.object;
