@@ -75,7 +75,7 @@ export function rangeOf(
 function floorsOf({ state, type }: Metric, facts: RangeFacts, moment: Moment): Floor[] {
   const { object, assessment, target, hpa, memory } = facts;
   const { plan, activity } = assessment;
-  const { minReplicas: hpaMinimum = 1, behavior } = hpa.content.spec;
+  const { minReplicas: hpaMinimum = 1, maxReplicas, behavior } = hpa.content.spec;
   const current = target.replicas;
   const floors: Floor[] = [];
   if (state.kind === "value" && state.isLowerBound)
@@ -96,7 +96,7 @@ function floorsOf({ state, type }: Metric, facts: RangeFacts, moment: Moment): F
   const step = type === "AverageValue" ? stepOf(memory, object) : undefined;
   if (step && moment.now < step.floorUntil)
     floors.push({
-      replicas: step.replicas,
+      replicas: Math.min(step.replicas, maxReplicas),
       why: `the early step to ${step.replicas} stands until the HPA has read it`,
     });
   // Unlike the step, this outlasts a restart of every replica.

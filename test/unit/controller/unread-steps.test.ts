@@ -125,3 +125,13 @@ test("after a descent, a step's count is no longer allowed past the policy", asy
   // The period now begins at 2.
   expect(world.replicas).toBe(6);
 });
+
+test("a step above a maximum that has been lowered since fails no read", async () => {
+  const world = await settled(10, { maxReplicaCount: 20 });
+  expect([await countAfter(world, 130), await countAfter(world, 10)]).toEqual([13, 13]);
+  world.editSpec({ maxReplicaCount: 12 });
+  await pass(1000);
+  world.scale(12);
+  await pass(2000);
+  expect(world.replica.read()).toMatchObject({ items: [{ value: "120" }] });
+});
