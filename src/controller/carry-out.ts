@@ -36,7 +36,9 @@ export async function carryOut(write: Write, visit: Visit & { kube: KubeApi }): 
     }
     case "hpa": {
       const { content, live } = write;
-      if (!isDeepStrictEqual(live?.content.spec.metrics, content.spec.metrics))
+      // A new HPA is not kept waiting. The word is sent at once, and has far less of a way to go than its first read.
+      if (!live) void steps.publishEdit(object);
+      else if (!isDeepStrictEqual(live.content.spec.metrics, content.spec.metrics))
         await steps.publishEdit(object);
       const reply = await putHpa(content, live, visit);
       hpas.observe(reply);
