@@ -77,9 +77,13 @@ export function earlyStep(running: Running, memory: ObjectMemory, moment: Moment
   const retryAt = syncEndsAt(hpa, current, memory);
   if (now < retryAt) return { kind: "left", why: "the HPA may be writing a count", retryAt };
   const periodMs = spec.behavior ? longestPeriodMs(spec.behavior.scaleUp) : DOUBLING_MS;
-  if (hasOwnPolicy(plan) && now - setByOthersAt(memory, hpa, moment) < periodMs)
+  const setAt = hasOwnPolicy(plan) ? setByOthersAt(memory, hpa, moment) : -Infinity;
+  if (now - setAt < periodMs)
     return { kind: "left", why: "someone else has set the count within the scale-up policy's period" };
-  if (before && isUndone) return { kind: "step", ask: undefined, limitedBy: undefined, record: before };
+  if (before && isUndone && setAt < before.at) {
+    const record = { ...before, countedUntil: now + periodMs };
+    return { kind: "step", ask: undefined, limitedBy: undefined, record };
+  }
   if (spec.behavior && now - memory.watchedSince < periodMs)
     return { kind: "left", why: "this replica is too new to know what the scale-up policy has left" };
   const hpaWould = (ask?.proposed?.replicas ?? 0) > current;

@@ -135,3 +135,14 @@ test("a step above a maximum that has been lowered since fails no read", async (
   await pass(2000);
   expect(world.replica.read()).toMatchObject({ items: [{ value: "120" }] });
 });
+
+test("after a person has undone a step, the next one keeps to the policy, and the HPA counts it", async () => {
+  const scaleUp = { policies: [{ type: "Pods", value: 2, periodSeconds: 20 }] };
+  const world = await settled(10, behavior({ scaleUp }));
+  await pass(20_000);
+  expect(await countAfter(world, 200)).toBe(12);
+  world.scale(2);
+  await pass(25_000);
+  await world.syncHpa();
+  expect(world.replicas).toBe(4);
+});
