@@ -109,7 +109,8 @@ export class Workload {
       : copied >= 0
         ? { by: "hpa" as const, sync: this.proxied[copied] }
         : { by: "upbeat" as const };
-    if (replica) this.proxied.splice(0, copied >= 0 ? copied + 1 : Infinity);
+    // A sync may have set the ScaleProxy just before a wake, and is copied after it.
+    if (replica && (from > 0 || copied >= 0)) this.proxied.splice(0, copied >= 0 ? copied + 1 : Infinity);
     changes.push({ at, from, to, replica, ...writer });
     trace?.(`${name} goes from ${from} to ${to}, by ${replica ?? writer.by}`);
     const manager = MANAGERS[replica ? "upbeat" : writer.by];
