@@ -171,6 +171,9 @@ function againstOverwrite(history: History, past: AppHistory, { at, from }: Chan
   const end = at + 2 * PROMPT_MS + polledMs;
   const intents = statesIn(past.intents, at - PROMPT_MS, end);
   if (intents.length > 1 || intents.some((one) => downWindowMs(one) < end - step.at)) return undefined;
+  // An edit costs the sync its status. Its write then passes for a person's, which a step under a policy must heed.
+  const wasEdited = entriesIn(past.intents, sync.startedAt, at).length > 0;
+  if (wasEdited && intents.some(({ spec }) => spec.up?.policies)) return undefined;
   if (!isQuiet(history, [...BLINDING, "crash", "roll", "cut"], at, end)) return undefined;
   if (entriesIn(past.changes, at, end).some((one) => one.to >= from || one.by === "user")) return undefined;
   return ["overwrite", `upbeat had just raised it to ${from}, and did not put that back`];
