@@ -34,10 +34,9 @@ function release(number: number, replicas?: number) {
 
 async function deploy(ns: TestNamespace, command: string[], manifest?: object) {
   const source = manifest ? ["-f", "-"] : [];
-  const { stdout, stderr } = await cluster.kubectl(
-    [...command, ...source, "-n", ns.name, "-o", "json"],
-    manifest,
-  );
+  const run = () => cluster.kubectl([...command, ...source, "-n", ns.name, "-o", "json"], manifest);
+  // `kubectl replace` fails if the workload's status is written between its read and its write.
+  const { stdout, stderr } = await (command[0] === "replace" ? eventually(run) : run());
   const { replicas, minReadySeconds } = (JSON.parse(stdout) as Workload).spec;
   return { replicas, release: minReadySeconds, warning: stderr };
 }
