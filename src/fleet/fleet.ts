@@ -78,7 +78,7 @@ export class Fleet {
   readonly onCountChange = this.#countChanges.on;
 
   constructor(options: FleetOptions) {
-    const { targets, hpas, steps, readings, metrics, leading } = (this.#options = options);
+    const { targets, hpas, schedules, steps, readings, metrics, leading } = (this.#options = options);
     this.#facts = { ...options, fleet: this };
     targets.onChange((key) => this.#onTarget(key));
     targets.onPodsChange((key, before) => this.remember(key, { kind: "pods", before }));
@@ -104,6 +104,13 @@ export class Fleet {
         targets.refresh(key);
       // A window may open and end between two readings.
       if (hasNewMinimum) this.#review(key);
+    });
+    // A follower may see the HPA get a window's minimum before it sees the schedule.
+    schedules.onEdit((namespace) => {
+      for (const [key, { object, plan }] of this.#entries) {
+        const minimum = object.namespace === namespace && this.#hpaOf(object)?.content.spec.minReplicas;
+        if (plan && minimum && minimum > Math.max(1, plan.minReplicas)) this.#review(key);
+      }
     });
     readings.onChange((key, trigger, event) => {
       if (event.kind === "result") countResult(metrics, trigger, event.result, leading());
