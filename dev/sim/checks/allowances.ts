@@ -1,6 +1,6 @@
 // How far upbeat may lag behind the truth. Each check says which faults it excuses, and why.
 
-import { statesIn, type AppHistory, type History, type Intent, type Trouble } from "../history.ts";
+import { stateAt, statesIn, type AppHistory, type History, type Intent, type Trouble } from "../history.ts";
 
 type Kinds = readonly Trouble["kind"][];
 
@@ -61,3 +61,7 @@ export function skewIn(history: History, from: number, to: number): number {
 /** Whether upbeat only polls the workload's count. */
 export const isPolled = ({ story }: History, { app: { kind } }: AppHistory): boolean =>
   kind === "Pool" || (kind === "Rollout" && story.polled);
+
+/** For how long a count that another has set may go unnoticed, beyond the usual. */
+export const countLagMs = (history: History, past: AppHistory, at: number): number =>
+  isPolled(history, past) ? stateAt(past.intents, at).spec.polling * 1000 : 0;

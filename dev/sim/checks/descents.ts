@@ -9,7 +9,7 @@ import {
   type Violation,
 } from "../history.ts";
 import { timeOf } from "../story/words.ts";
-import { BLINDING, DELAYING, intentsFor, isPolled, isQuiet, PROMPT_MS, skewIn } from "./allowances.ts";
+import { BLINDING, countLagMs, DELAYING, intentsFor, isQuiet, PROMPT_MS, skewIn } from "./allowances.ts";
 import { ceilingOf, downWindowMs, floorOf, isScaled, justifiedAt, restOf } from "./asks.ts";
 import { whyNotAtRest } from "./cooldown.ts";
 import { isEarlyStep } from "./rises.ts";
@@ -167,8 +167,7 @@ function againstOverwrite(history: History, past: AppHistory, { at, from }: Chan
   const step = between.findLast((one) => one.to === from);
   if (!step || !isEarlyStep(history, past, step) || between.some(({ by }) => by === "user")) return undefined;
   // The HPA's status may be lost, and then only the next poll shows its write.
-  const polledMs = isPolled(history, past) ? stateAt(past.intents, at).spec.polling * 1000 : 0;
-  const end = at + 2 * PROMPT_MS + polledMs;
+  const end = at + 2 * PROMPT_MS + countLagMs(history, past, at);
   const intents = statesIn(past.intents, at - PROMPT_MS, end);
   if (intents.length > 1 || intents.some((one) => downWindowMs(one) < end - step.at)) return undefined;
   // An edit costs the sync its status. Its write then passes for a person's, which a step under a policy must heed.

@@ -1,7 +1,7 @@
 import { entriesIn, stateAt, statesIn, type AppHistory, type History, type Violation } from "../history.ts";
 import { CALM_SECONDS } from "../story/story.ts";
 import { timeOf } from "../story/words.ts";
-import { ANY, intentsFor, isPolled, isQuiet, PROMPT_MS } from "./allowances.ts";
+import { ANY, countLagMs, intentsFor, isQuiet, PROMPT_MS } from "./allowances.ts";
 import { ceilingOf, floorOf, isCronOpen, isScaled, lastingLoad, pollMs, restOf } from "./asks.ts";
 
 const GRID_MS = 5000;
@@ -24,7 +24,7 @@ export function* checkPromptness(history: History, past: AppHistory): Iterable<V
       message: `${past.name} stays at ${count}, though ${why}`,
     });
     // A count that someone sets may go unnoticed until the next poll of a kind that is not watched.
-    const noticedMs = 2 * PROMPT_MS + (isPolled(history, past) ? spec.polling * 1000 : 0);
+    const noticedMs = 2 * PROMPT_MS + countLagMs(history, past, at);
     if (intent.exists && typeof pause === "number" && count !== pause && hasStood(noticedMs))
       yield found("pause", `it is paused at ${pause}`);
     if (!isScaled(intent)) continue;

@@ -1,10 +1,10 @@
 import {
   entriesIn,
-  indexAt,
   stateAt,
   statesIn,
   type AppHistory,
   type History,
+  type Stamped,
   type Sync,
   type Violation,
 } from "../history.ts";
@@ -13,6 +13,7 @@ import {
   ANY,
   believedSince,
   BLINDING,
+  countLagMs,
   DELAYING,
   intentsFor,
   isPolled,
@@ -51,7 +52,7 @@ export function* checkReads(history: History, past: AppHistory): Iterable<Violat
 function isExcused(history: History, past: AppHistory, sync: Sync, replica: string | undefined): boolean {
   const { startedAt, at, pods, count } = sync;
   // A read fails on purpose while pods come and go, and while the HPA has other targets than the manifest.
-  const polledMs = isPolled(history, past) ? stateAt(past.intents, at).spec.polling * 1000 : 0;
+  const polledMs = countLagMs(history, past, at);
   const scales = statesIn(past.scales, believedSince(history, BLINDING, startedAt) - polledMs, at);
   if (pods !== count || scales.some((one) => one.pods !== count || one.count !== count)) return true;
   if (isStepInDoubt(history, past, sync)) return true;
@@ -98,7 +99,7 @@ function isSettled(history: History, past: AppHistory, at: number): boolean {
   const lists = [past.intents, past.changes, past.loads.a, past.loads.b];
   return (
     isQuiet(history, ANY, from, at, past.name) &&
-    lists.every((list) => indexAt(list, from) === indexAt(list, at))
+    lists.every((list) => entriesIn<Stamped>(list, from, at).length === 0)
   );
 }
 
