@@ -1,6 +1,6 @@
 import { afterEach, describe, expect, test } from "vitest";
 import { pass, stopClock } from "../kube/clock.ts";
-import { HPAS, POOL, trigger, World } from "./world.ts";
+import { downWindow, HPAS, POOL, trigger, World } from "./world.ts";
 
 afterEach(stopClock);
 
@@ -62,10 +62,6 @@ test("a follower tells the HPA of a ScaleProxy nothing that rests on its last po
   await world.syncHpa(0, follower.read);
   await pass(1000);
   expect(world.replicas).toBe(2);
-});
-
-const downWindow = (stabilizationWindowSeconds: number) => ({
-  advanced: { horizontalPodAutoscalerConfig: { behavior: { scaleDown: { stabilizationWindowSeconds } } } },
 });
 
 test("after an outage, a polled kind descends no lower than its window's highest ask", async () => {

@@ -1,14 +1,11 @@
 import { afterEach, expect, test } from "vitest";
 import { pass, stopClock } from "../kube/clock.ts";
 import type { Json } from "../kube/memory-api.ts";
-import { trigger, World } from "./world.ts";
+import { downWindow, trigger, World } from "./world.ts";
 
 afterEach(stopClock);
 
 const atLeast = (value: number) => ({ atLeast: value });
-const window = (stabilizationWindowSeconds: number) => ({
-  advanced: { horizontalPodAutoscalerConfig: { behavior: { scaleDown: { stabilizationWindowSeconds } } } },
-});
 const formula = (formula: string) => ({
   triggers: ["a", "b"].map((name) => trigger(name, { name })),
   advanced: { scalingModifiers: { formula, target: "10" } },
@@ -43,7 +40,7 @@ test("a lower bound that a formula subtracts raises nothing", async () => {
 });
 
 test("the scale-down window begins with the first whole value", async () => {
-  const spec = { minReplicaCount: 1, ...window(100) };
+  const spec = { minReplicaCount: 1, ...downWindow(100) };
   const world = await World.start({ spec, replicas: 6, loads: { a: atLeast(10) }, remembers: true });
   await world.rounds(20);
   world.loads.a = 10;
@@ -72,7 +69,7 @@ test.each([12, 100])("a rollout's surge is not added to a count of %d that is he
     { a: atLeast(20), b: 0 },
     { a: 20, b: "down" as const },
   ]) {
-    const spec = { maxReplicaCount: 200, triggers: [trigger("a"), trigger("b")], ...window(10) };
+    const spec = { maxReplicaCount: 200, triggers: [trigger("a"), trigger("b")], ...downWindow(10) };
     const world = await World.start({ spec, replicas, loads, remembers: true });
     for (let round = 0; round < 8; round++) {
       world.scale(world.replicas, { replicas: world.replicas + 1, readyReplicas: world.replicas });

@@ -2,13 +2,11 @@
 import { afterEach, expect, test } from "vitest";
 import { pass, stopClock } from "../kube/clock.ts";
 import type { Json } from "../kube/memory-api.ts";
-import { HPAS, World } from "./world.ts";
+import { downWindow, HPAS, World } from "./world.ts";
 
 afterEach(stopClock);
 
 const behavior = (rules: Json) => ({ advanced: { horizontalPodAutoscalerConfig: { behavior: rules } } });
-const downWindow = (stabilizationWindowSeconds: number) =>
-  behavior({ scaleDown: { stabilizationWindowSeconds } });
 
 async function settled(replicas: number, spec: Json) {
   const setup = { spec: { pollingInterval: 1, minReplicaCount: 1, ...spec }, loads: { a: replicas * 10 } };

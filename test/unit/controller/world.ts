@@ -24,6 +24,10 @@ export const POOL = { apiVersion: "example.com/v1", kind: "Pool", name: "web" };
 const HOUSEKEEPING =
   /\/(leases|endpointslices|apiservices|events|scalingrecords|selfsubjectaccessreviews)\b|scaledjobs\?limit=1$/;
 
+export const downWindow = (stabilizationWindowSeconds: number) => ({
+  advanced: { horizontalPodAutoscalerConfig: { behavior: { scaleDown: { stabilizationWindowSeconds } } } },
+});
+
 export function clientOf(
   own: MemoryApi,
   shared: MemoryApi,
