@@ -16,6 +16,7 @@ import type { Scope } from "../objects/scope.ts";
 import { asHpaSees } from "../policy/claims/proxy.ts";
 import { assessObject } from "../policy/object/assess.ts";
 import { asksForMore, wantsEarlySteps } from "../policy/object/early-step.ts";
+import { keptMinimum } from "../policy/object/edits.ts";
 import { isNews, NO_MEMORY, remember, type Fact, type ObjectMemory } from "../policy/object/memory.ts";
 import { reasonsFor, type Reasons } from "../policy/object/reasons.ts";
 import type { ReadFacts } from "../policy/object/serve.ts";
@@ -264,6 +265,8 @@ export class Fleet {
     const { object, assessment, hpa } = facts;
     const target: Target | undefined = facts.target.phase === "found" ? facts.target.target : undefined;
     const memory = this.remember(key, { kind: "readings", assessment, target, hpa });
+    if (this.#options.leading())
+      this.#options.steps.keepMinimum(object, hpa && target && keptMinimum(assessment, hpa, target.replicas));
     if (isNews(facts.memory, memory)) {
       this.#news.emit(key, assessment.activity);
       // The HPA's status shows no trip to zero, and a count from before one would pass for a rise.

@@ -57,7 +57,7 @@ export class SharedSteps {
   /** A step may arrive before its object does. */
   latest(key: ObjectKey): StepRecord | undefined {
     const kept = this.#options.peers.notes.get(key);
-    return kept && "at" in kept.note ? shifted(kept.note, kept.at) : undefined;
+    return kept && shifted(kept.note as StepRecord, kept.at);
   }
 
   /** On the leader. Resolves to whether every follower has it. */
@@ -68,8 +68,15 @@ export class SharedSteps {
   }
 
   /** On the leader, before an HPA gets other metrics. A follower whose watches lag would serve their old meaning. */
-  async publishEdit({ key, uid, createdAtWallMs, generation }: ScaledObject): Promise<void> {
-    await this.#options.peers.publish(EDIT + key, { uid, createdAtWallMs, generation });
+  async publishEdit(object: ScaledObject): Promise<void> {
+    await this.#publishEdit(object, this.#editOf(object)?.minimum);
+  }
+
+  /** On the leader. It is renewed in good time, since an HPA may be out of reach for long. */
+  keepMinimum(object: ScaledObject, minimum: number | undefined): void {
+    const { minimum: told, until = Infinity } = this.#editOf(object) ?? {};
+    const isOld = minimum !== undefined && until - this.#options.clock.now() < EDIT_STANDS_MS / 2;
+    if (minimum !== told || isOld) void this.#publishEdit(object, minimum);
   }
 
   noteRead(read: ReadReport, now: number): void {
@@ -82,7 +89,8 @@ export class SharedSteps {
     const { peers, clock, leading } = this.#options;
     while (!signal.aborted) {
       for (const [key, { note, at }] of leading() ? peers.notes : []) {
-        const standsMs = "uid" in note ? EDIT_STANDS_MS : Math.max(note.floorUntil, note.countedUntil);
+        const { floorUntil, countedUntil } = note as StepRecord;
+        const standsMs = key.startsWith(EDIT) ? EDIT_STANDS_MS : Math.max(floorUntil, countedUntil);
         if (clock.now() - at <= standsMs) continue;
         this.#emit(key, undefined, at);
         void peers.publish(key, undefined);
@@ -91,12 +99,25 @@ export class SharedSteps {
     }
   }
 
+  #editOf({ key }: ScaledObject): Edit | undefined {
+    const kept = this.#options.peers.notes.get(EDIT + key);
+    return kept && asEdit(kept.note, kept.at);
+  }
+
+  #publishEdit(object: ScaledObject, minimum: number | undefined): Promise<boolean> {
+    const { key, uid, createdAtWallMs, generation } = object;
+    // A former follower has the last leader's.
+    this.#edits.emit(key, undefined);
+    return this.#options.peers.publish(EDIT + key, { uid, createdAtWallMs, generation, minimum });
+  }
+
   #emit(key: string, note: Note | undefined, at: number): void {
-    if (key.startsWith(EDIT))
-      this.#edits.emit(key.slice(EDIT.length), note && { ...(note as Edit), until: at + EDIT_STANDS_MS });
+    if (key.startsWith(EDIT)) this.#edits.emit(key.slice(EDIT.length), note && asEdit(note, at));
     else this.#steps.emit(key, note && shifted(note as StepRecord, at));
   }
 }
+
+const asEdit = (note: Note, at: number): Edit => ({ ...(note as Edit), until: at + EDIT_STANDS_MS });
 
 function shifted(step: StepRecord, byMs: number): StepRecord {
   return {

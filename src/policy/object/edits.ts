@@ -1,6 +1,8 @@
 // An object and its HPA change at different times, and a value must not cross from one meaning to the other.
 
 import type { Hpa, HpaSpec } from "../../model/hpa.ts";
+import { canRest } from "../../model/plan.ts";
+import type { ObjectAssessment } from "../../model/reading.ts";
 import type { Edit, ScaledObject } from "../../model/scaled-object.ts";
 import type { Counts } from "../../model/workload.ts";
 import { targetValueOf } from "../hpa/metrics.ts";
@@ -22,6 +24,23 @@ export function isBehind(object: ScaledObject, edit: Edit | undefined, now: numb
   return object.uid === edit.uid
     ? object.generation < edit.generation
     : object.createdAtWallMs <= edit.createdAtWallMs;
+}
+
+/** The HPA may be out of reach, and would undo each rise to a minimum that it does not have. */
+export function lackedMinimum({ plan, activity }: ObjectAssessment, hpa: Hpa): number | undefined {
+  const isLacked = plan.minReplicas > (hpa.content.spec.minReplicas ?? 1);
+  return isLacked && (activity === "active" || !canRest(plan)) ? plan.minReplicas : undefined;
+}
+
+/** What the leader tells the others of that minimum: as much of it as the workload has. */
+export function keptMinimum(assessment: ObjectAssessment, hpa: Hpa, current: number): number | undefined {
+  const kept = Math.min(lackedMinimum(assessment, hpa) ?? 0, current);
+  return kept > (hpa.content.spec.minReplicas ?? 1) ? kept : undefined;
+}
+
+/** Whether a proposal would undo a minimum that the leader knows of. This replica may have missed its schedule. */
+export function undoesMinimum(proposal: number, edit: Edit | undefined, now: number): boolean {
+  return edit !== undefined && now < edit.until && proposal < (edit.minimum ?? 0);
 }
 
 /** Whether a sync that began before the HPA changed would make a count of the value that nothing asks for. */

@@ -1,13 +1,13 @@
 // The range of counts that the HPA may make of one metric. Outside of it, it is told another value than the true one.
 
 import type { Hpa } from "../../model/hpa.ts";
-import { canRest } from "../../model/plan.ts";
 import type { ObjectAssessment } from "../../model/reading.ts";
 import type { ScaledObject } from "../../model/scaled-object.ts";
 import type { Moment } from "../../model/time.ts";
 import { needsProxy, type Target } from "../../model/workload.ts";
 import { exactCount, type Metric } from "../hpa/metrics.ts";
 import { recommendedIn, windowsOf } from "../hpa/step.ts";
+import { lackedMinimum } from "./edits.ts";
 import { stepOf, UNKNOWN, type ObjectMemory } from "./memory.ts";
 import { allowedCount, hasOwnPolicy } from "./scale-up-policy.ts";
 import { windowMinimumOf } from "./window-minimum.ts";
@@ -74,19 +74,18 @@ export function rangeOf(
 
 function floorsOf({ state, type }: Metric, facts: RangeFacts, moment: Moment): Floor[] {
   const { object, assessment, target, hpa, memory } = facts;
-  const { plan, activity } = assessment;
   const { minReplicas: hpaMinimum = 1, maxReplicas, behavior } = hpa.content.spec;
   const current = target.replicas;
   const floors: Floor[] = [];
   if (state.kind === "value" && state.isLowerBound)
     floors.push({ replicas: current, holds: true, why: "the value is only a lower bound" });
-  // The HPA may be out of reach, and would undo each rise to a minimum that it does not have.
-  if (plan.minReplicas > hpaMinimum && (activity === "active" || !canRest(plan))) {
+  const minimum = lackedMinimum(assessment, hpa);
+  if (minimum) {
     // A `Value` that aims higher is multiplied by pods that this replica may not know of. The leader makes the rise.
     const mayRise = type !== "Value" && !object.intent.scaleOutPaused;
     floors.push({
-      replicas: mayRise ? plan.minReplicas : Math.min(plan.minReplicas, Math.max(1, current)),
-      why: `the HPA does not yet have the minimum of ${plan.minReplicas}`,
+      replicas: mayRise ? minimum : Math.min(minimum, Math.max(1, current)),
+      why: `the HPA does not yet have the minimum of ${minimum}`,
     });
   }
 

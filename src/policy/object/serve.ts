@@ -15,7 +15,7 @@ import {
   withinRange,
   type Metric,
 } from "../hpa/metrics.ts";
-import { isBehind, wouldMislead } from "./edits.ts";
+import { isBehind, undoesMinimum, wouldMislead } from "./edits.ts";
 import type { ObjectMemory } from "./memory.ts";
 import { toldInstead, valueAiming, type Told } from "./told.ts";
 
@@ -92,6 +92,8 @@ export function serveMetric(name: string, toHpa: boolean, facts: ReadFacts, mome
     counts,
     hpa.content.spec.behavior,
   );
+  if (undoesMinimum(proposal, memory.edit, moment.now))
+    return unavailable("its minimum has been raised, and this replica has not yet seen how");
   const read = { name: metric.name, value: given, proposal };
   if (wouldMislead(read, { former: memory.formerSpec, hpa, counts }, moment.now))
     return unavailable(`the HPA ${hpa.name} has just got another target, and may still go by the old one`);
