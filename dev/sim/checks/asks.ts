@@ -17,6 +17,7 @@ import {
   ANY,
   believedSince,
   BLINDING,
+  countLagMs,
   DELAYING,
   intentsFor,
   isPolled,
@@ -130,10 +131,14 @@ export function justifiedAt(
   sync: Scale & Pick<Sync, "startedAt" | "at">,
 ): Range {
   const { startedAt, at } = sync;
-  const counts = statesIn(past.scales, believedSince(history, BLINDING, startedAt), at).map(
-    ({ count }) => count,
+  const knownAt = believedSince(history, BLINDING, startedAt);
+  // What a person does to a polled count shows only at the next poll. A hold is safe, but a rise may fall short of it.
+  const unseen = entriesIn(past.changes, knownAt - countLagMs(history, past, at), knownAt).filter(
+    ({ by }) => by === "user",
   );
-  const [fewest, highest] = [Math.min(sync.count, ...counts), Math.max(sync.count, ...counts)];
+  const counts = [sync.count, ...statesIn(past.scales, knownAt, at).map(({ count }) => count)];
+  const fewest = Math.min(...counts, ...unseen.map(({ from }) => from + 1));
+  const highest = Math.max(...counts);
   const range = { least: Infinity, most: 0 };
   for (const intent of intentsFor(history, past, startedAt, at)) {
     const { spec } = intent;

@@ -86,12 +86,16 @@ export function* checkOutcome({ story }: History, past: AppHistory): Iterable<Vi
     Math.max(Math.floor(ratio / 0.9 + 1e-9), Math.ceil(ratio)),
   ].map(bounded) as [number, number];
   // A Value of half its target halves the count once in each scale-down window, and the calm has room for two.
+  const shrunk = spec.shape === "value" ? Math.ceil(ceilingOf(intent) * ratio ** 2) : 0;
   if (spec.shape === "value")
     [least, most] = [
       ratio > 1.1 ? ceilingOf(intent) : floorOf(intent),
-      ratio < 0.9 ? bounded(Math.ceil(ceilingOf(intent) * ratio ** 2)) : ceilingOf(intent),
+      ratio < 0.9 ? bounded(shrunk) : ceilingOf(intent),
     ];
-  if (load <= (spec.activation ?? 0) && restOf(intent) < floorOf(intent)) least = most = restOf(intent);
+  const rest = restOf(intent);
+  // The descent to an idle count above zero is the HPA's too.
+  if (load <= (spec.activation ?? 0) && rest < floorOf(intent))
+    [least, most] = [rest, rest && Math.max(rest, shrunk)];
   if (spec.down?.selectPolicy === "Disabled" && most > 0) most = ceilingOf(intent);
   if (count >= least && count <= most) return;
   const wanted = least === most ? `${least}` : `${least} to ${most}`;

@@ -121,7 +121,8 @@ function lowestInUpWindow(history: History, past: AppHistory, { at, from, to }: 
 
 /** A policy that the user wrote binds upbeat and the HPA together. */
 function allowedByPolicy(history: History, past: AppHistory, { at, sync }: Change): number {
-  const { up, polling } = stateAt(past.intents, at).spec;
+  const intent = stateAt(past.intents, at);
+  const { up, polling } = intent.spec;
   if (!up?.policies) return Infinity;
   const start = at - 1000 * Math.max(...up.policies.map(({ periodSeconds }) => periodSeconds)) - PROMPT_MS;
   // The HPA alone forgets its changes when it restarts, or is made anew.
@@ -144,9 +145,11 @@ function allowedByPolicy(history: History, past: AppHistory, { at, sync }: Chang
       (one) => one.to > one.from || (!sync && one.to > 0 && one.at > began + PROMPT_MS),
     );
     // A count that a person has lowered is a start like any other.
-    return sure.reduce(
+    const base = sure.reduce(
       (sum, { from, to }) => Math.max(sum + to - from, to < from ? to : 0),
       Math.max(...counts),
     );
+    // No policy binds the rise to the minimum, even where the HPA has come first.
+    return Math.max(base, floorOf(intent));
   });
 }
