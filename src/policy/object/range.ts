@@ -109,9 +109,11 @@ function floorsOf({ state, type }: Metric, facts: RangeFacts, moment: Moment): F
     floors.push({ replicas: Math.min(current, highest), holds: highest > current, why });
   }
   const window = windowMinimumOf(memory, assessment, hpa, moment.now);
+  // One read carries a window that has ended, and without the number of ready pods a `Value` is sure only to hold.
+  const mustHold = window?.at !== Infinity && type === "Value" && isUnsure(target);
   if (window)
     floors.push({
-      replicas: Math.min(window.replicas, current),
+      replicas: mustHold ? current : Math.min(window.replicas, current),
       soft: true,
       why: `a window's minimum of ${window.replicas} counts towards the scale-down window`,
     });
