@@ -63,6 +63,8 @@ export interface AppHistory extends Sourced {
   syncs: Sync[];
   /** The spans in which its pods did not follow its count. */
   rollouts: (Stamped & { until: number })[];
+  /** Each call by upbeat to its `/scale`, which every write of its count begins with. */
+  scaleCalls: Stamped[];
   /** When its HPA was deleted, by anyone. */
   hpaEnds: Stamped[];
   /** What the Fallback condition says. */

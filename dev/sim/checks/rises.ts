@@ -80,13 +80,20 @@ function mostAt(history: History, past: AppHistory, moment: Parameters<typeof ju
   const start = startedAt - Math.max(...intentsFor(history, past, at).map(downWindowMs)) - PROMPT_MS;
   const zero = past.changes.findLast((one) => one.at < startedAt - PROMPT_MS && one.to === 0)?.at ?? 0;
   const steps = entriesIn(past.changes, Math.max(start, zero), at).filter(({ by }) => by === "upbeat");
-  // So does one whose write a fault kept from landing.
-  const mayStep = statesIn(past.intents, start, at).some(({ spec }) => !spec.noEarlySteps);
-  const lost = troublesIn(history, mayStep ? [...BLINDING, "crash", "roll"] : [], start, at)
-    .map((one) => ({ startedAt: Math.max(start, zero, one.at - PROMPT_MS), at: Math.min(at, one.until) }))
-    .filter((span) => span.startedAt < span.at)
-    .map((span) => justifiedAt(history, past, { ...moment, ...span }).most);
+  const lost = lostStepTimes(history, past, Math.max(start, zero), at).map(
+    (time) => justifiedAt(history, past, { ...moment, startedAt: time - PROMPT_MS, at: time }).most,
+  );
   return Math.max(justifiedAt(history, past, moment).most, ...steps.map(({ to }) => to), ...lost);
+}
+
+/** When a step may have been told to the followers, and a fault have kept its write from landing. It stands too. */
+function lostStepTimes(history: History, past: AppHistory, from: number, to: number): number[] {
+  if (statesIn(past.intents, from, to).every(({ spec }) => spec.noEarlySteps)) return [];
+  const tries = entriesIn(past.scaleCalls, from, to).filter(
+    ({ at }) => !isQuiet(history, [...BLINDING, "roll"], at, at + PROMPT_MS),
+  );
+  const stops = troublesIn(history, ["crash", "freeze"], from, to).filter(({ at }) => at > from);
+  return [...tries, ...stops].map(({ at }) => at);
 }
 
 /** Without `behavior`, the HPA climbs to the highest recommendation of its window. */

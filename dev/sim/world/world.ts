@@ -70,7 +70,12 @@ export class World {
     }
     for (const past of history.jobs) applyScaledJob(stage, past, {});
     this.#jobControllers = history.jobs.map((past) => runJobs(stage, past));
-    api.faultOf = callFaults(stage);
+    const faultOf = callFaults(stage);
+    api.faultOf = (call) => {
+      const [, name = ""] = /([^/]+)\/scale$/.exec(call.path) ?? [];
+      this.#tenants.get(name)?.past.scaleCalls.push({ at: clock.now() });
+      return faultOf(call);
+    };
     api.admit = (resource, object, before, call) => this.#admit(resource, object, before, call?.by);
     api.onChange((change) => this.#record(change));
     for (let started = 0; started < story.replicas; started++) void this.replicas.start();
@@ -175,6 +180,7 @@ function emptyHistory(story: Story): History {
       ...sourced(app.name, ...app.loads),
       ...lists,
       app,
+      scaleCalls: [],
       fallbacks: [{ at: 0, isOn: false, replica: undefined }],
     };
   });
