@@ -9,13 +9,12 @@ import { SCALING_SCHEDULE, type ScalingSchedule } from "../model/schedule.ts";
 import type { ScalingScheduleStatus } from "../model/schemas/scaling-schedule.ts";
 import type { Clock } from "../model/time.ts";
 import type { RawScalingSchedule } from "../objects/schedules.ts";
+import { CLOCK_CHECK_MS } from "../policy/schedule/bounds.ts";
 import { selects } from "../policy/schedule/selector.ts";
 import { scheduleEvents, scheduleStatus } from "../policy/schedule/status.ts";
 import type { Enqueue, Reconciler, Revisit } from "./controller.ts";
 import { eventOn, type Writer } from "./writer.ts";
 
-/** Timers run on the monotonic clock, from which the wall clock may part. */
-const LONGEST_SLEEP_MS = 30_000;
 /** Objects that are created together cost one write of the number selected. */
 const RECOUNT_MS = 1000;
 
@@ -76,7 +75,7 @@ export class ScheduleReconciler implements Reconciler {
     if (changesAt !== this.#changesAt.get(key)) for (const object of selected) boundsChanged(object.key);
     this.#changesAt.set(key, changesAt);
     // Set here, so that a status that cannot be written does not put off the next step.
-    this.#add(key, "urgent", Math.min(changesAt - wallMs, LONGEST_SLEEP_MS));
+    this.#add(key, "urgent", Math.min(changesAt - wallMs, CLOCK_CHECK_MS));
     return this.#settle(schedule, status, writer);
   }
 

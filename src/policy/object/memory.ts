@@ -187,11 +187,12 @@ function withReadings(
     ({ log }) => log.staleSpell && log.staleSpell.to > memory.cooldown.seenAt,
   );
   const asked = (target && askedNow({ assessment, target, hpa })) ?? UNKNOWN;
-  const { term, step } = memory;
+  const { term, step, formerSpec } = memory;
   return {
     // Nobody knows what was asked for while the values were too old.
     ...withAsk(wasStale ? { ...memory, asked: UNKNOWN } : memory, asked, Math.max(upMs, downMs), now),
     windowMinimum: windowMinimumOf(memory, assessment, hpa, now),
+    formerSpec: formerSpec && now < formerSpec.until ? formerSpec : undefined,
     summary: summarize(assessment),
     // An edit may have shortened the scale-down window. The 1 allows for rounding.
     step: step && step.floorUntil > step.at + downMs + 1 ? { ...step, floorUntil: step.at + downMs } : step,

@@ -8,7 +8,7 @@ import { proxyMove } from "../claims/proxy.ts";
 import { readingEvents } from "../events.ts";
 import { sameHpa } from "../hpa/manifest.ts";
 import { metricsOf, outOfStep } from "../hpa/metrics.ts";
-import { describeSource } from "../schedule/bounds.ts";
+import { CLOCK_CHECK_MS, describeSource } from "../schedule/bounds.ts";
 import { cooldownMsOf, lastActiveTime, RESTAMP_AFTER_MS, stampedAt } from "./cooldown.ts";
 import { wantedHpa, type Reasons } from "./reasons.ts";
 import { WRITE_CAUSES } from "./replicas.ts";
@@ -23,8 +23,6 @@ const FIRST_READING_MS = 1500;
 const RESTAMP_SPREAD_MS = 300_000;
 /** A change of values alone draws no visit, so one that waits for the HPA's descent looks again this often. */
 const DESCENT_CHECK_MS = 30_000;
-/** A schedule notices by itself a clock that is set back further. */
-const NEAR_EDGE_MS = 30_000;
 
 const LIMITS = {
   bounds: "maxReplicaCount",
@@ -99,7 +97,7 @@ function orAtEdge(
   { now, wallMs }: Moment,
 ): NextVisit | undefined {
   const inMs = (assessment.scheduled?.bounds.changesAt ?? Infinity) - wallMs;
-  return inMs < NEAR_EDGE_MS && now + inMs < (next?.at ?? Infinity)
+  return inMs < CLOCK_CHECK_MS && now + inMs < (next?.at ?? Infinity)
     ? { at: now + inMs, urgent: false }
     : next;
 }

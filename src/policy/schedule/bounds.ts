@@ -2,6 +2,9 @@ import type { Plan } from "../../model/plan.ts";
 import type { Bounds, BoundSource, Phase, SchedulePlan, Window } from "../../model/schedule.ts";
 import { standingOf } from "./phase.ts";
 
+/** Timers run on the monotonic clock, from which the wall clock may part, so a schedule looks at that this often. */
+export const CLOCK_CHECK_MS = 30_000;
+
 /** A window that is open or on a ramp. */
 interface Live {
   schedule: string;
