@@ -28,6 +28,8 @@ import {
 
 const TIMEOUT_MS = 10_000;
 const TAKEOVER_MS = 4000;
+/** A follower cannot know how long a value was on its way. */
+const TRANSIT_MS = 50;
 
 export const ceilingOf = ({ spec, window }: Intent): number => window?.max ?? spec.max;
 /** The least count of an active workload. */
@@ -70,7 +72,7 @@ export function usableMs(past: AppHistory, spec: Spec, at: number): number {
   const counts = statesIn(past.scales, at - 2 * pollMs(spec, false) - TIMEOUT_MS, at).map(
     ({ count }) => count,
   );
-  return 2 * pollMs(spec, !counts.includes(0)) + TIMEOUT_MS + TAKEOVER_MS;
+  return 2 * pollMs(spec, !counts.includes(0)) + TIMEOUT_MS + TAKEOVER_MS + TRANSIT_MS;
 }
 
 export function freshReadings(
