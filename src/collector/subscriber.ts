@@ -37,10 +37,10 @@ export class Subscriber<T> implements Subscription<T>, Subscribed<T> {
   }
 
   isFresh(askedAt: number, now: number): boolean {
-    const { work, isSecondHand } = this.#poller;
+    const { work, result, isSecondHand } = this.#poller;
     // A value waits for the rest of its round, so beside a query that hangs it is one timeout old on arrival.
-    const timeoutsMs = work.timeoutMs * (work instanceof Round ? 2 : 1);
-    return now - askedAt < 2 * this.intervalMs + timeoutsMs + (isSecondHand ? TAKEOVER_MS : 0);
+    const roundMs = work instanceof Round ? (result?.latencyMs ?? 0) : 0;
+    return now - askedAt < 2 * this.intervalMs + work.timeoutMs + roundMs + (isSecondHand ? TAKEOVER_MS : 0);
   }
 
   refresh(since = this.#poller.context.clock.now()): void {

@@ -83,7 +83,17 @@ export function freshReadings(
   to: number,
 ): Reading[] {
   const oldest = from - usableMs(past, spec, from);
-  return entriesIn(past.readings[series], oldest, to).filter(({ askedAt }) => askedAt >= oldest);
+  return entriesIn(past.readings[series], oldest - TIMEOUT_MS, to).filter(
+    (one) => (hasFormula(spec) ? roundEndOf(past, one) : one.askedAt) >= oldest,
+  );
+}
+
+/** The age of a formula's value counts from when the last of its queries ended. */
+function roundEndOf({ readings }: AppHistory, { askedAt, replica }: Reading): number {
+  const round = Object.values(readings)
+    .flatMap((list) => entriesIn(list, askedAt - 1, askedAt + TIMEOUT_MS + TRANSIT_MS))
+    .filter((one) => one.replica === replica && Math.abs(one.askedAt - askedAt) < TRANSIT_MS);
+  return Math.max(...round.map(({ at }) => at));
 }
 
 /** Whether more queries in a row have failed than the fallback's threshold, the last of them lately. */
