@@ -36,6 +36,8 @@ export async function carryOut(write: Write, visit: Visit & { kube: KubeApi }): 
     }
     case "hpa": {
       const { content, live } = write;
+      // Tries come more often than a cached metric's readings.
+      fleet.tellMinimum(fleet.readFacts(key));
       // A new HPA is not kept waiting. The word is sent at once, and has far less of a way to go than its first read.
       if (!live) void steps.publishEdit(object);
       else if (!isDeepStrictEqual(live.content.spec.metrics, content.spec.metrics))

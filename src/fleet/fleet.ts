@@ -209,6 +209,12 @@ export class Fleet {
     return { byDefault: earlyByDefault, doubt: steps.doubt, nextReadAt: readings.nextReadAt(key) };
   }
 
+  /** On the leader: keeps the followers told of a minimum that the HPA lacks. */
+  tellMinimum(facts: ReadFacts | undefined): void {
+    const { steps, leading } = this.#options;
+    if (facts && leading()) steps.keepMinimum(facts.object, keptMinimum(facts));
+  }
+
   /** Asks for values queried at `since` or later. */
   refresh(key: ObjectKey, since: number): void {
     this.#options.readings.refresh(key, since);
@@ -265,8 +271,7 @@ export class Fleet {
     const { object, assessment, hpa } = facts;
     const target: Target | undefined = facts.target.phase === "found" ? facts.target.target : undefined;
     const memory = this.remember(key, { kind: "readings", assessment, target, hpa });
-    if (this.#options.leading())
-      this.#options.steps.keepMinimum(object, hpa && target && keptMinimum(assessment, hpa, target.replicas));
+    this.tellMinimum(facts);
     if (isNews(facts.memory, memory)) {
       this.#news.emit(key, assessment.activity);
       // The HPA's status shows no trip to zero, and a count from before one would pass for a rise.

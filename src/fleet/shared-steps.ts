@@ -5,11 +5,10 @@ import type { ObjectKey } from "../model/object.ts";
 import type { Peers } from "../model/peers.ts";
 import type { Edit, ScaledObject } from "../model/scaled-object.ts";
 import type { Clock } from "../model/time.ts";
+import { EDIT_STANDS_MS, MINIMUM_STANDS_MS } from "../policy/object/edits.ts";
 import { sleep } from "../telemetry/clock.ts";
 
 const SWEEP_MS = 5000;
-/** Far longer than a watch may stay silent. Without an end, a restore of etcd would stop an object's reads. */
-const EDIT_STANDS_MS = 300_000;
 /** Before an object's key, which has no space. */
 const EDIT = "edit ";
 
@@ -18,7 +17,7 @@ export interface ReadReport extends ToldMetric {
   key: ObjectKey;
 }
 
-export type Note = StepRecord | Omit<Edit, "until">;
+export type Note = StepRecord | Omit<Edit, "at">;
 
 export interface SharedStepsOptions {
   /** A step crosses with its times as offsets from the moment when it was published. */
@@ -72,10 +71,10 @@ export class SharedSteps {
     await this.#publishEdit(object, this.#editOf(object)?.minimum);
   }
 
-  /** On the leader. It is renewed in good time, since an HPA may be out of reach for long. */
+  /** On the leader. It is told again in good time, since an HPA may be out of reach for long. */
   keepMinimum(object: ScaledObject, minimum: number | undefined): void {
-    const { minimum: told, until = Infinity } = this.#editOf(object) ?? {};
-    const isOld = minimum !== undefined && until - this.#options.clock.now() < EDIT_STANDS_MS / 2;
+    const { minimum: told, at = Infinity } = this.#editOf(object) ?? {};
+    const isOld = minimum !== undefined && this.#options.clock.now() - at > MINIMUM_STANDS_MS / 4;
     if (minimum !== told || isOld) void this.#publishEdit(object, minimum);
   }
 
@@ -117,7 +116,7 @@ export class SharedSteps {
   }
 }
 
-const asEdit = (note: Note, at: number): Edit => ({ ...(note as Edit), until: at + EDIT_STANDS_MS });
+const asEdit = (note: Note, at: number): Edit => ({ ...(note as Edit), at });
 
 function shifted(step: StepRecord, byMs: number): StepRecord {
   return {

@@ -4,12 +4,16 @@ import type { Hpa, HpaSpec } from "../../model/hpa.ts";
 import { canRest } from "../../model/plan.ts";
 import type { ObjectAssessment } from "../../model/reading.ts";
 import type { Edit, ScaledObject } from "../../model/scaled-object.ts";
-import type { Counts } from "../../model/workload.ts";
+import type { Counts, TargetState } from "../../model/workload.ts";
 import { targetValueOf } from "../hpa/metrics.ts";
 import { propose, withinBounds } from "../hpa/step.ts";
 
 /** A sync that has taken up its HPA may wait this long for the scale, and for its other metrics. */
 export const FORMER_SPEC_MS = 10_000;
+/** Far longer than a watch may stay silent. Without an end, a restore of etcd would stop an object's reads. */
+export const EDIT_STANDS_MS = 300_000;
+/** Enough for a change of leader. A replica that has lost the stream would not hear of the minimum's end. */
+export const MINIMUM_STANDS_MS = 40_000;
 
 /** What an HPA was before its metrics changed, and the count that it had made. */
 export interface FormerSpec {
@@ -20,7 +24,7 @@ export interface FormerSpec {
 
 /** Whether the leader has made the HPA for a later version of the object than this. */
 export function isBehind(object: ScaledObject, edit: Edit | undefined, now: number): boolean {
-  if (!edit || now >= edit.until) return false;
+  if (!edit || now - edit.at >= EDIT_STANDS_MS) return false;
   return object.uid === edit.uid
     ? object.generation < edit.generation
     : object.createdAtWallMs <= edit.createdAtWallMs;
@@ -33,14 +37,20 @@ export function lackedMinimum({ plan, activity }: ObjectAssessment, hpa: Hpa): n
 }
 
 /** What the leader tells the others of that minimum: as much of it as the workload has. */
-export function keptMinimum(assessment: ObjectAssessment, hpa: Hpa, current: number): number | undefined {
-  const kept = Math.min(lackedMinimum(assessment, hpa) ?? 0, current);
+export function keptMinimum(facts: {
+  assessment: ObjectAssessment;
+  hpa: Hpa | undefined;
+  target: TargetState;
+}): number | undefined {
+  const { assessment, hpa, target } = facts;
+  if (!hpa || target.phase !== "found") return undefined;
+  const kept = Math.min(lackedMinimum(assessment, hpa) ?? 0, target.target.replicas);
   return kept > (hpa.content.spec.minReplicas ?? 1) ? kept : undefined;
 }
 
 /** Whether a proposal would undo a minimum that the leader knows of. This replica may have missed its schedule. */
 export function undoesMinimum(proposal: number, edit: Edit | undefined, now: number): boolean {
-  return edit !== undefined && now < edit.until && proposal < (edit.minimum ?? 0);
+  return edit !== undefined && now - edit.at < MINIMUM_STANDS_MS && proposal < (edit.minimum ?? 0);
 }
 
 /** Whether a sync that began before the HPA changed would make a count of the value that nothing asks for. */
