@@ -40,6 +40,8 @@ export class Election {
   readonly #options: ElectionOptions;
   readonly #changes = new Emitter();
   readonly onChange = this.#changes.on;
+  /** Whether the last round failed, so that another may hold the Lease by now. */
+  isOutOfTouch = false;
   #lease: Lease | undefined;
   #changedAt = 0;
   #renewedAt = -Infinity;
@@ -77,7 +79,10 @@ export class Election {
     while (!signal.aborted) {
       // Counted from the start, or two slow writes and the pause between them would outlast the fence.
       const paused = sleep(clock, RETRY_MS * (0.75 + clock.random() / 4), signal);
-      await this.#withCurrentLease(() => this.#compete()).catch(report);
+      this.isOutOfTouch = await this.#withCurrentLease(() => this.#compete()).then(
+        () => false,
+        (error: unknown) => (report(error), true),
+      );
       this.#announce();
       await paused;
     }

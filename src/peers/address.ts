@@ -12,8 +12,11 @@ export interface Whereabouts {
 export function ownAddress(given: Whereabouts): string | undefined {
   const bound = /^[0:.]*$/.test(given.bindAddress ?? "") ? undefined : given.bindAddress;
   const host = bound ?? given.podIp;
-  return host ? `${isIPv6(host) ? `[${host}]` : host}:${given.port}` : undefined;
+  return host ? addressOf(host, given.port) : undefined;
 }
+
+export const addressOf = (host: string, port: number): string =>
+  `${isIPv6(host) ? `[${host}]` : host}:${port}`;
 
 export function hostAndPort(address: string): { host: string; port: number } {
   const colon = address.lastIndexOf(":");

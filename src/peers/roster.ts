@@ -1,4 +1,4 @@
-import { hostAndPort } from "./address.ts";
+import { addressOf, hostAndPort } from "./address.ts";
 import type { Endpoint } from "./endpoints.ts";
 import type { Peer } from "./messages.ts";
 
@@ -38,6 +38,16 @@ export class Roster {
     if (absent.length === 0) return undefined;
     const names = [...new Set(absent)].join(", ");
     return `not on the stream: ${names}; each such replica runs its own queries, and early scale-up waits`;
+  }
+
+  /** Where the other replicas were last known to be. Pods all listen on one port. */
+  othersThan(self: Peer): string[] {
+    const listed = this.#options.endpoints.list();
+    if (listed.length === 0 || !self.address) return this.#metBut([self]).map(([address]) => address);
+    const { port } = hostAndPort(self.address);
+    return listed
+      .filter((endpoint) => !isAt(self, endpoint))
+      .flatMap(({ addresses }) => addresses.map((host) => addressOf(host, port)));
   }
 
   async forgetDeparted(present: readonly Peer[]): Promise<void> {

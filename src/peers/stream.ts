@@ -7,30 +7,26 @@ import type { Clock } from "../model/time.ts";
 import { sleep, within } from "../telemetry/clock.ts";
 import { messageOf, type Logger } from "../telemetry/logger.ts";
 import { Channel, HEARTBEAT_MS, SILENCE_MS } from "./channel.ts";
+import { findLeader, type FindLeaderOptions } from "./find-leader.ts";
 import type { Connection } from "./handshake.ts";
 import type { Collecting, Message, Peer, StateMessage } from "./messages.ts";
 import { Notes } from "./notes.ts";
 import { handleQuery, resultMessage } from "./queries.ts";
-import type { Roster } from "./roster.ts";
 
 const REDIAL_MS = 500;
 /** The other replicas have this long to find a new leader, before it takes a failure without their opinion. */
 const GATHER_MS = 5000;
 const ACKNOWLEDGE_MS = 1000;
 
-export interface StreamOptions {
+export interface StreamOptions extends FindLeaderOptions {
   log: Logger;
   clock: Clock;
-  self: Peer;
   collector: Collector;
-  roster: Roster;
-  election: {
+  election: FindLeaderOptions["election"] & {
     readonly leading: boolean;
     readonly holder: string | undefined;
-    readonly holderAddress: string | undefined;
     onChange(listener: () => void): void;
   };
-  dial(address: string): Promise<Connection>;
 }
 
 interface Link {
@@ -49,7 +45,8 @@ export class Stream<Note, Report> implements Peers<Note, Report>, Sharing {
   readonly onNote = this.#notes.onArrival;
   readonly onReport = this.#reports.on;
   readonly #followers = new Set<Link>();
-  #leader: (Link & { dialled: string }) | undefined;
+  /** `named` is the address that the Lease had when the link was made. */
+  #leader: (Link & { named: string | undefined }) | undefined;
   #told: StateMessage | undefined;
   #isJoining = true;
   /** Why this replica does not follow. */
@@ -182,8 +179,9 @@ export class Stream<Note, Report> implements Peers<Note, Report>, Sharing {
     this.#followTerm(leading);
     if (leading) this.#stopJoining();
     else for (const { channel } of this.#followers) channel.close("this replica no longer leads");
-    if (this.#leader && (leading || holderAddress !== this.#leader.dialled))
-      this.#leader.channel.close("the Lease has moved");
+    const link = this.#leader;
+    if (link && (leading || (holderAddress !== link.named && holderAddress !== link.peer.address)))
+      link.channel.close("the Lease has moved");
   }
 
   #followTerm(leading: boolean): void {
@@ -200,17 +198,13 @@ export class Stream<Note, Report> implements Peers<Note, Report>, Sharing {
 
   async #follow(): Promise<void> {
     this.#look();
-    const { election, self, log, collector } = this.#options;
+    const { election, log, collector } = this.#options;
     if (this.#leader || election.leading) return;
-    const address = election.holderAddress;
+    const named = election.holderAddress;
     if (!election.holder) return void (this.#cause = "no replica leads");
     try {
-      if (!address) throw new Error("the leader has no address; give it POD_IP or --bind-address");
-      if (address === self.address) throw new Error("no replica leads");
-      const connection = await this.#options.dial(address).catch((error: unknown) => {
-        throw new Error(`no stream from the leader at ${address}: ${messageOf(error)}`);
-      });
-      this.#leader = { ...this.#open(connection), dialled: address };
+      const connection = await findLeader(this.#options);
+      this.#leader = { ...this.#open(connection), named };
       this.#isJoining = false;
       this.#cause = undefined;
       // Each has collected alone. With two results a poll apart, the HPA would swing between them.
