@@ -55,8 +55,8 @@ export function groundsOf(
     !isUnsure(running.target) &&
     (scale !== undefined || !needsProxy(running.target.kind)) &&
     asks.every(({ wasRead, type }) => wasRead && (type !== "Value" || running.target.kind.group === "apps"));
-  if (asked === undefined || (asked !== to && !isSure))
-    return { asks, deciding: undefined, limitedBy: undefined };
+  const unexplained = { asks, deciding: undefined, limitedBy: undefined };
+  if (asked === undefined || (asked !== to && !isSure)) return unexplained;
   if (asked === to) return { asks, deciding, limitedBy: undefined };
   // The HPA's own word goes first, since a schedule may have moved its bounds since that sync.
   if (
@@ -64,14 +64,17 @@ export function groundsOf(
     scale?.limit === (asked > to ? "TooManyReplicas" : "TooFewReplicas")
   )
     return { asks, deciding, limitedBy: "bounds" };
+  const { behavior } = running.hpa?.content.spec ?? {};
+  const fellShort = asked > to === to > from;
+  // Without `behavior` the HPA climbs towards its window's peak, whatever the values ask for by now.
+  // Any other step past the ask means that it counted other pods than upbeat did.
+  if (!fellShort && (behavior || to < from)) return unexplained;
   // Only the HPA's status tells its policy from its window.
   if (!scale) return { asks, deciding, limitedBy: undefined };
-  const { upMs, downMs } = windowsOf(running.hpa?.content.spec.behavior);
-  const hasWindow = (asked > to ? upMs : downMs) > 0;
-  // Without `behavior` the HPA climbs towards its window's peak, whatever the values ask for by now.
-  const fellShort = asked > to === to > from;
-  const byPolicy = fellShort && /^Scale(Up|Down)Limit$/.test(scale.limit ?? "");
-  return { asks, deciding, limitedBy: byPolicy ? "policy" : hasWindow ? "stabilization" : undefined };
+  const { upMs, downMs } = windowsOf(behavior);
+  if (fellShort && /^Scale(Up|Down)Limit$/.test(scale.limit ?? ""))
+    return { asks, deciding, limitedBy: "policy" };
+  return (asked > to ? upMs : downMs) > 0 ? { asks, deciding, limitedBy: "stabilization" } : unexplained;
 }
 
 /** Such as `sale/peak`, if the change is a step of that window's ramp. */
