@@ -131,7 +131,10 @@ export class Recorder {
     if (isSettled(change)) return this.#settle(ledger);
     clock.after(REPORT_MS, () => void this.#askWho(ledger, change));
     clock.after(2 * PASSED_ON_MS, () => {
-      const late = fleet.memoryOf(key).reads.filter(({ at }) => at < seen.at + PASSED_ON_MS);
+      // After a slow sync, the next may follow at once.
+      const late = fleet
+        .memoryOf(key)
+        .reads.filter(({ at, replicas }) => at < seen.at + PASSED_ON_MS && replicas !== seen.to);
       change.reads = [...late, ...((change.report ?? change).facts?.reads ?? [])];
       this.#settle(ledger);
     });

@@ -53,7 +53,8 @@ export class FleetReader implements MetricReader {
     this.#likelyControllerSeen ||= isLikely;
     const { served, proposal, value, actual } = serveMetric(metric, toHpa, facts, moment);
     if (served.kind === "unknown" || !toHpa) return served;
-    if (isKnownHpaController(reader)) steps.noteRead({ key, metric, value, proposal, actual }, moment.now);
+    if (isKnownHpaController(reader))
+      steps.noteRead({ key, metric, value, proposal, actual, replicas: facts.memory.replicas }, moment.now);
     // A trigger's first metric stands for it: a rate-limited HPA reads them well apart, and each would look like a round.
     const trigger = assessment.triggers.find(
       ({ metrics }) => metrics?.[0]?.name.toLowerCase() === metric.toLowerCase(),

@@ -14,6 +14,8 @@ export interface ToldMetric {
   proposal?: number | undefined;
   /** The true value, if the HPA was told another. */
   actual?: number | undefined;
+  /** The workload's count, as the replica that answered knew it. */
+  replicas?: number | undefined;
 }
 
 /** The reason of the Event that records a change, by its cause. */

@@ -219,19 +219,19 @@ function withAsk(memory: ObjectMemory, asked: number, windowMs: number, now: num
 
 function withRead(
   memory: ObjectMemory,
-  { metric, value, proposal, actual }: ToldMetric,
+  { metric, value, proposal, actual, replicas }: ToldMetric,
   at: number,
 ): ObjectMemory {
-  const { step, replicas } = memory;
+  const { step } = memory;
   const reads = memory.reads.filter((read) => read.metric !== metric);
   // Edits leave the names of former metrics behind.
-  if (reads.push({ metric, value, proposal, actual, at }) > MOST_METRICS) reads.shift();
+  if (reads.push({ metric, value, proposal, actual, replicas, at }) > MOST_METRICS) reads.shift();
   // Once the HPA has read a step's count, its own scale-down window protects that.
   const isMet = step && at < step.floorUntil && (proposal ?? 0) >= step.replicas;
   return {
     ...memory,
     reads,
-    syncAt: proposal === undefined || proposal === replicas ? memory.syncAt : at,
+    syncAt: proposal === undefined || proposal === memory.replicas ? memory.syncAt : at,
     step: isMet ? { ...step, floorUntil: Math.min(at, step.at) } : step,
   };
 }
