@@ -40,6 +40,17 @@ export function setByOthersAt(
   return byHpa || byUpbeat ? before : last.at;
 }
 
+/** A rise by hand on top of a step spends no policy: as for the HPA, it is as if the period had begun that much higher. */
+export function apartFromHand(
+  changes: readonly SeenChange[],
+  step: StepRecord,
+  { lastScale }: Hpa,
+): readonly SeenChange[] {
+  const { from = 0, to = 0 } = changes.at(-1) ?? {};
+  if (from < step.replicas || to < from || to === lastScale?.to) return changes;
+  return changes.map((change) => ({ ...change, from: change.from && change.from + to - from }));
+}
+
 /**
  * A policy counts from the count that its period began with. With +4 pods a minute, a workload that went from 2 to 5
  * in this minute may reach 6, and one that fell from 12 to 2 may reach 16. After a wake, it counts from the minimum.
