@@ -18,8 +18,8 @@ export const PLANTS: Record<string, Plant> = {
   "step-holds-hpa-after-dip": [
     [
       "src/policy/object/scale-up-policy.ts",
-      "sinceWake.find(({ at }) => now - at < periodMs)?.from ?? current",
-      "Math.min(current, ...sinceWake.filter(({ at }) => now - at < periodMs).map(({ from }) => from))",
+      "recent[0]?.from ?? current",
+      "Math.min(current, ...recent.map(({ from }) => from))",
     ],
   ],
   "no-zero-after-window": [

@@ -53,7 +53,8 @@ export function apartFromHand(
 
 /**
  * A policy counts from the count that its period began with. With +4 pods a minute, a workload that went from 2 to 5
- * in this minute may reach 6, and one that fell from 12 to 2 may reach 16. After a wake, it counts from the minimum.
+ * in this minute may reach 6, and one that fell from 12 to 2 may reach 16. The HPA makes no step to zero and no
+ * wake, so these two do not count, and no period begins below the minimum.
  */
 export function allowedCount(
   { behavior, minReplicas = 1 }: HpaSpec,
@@ -61,17 +62,14 @@ export function allowedCount(
   changes: readonly SeenChange[],
   now: number,
 ): number {
-  const sinceWake = changes.slice(
-    Math.max(
-      0,
-      changes.findLastIndex(({ from }) => from === 0),
-    ),
-  );
-  const startOf = (periodMs: number): number =>
-    Math.max(
-      Math.min(minReplicas, current),
-      sinceWake.find(({ at }) => now - at < periodMs)?.from ?? current,
+  const startOf = (periodMs: number): number => {
+    const recent = changes.filter(({ at }) => now - at < periodMs);
+    const start = recent.reduce(
+      (count, { from, to }, index) => (to === 0 ? count - from + (recent[index + 1]?.to ?? 0) : count),
+      recent[0]?.from ?? current,
     );
+    return Math.max(Math.min(minReplicas, current), start);
+  };
   return behavior
     ? policyLimit(1, behavior.scaleUp, current, startOf)
     : doubled(Math.min(current, startOf(DOUBLING_MS)));
