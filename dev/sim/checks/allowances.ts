@@ -42,12 +42,15 @@ export function believedSince(history: History, kinds: Kinds, at: number): numbe
   return earliest < at ? believedSince(history, kinds, earliest - 1) : at - PROMPT_MS;
 }
 
-/** All that the user may be taken to ask for, from one time to another. A window opens by a wall clock. */
+/** All that the user may be taken to ask for, from one time to another. */
 export function intentsFor(history: History, past: AppHistory, from: number, to = from): Intent[] {
-  const skewMs = skewIn(history, from, to);
-  const since = believedSince(history, DELAYING, from);
-  const shifted = statesIn(past.intents, since - skewMs, to + skewMs);
-  return shifted.some(({ window }) => window) ? shifted : statesIn(past.intents, since, to);
+  return intentsIn(past, believedSince(history, DELAYING, from), to, skewIn(history, from, to));
+}
+
+/** Each manifest of a span, with each window: one opens by a wall clock, and arrives by a watch of its own. */
+export function intentsIn({ intents }: AppHistory, from: number, to: number, skewMs: number): Intent[] {
+  const windows = new Set(statesIn(intents, from - skewMs, to + skewMs).map(({ window }) => window));
+  return statesIn(intents, from, to).flatMap((one) => [...windows].map((window) => ({ ...one, window })));
 }
 
 /** The most by which two wall clocks differed in a span. */

@@ -5,11 +5,21 @@ import {
   type AppHistory,
   type Change,
   type History,
+  type Intent,
   type Sync,
   type Violation,
 } from "../history.ts";
 import { timeOf } from "../story/words.ts";
-import { BLINDING, countLagMs, DELAYING, intentsFor, isQuiet, PROMPT_MS, skewIn } from "./allowances.ts";
+import {
+  BLINDING,
+  countLagMs,
+  DELAYING,
+  intentsFor,
+  intentsIn,
+  isQuiet,
+  PROMPT_MS,
+  skewIn,
+} from "./allowances.ts";
 import { ceilingOf, downWindowMs, floorOf, isScaled, justifiedAt, restOf } from "./asks.ts";
 import { whyNotAtRest } from "./cooldown.ts";
 import { isEarlyStep } from "./rises.ts";
@@ -53,13 +63,14 @@ function againstHpa(history: History, past: AppHistory, change: Change, sync: Sy
   const skewMs = skewIn(history, raised?.at ?? 0, change.at);
   const known =
     raised && raised.to === floorOf(stateAt(past.intents, raised.at))
-      ? statesIn(past.intents, raised.at - skewMs, change.at + skewMs)
+      ? intentsIn(past, raised.at, change.at, skewMs)
       : intents;
-  const floor = Math.min(...intents.filter((one) => known.includes(one)).map(floorOf));
+  const isKnown = (one: Intent): boolean =>
+    known.some(({ at, window }) => at === one.at && window === one.window);
+  const floor = Math.min(...intents.filter(isKnown).map(floorOf));
   if (to < floor) {
     const resting = intents.filter((intent) => restOf(intent) <= to);
-    if (resting.length === 0 || resting.every((one) => !known.includes(one)))
-      return ["bounds", `its minimum is ${floor}`];
+    if (resting.length === 0 || !resting.some(isKnown)) return ["bounds", `its minimum is ${floor}`];
     const why = whyNotAtRest(history, past, resting, { ...change, at: sync.startedAt });
     if (why) return ["cooldown", why];
   }

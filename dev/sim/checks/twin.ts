@@ -55,9 +55,12 @@ function isUndisturbed(
   const [from, to] = [at - lateMs - 1.25 * history.story.syncSeconds * 1000, at + lateMs];
   // A change that a replica sees late counts against the user's policy for that much longer.
   const periods = stateAt(past.intents, at).spec.up?.policies?.map((one) => one.periodSeconds) ?? [];
+  const began = at - 1000 * Math.max(0, ...periods);
   return (
     readsMetrics(rules, count) &&
-    isQuiet(history, BLINDING, at - 1000 * Math.max(0, ...periods), at) &&
+    isQuiet(history, BLINDING, began, at) &&
+    // The HPA controller may remember a descent from before the object was made anew.
+    statesIn(past.intents, began, at).every(({ exists }) => exists) &&
     isQuiet(history, ANY, from, to, past.name) &&
     statesIn(past.intents, from, to).length === 1 &&
     entriesIn(past.hpaEnds, from, to).length === 0 &&
