@@ -27,6 +27,8 @@ import {
 } from "./allowances.ts";
 
 const TIMEOUT_MS = 10_000;
+/** The longest time between two syncs of the HPA. */
+const ROUND_MS = 65_000;
 const TAKEOVER_MS = 4000;
 /** A follower cannot know how long a value was on its way. */
 const TRANSIT_MS = 50;
@@ -151,7 +153,14 @@ export function justifiedAt(
   const counts = [sync.count, ...statesIn(past.scales, knownAt, at).map(({ count }) => count)];
   const fewest = Math.min(...counts, ...unseen.map(({ from }) => from + 1));
   const highest = Math.max(...counts);
-  const range = { least: Infinity, most: 0 };
+  // The read that carries an ended window's minimum may put back that much of a count that a person has lowered.
+  const carried = unseen.map(({ at: time, from }) =>
+    Math.min(
+      from,
+      Math.max(...statesIn(past.intents, time - ROUND_MS, at).map(({ window }) => window?.min ?? 0)),
+    ),
+  );
+  const range = { least: Infinity, most: Math.max(0, ...carried) };
   for (const intent of intentsFor(history, past, startedAt, at)) {
     const { spec } = intent;
     const asks = (value: number): number[] => {
