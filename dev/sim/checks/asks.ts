@@ -4,6 +4,7 @@ import {
   entriesIn,
   statesIn,
   type AppHistory,
+  type Change,
   type History,
   type Intent,
   type Reading,
@@ -130,6 +131,16 @@ function fallbackCount({ fallback }: Spec, count: number): number {
   }[behavior];
 }
 
+/** One read carries an ended window's minimum, or a rise that the HPA did not make, into its scale-down window. */
+function carriedOver(past: AppHistory, { at: time, from }: Change, at: number): number {
+  const since = time - ROUND_MS;
+  const isUnread =
+    entriesIn(past.hpaEnds, since, at).length > 0 ||
+    entriesIn(past.changes, since, time - 1).some((one) => one.by !== "hpa" && one.to > one.from);
+  const minima = statesIn(past.intents, since, at).map(({ window }) => window?.min ?? 0);
+  return isUnread ? from : Math.min(from, Math.max(...minima));
+}
+
 export interface Range {
   least: number;
   most: number;
@@ -153,14 +164,7 @@ export function justifiedAt(
   const counts = [sync.count, ...statesIn(past.scales, knownAt, at).map(({ count }) => count)];
   const fewest = Math.min(...counts, ...unseen.map(({ from }) => from + 1));
   const highest = Math.max(...counts);
-  // The read that carries an ended window's minimum may put back that much of a count that a person has lowered.
-  const carried = unseen.map(({ at: time, from }) =>
-    Math.min(
-      from,
-      Math.max(...statesIn(past.intents, time - ROUND_MS, at).map(({ window }) => window?.min ?? 0)),
-    ),
-  );
-  const range = { least: Infinity, most: Math.max(0, ...carried) };
+  const range = { least: Infinity, most: Math.max(0, ...unseen.map((one) => carriedOver(past, one, at))) };
   for (const intent of intentsFor(history, past, startedAt, at)) {
     const { spec } = intent;
     const asks = (value: number): number[] => {

@@ -92,7 +92,11 @@ function againstWindow(history: History, past: AppHistory, { at, to }: Change, s
   const lowered = past.changes.findLast(
     (one) => one.at < at && (one.by === "user" || (one.to < one.from && one.to <= to)),
   );
-  const stopped = past.intents.findLast((one) => one.at < at && (!isScaled(one) || ceilingOf(one) <= to));
+  // An edit that lengthens the window brings back nothing that the shorter one had let go.
+  const windowMs = downWindowMs(stateAt(past.intents, at));
+  const stopped = past.intents.findLast(
+    (one) => one.at < at && (!isScaled(one) || ceilingOf(one) <= to || downWindowMs(one) < windowMs),
+  );
   const from = Math.max(
     start,
     lowered?.at ?? 0,

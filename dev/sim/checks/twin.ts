@@ -53,14 +53,15 @@ function isUndisturbed(
   lateMs: number,
 ): boolean {
   const [from, to] = [at - lateMs - 1.25 * history.story.syncSeconds * 1000, at + lateMs];
+  const intent = stateAt(past.intents, at);
   // A change that a replica sees late counts against the user's policy for that much longer.
-  const periods = stateAt(past.intents, at).spec.up?.policies?.map((one) => one.periodSeconds) ?? [];
+  const periods = intent.spec.up?.policies?.map((one) => one.periodSeconds) ?? [];
   const began = at - 1000 * Math.max(0, ...periods);
   return (
     readsMetrics(rules, count) &&
     isQuiet(history, BLINDING, began, at) &&
-    // The HPA controller may remember a descent from before the object was made anew.
-    statesIn(past.intents, began, at).every(({ exists }) => exists) &&
+    // Unlike the HPA, upbeat forgets a descent when the object is made anew, and counts a rise to a former minimum.
+    statesIn(past.intents, began, at).every((one) => one.exists && floorOf(one) <= floorOf(intent)) &&
     isQuiet(history, ANY, from, to, past.name) &&
     statesIn(past.intents, from, to).length === 1 &&
     entriesIn(past.hpaEnds, from, to).length === 0 &&
