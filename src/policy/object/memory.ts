@@ -15,7 +15,7 @@ import { askedNow } from "./demand.ts";
 import { setByOthersAt } from "./scale-up-policy.ts";
 import type { ObjectState } from "./state.ts";
 import { newTerm, termAfterVisit, termAfterWrite, type Term } from "./term.ts";
-import { windowMinimumOf } from "./window-minimum.ts";
+import { windowMinimaOf } from "./window-minimum.ts";
 import type { Write, WriteResult } from "./writes.ts";
 
 /** In place of a count that the readings ask for, while they do not say. */
@@ -42,7 +42,7 @@ export interface ObjectMemory {
   /** What the readings ask for, and asked for earlier in the HPA's windows. */
   asked: number;
   asks: readonly CountUntil[];
-  windowMinimum: CountUntil | undefined;
+  windowMinima: readonly CountUntil[];
   /** Changes when the status could. */
   summary: string;
   cooldown: Cooldown;
@@ -87,7 +87,7 @@ export const NO_MEMORY: ObjectMemory = {
   podsBefore: undefined,
   asked: UNKNOWN,
   asks: NONE,
-  windowMinimum: undefined,
+  windowMinima: NONE,
   summary: "",
   cooldown: firstCooldown(-Infinity),
   reads: NONE,
@@ -191,7 +191,7 @@ function withReadings(
   return {
     // Nobody knows what was asked for while the values were too old.
     ...withAsk(wasStale ? { ...memory, asked: UNKNOWN } : memory, asked, Math.max(upMs, downMs), now),
-    windowMinimum: windowMinimumOf(memory, assessment, hpa, now),
+    windowMinima: windowMinimaOf(memory, assessment, hpa, now),
     formerSpec: formerSpec && now < formerSpec.until ? formerSpec : undefined,
     summary: summarize(assessment),
     // An edit may have shortened the scale-down window. The 1 allows for rounding.

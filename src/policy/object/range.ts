@@ -10,7 +10,7 @@ import { recommendedIn, windowsOf } from "../hpa/step.ts";
 import { lackedMinimum } from "./edits.ts";
 import { stepOf, UNKNOWN, type ObjectMemory } from "./memory.ts";
 import { allowedCount, apartFromHand, hasOwnPolicy } from "./scale-up-policy.ts";
-import { windowMinimumOf } from "./window-minimum.ts";
+import { windowMinimaOf } from "./window-minimum.ts";
 
 export interface RangeFacts {
   object: ScaledObject;
@@ -108,7 +108,7 @@ function floorsOf({ state, type }: Metric, facts: RangeFacts, moment: Moment): F
     const why = "the scale-down window starts afresh after an outage";
     floors.push({ replicas: Math.min(current, highest), holds: highest > current, why });
   }
-  const window = windowMinimumOf(memory, assessment, hpa, moment.now);
+  const [window] = windowMinimaOf(memory, assessment, hpa, moment.now);
   // One read carries a window that has ended, and without the number of ready pods a `Value` is sure only to hold.
   const mustHold = window?.at !== Infinity && type === "Value" && isUnsure(target);
   if (window)

@@ -7,23 +7,26 @@ import type { ObjectAssessment } from "../../model/reading.ts";
 import { HPA_ROUND_MS, windowsOf } from "../hpa/step.ts";
 
 interface Past {
-  windowMinimum: CountUntil | undefined;
+  windowMinima: readonly CountUntil[];
   reads: readonly (ToldMetric & { at: number })[];
 }
 
-/** The minimum that is in force, until Infinity; or a higher one that has ended, if the HPA has had no value since. */
-export function windowMinimumOf(
-  { windowMinimum: before, reads }: Past,
+/** Highest first: those that have ended, if the HPA has had no value since, and the one in force, until Infinity. */
+export function windowMinimaOf(
+  { windowMinima: before, reads }: Past,
   { plan, scheduled }: ObjectAssessment,
   hpa: Hpa | undefined,
   now: number,
-): CountUntil | undefined {
+): readonly CountUntil[] {
   const present = scheduled?.bounds.minBy && { at: Infinity, replicas: plan.minReplicas };
-  if (!before || before.replicas <= (present?.replicas ?? 0)) return present;
-  const at = Math.min(before.at, now);
+  if (!present && before.length === 0) return before;
   // A follower learns only of the reads that it serves, and takes the others for granted after a round.
-  const wasRead =
+  const wasRead = (at: number): boolean =>
     hpa?.scalingActive?.status !== "False" &&
     (now - at > HPA_ROUND_MS || reads.some((read) => read.at >= at && read.proposal !== undefined));
-  return wasRead || now - at > windowsOf(plan.behavior).downMs ? present : { ...before, at };
+  return before
+    .filter(({ replicas }) => replicas > (present?.replicas ?? 0))
+    .map(({ at, replicas }) => ({ at: Math.min(at, now), replicas }))
+    .filter(({ at }) => !wasRead(at) && now - at <= windowsOf(plan.behavior).downMs)
+    .concat(present ?? []);
 }
