@@ -4,7 +4,7 @@ import type { ToldMetric } from "../../model/count-change.ts";
 import type { CountUntil } from "../../model/early-step.ts";
 import type { Hpa } from "../../model/hpa.ts";
 import type { ObjectAssessment } from "../../model/reading.ts";
-import { HPA_ROUND_MS, windowsOf } from "../hpa/step.ts";
+import { windowsOf } from "../hpa/step.ts";
 
 interface Past {
   windowMinima: readonly CountUntil[];
@@ -20,10 +20,10 @@ export function windowMinimaOf(
 ): readonly CountUntil[] {
   const present = scheduled?.bounds.minBy && { at: Infinity, replicas: plan.minReplicas };
   if (!present && before.length === 0) return before;
-  // A follower learns only of the reads that it serves, and takes the others for granted after a round.
+  // A follower learns only of the reads that it serves, so it may tell a minimum that the HPA has had already.
   const wasRead = (at: number): boolean =>
     hpa?.scalingActive?.status !== "False" &&
-    (now - at > HPA_ROUND_MS || reads.some((read) => read.at >= at && read.proposal !== undefined));
+    reads.some((read) => read.at >= at && read.proposal !== undefined);
   return before
     .filter(({ replicas }) => replicas > (present?.replicas ?? 0))
     .map(({ at, replicas }) => ({ at: Math.min(at, now), replicas }))
