@@ -55,7 +55,7 @@ function isExcused(history: History, past: AppHistory, sync: Sync, replica: stri
   const polledMs = countLagMs(history, past, at);
   const scales = statesIn(past.scales, believedSince(history, BLINDING, startedAt) - polledMs, at);
   if (pods !== count || scales.some((one) => one.pods !== count || one.count !== count)) return true;
-  if (isStepInDoubt(history, past, sync)) return true;
+  if (isStepInDoubt(history, past, sync) || isMinimumInDoubt(history, sync)) return true;
   if (intentsFor(history, past, startedAt - 10_000, at).length > 1) return true;
   if (entriesIn(past.hpaEnds, believedSince(history, DELAYING, startedAt), at).length > 0) return true;
   // A count that is only polled is held by reads that fail, for a scale-down window after an outage.
@@ -91,6 +91,15 @@ function isStepInDoubt(history: History, past: AppHistory, { at, count, reads }:
   if (count < 10 || !reads.some(({ failure }) => failure?.includes("while pods come and go"))) return false;
   const from = at - downWindowMs(stateAt(past.intents, at));
   return entriesIn(past.changes, at, at + PROMPT_MS).length > 0 || !isQuiet(history, DELAYING, from, at);
+}
+
+/** A replica that has lost the leader goes by its last word on a minimum that the HPA lacks, for a while. */
+function isMinimumInDoubt(history: History, { at, reads }: Sync): boolean {
+  return (
+    reads.some(({ failure }) => failure?.includes("its minimum has been raised")) &&
+    !isQuiet(history, ["hpaRefused", "api"], at, at) &&
+    !isQuiet(history, [...BLINDING, "crash", "roll", "cut"], at, at)
+  );
 }
 
 /** Whether no fault, edit or change of load has come for two scale-down windows. */
