@@ -60,11 +60,13 @@ function isUndisturbed(
   return (
     readsMetrics(rules, count) &&
     isQuiet(history, BLINDING, began, at) &&
+    // An HPA that has restarted, or is new, would spend that policy a second time.
+    isQuiet(history, ["hpaRestart"], began, at) &&
     // Unlike the HPA, upbeat forgets a descent when the object is made anew, and counts a rise to a former minimum.
     statesIn(past.intents, began, at).every((one) => one.exists && floorOf(one) <= floorOf(intent)) &&
     isQuiet(history, ANY, from, to, past.name) &&
     statesIn(past.intents, from, to).length === 1 &&
-    entriesIn(past.hpaEnds, from, to).length === 0 &&
+    entriesIn(past.hpaEnds, Math.min(from, began), to).length === 0 &&
     !past.rollouts.some((one) => one.at <= to && one.until >= from) &&
     !entriesIn(past.changes, from, to).some((one) => one.by === "user" || one.from === 0 || one.to === 0)
   );
