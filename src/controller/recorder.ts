@@ -211,7 +211,7 @@ function accountOf(change: OpenChange): { cause: keyof typeof CHANGE_REASONS; wh
   if (!isOurs(change) && (report || isProxied || isHpa)) {
     const facts = report?.facts ?? change.facts;
     const why = facts
-      ? describeGrounds(groundsOf({ ...facts, reads }, to, report?.scale), from, to)
+      ? describeGrounds(groundsOf({ ...facts, reads, from }, to, report?.scale), from, to)
       : "the HPA set it";
     return { cause: isProxied ? "proxy" : "hpa", why };
   }

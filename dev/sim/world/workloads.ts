@@ -13,6 +13,8 @@ export interface Scalable extends Doc {
 
 /** Within this time, a replica whose watch lags may copy a count that the HPA has since replaced. */
 const LAG_MS = 75_000;
+/** With no fault, it is copied within this time. */
+const COPY_MS = 1000;
 const MANAGERS = { user: "kubectl", hpa: "kube-controller-manager", upbeat: "upbeat" };
 
 /** The CRDs of the two kinds that are not built in, and upbeat's right to watch them. */
@@ -109,8 +111,9 @@ export class Workload {
       : copied >= 0
         ? { by: "hpa" as const, sync: this.proxied[copied] }
         : { by: "upbeat" as const };
-    // A sync may have set the ScaleProxy just before a wake, and is copied after it.
-    if (replica && (from > 0 || copied >= 0)) this.proxied.splice(0, copied >= 0 ? copied + 1 : Infinity);
+    // A sync may have set the ScaleProxy just before a wake or a rise to the minimum, and is copied after it.
+    const isPending = from === 0 || at - (this.proxied.at(-1)?.at ?? -Infinity) < COPY_MS;
+    if (replica && (!isPending || copied >= 0)) this.proxied.splice(0, copied >= 0 ? copied + 1 : Infinity);
     changes.push({ at, from, to, replica, ...writer });
     trace?.(`${name} goes from ${from} to ${to}, by ${replica ?? writer.by}`);
     const manager = MANAGERS[replica ? "upbeat" : writer.by];
