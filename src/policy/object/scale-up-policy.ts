@@ -46,9 +46,9 @@ export function apartFromHand(
   step: StepRecord,
   { lastScale }: Hpa,
 ): readonly SeenChange[] {
-  const { from = 0, to = 0 } = changes.at(-1) ?? {};
-  if (from < step.replicas || to < from || to === lastScale?.to) return changes;
-  return changes.map((change) => ({ ...change, from: change.from && change.from + to - from }));
+  const stepped = changes.findLast(({ to }) => to === step.replicas || to === lastScale?.to)?.to ?? Infinity;
+  const rise = Math.max(0, (changes.at(-1)?.to ?? 0) - stepped);
+  return changes.map((change) => ({ ...change, from: change.from && change.from + rise }));
 }
 
 /**
