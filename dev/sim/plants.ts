@@ -29,6 +29,7 @@ export const PLANTS: Record<string, Plant> = {
   "window-ends-in-a-drop": [[RANGE, "if (window)", "if (false)"]],
   "lone-leader-falls-back": [["src/collector/poller.ts", "unconfirmed: true", "unconfirmed: false"]],
   "minimum-swings": [["src/policy/object/edits.ts", "return isLacked &&", "return false &&"]],
+  "minimum-outlives-stream": [["src/fleet/shared-steps.ts", "STANDS_MS = 40_000", "STANDS_MS = 300_000"]],
   "surge-adds-up": [
     [TOLD, "proposalOf(one) <= most &&", ""],
     [TOLD, "(milli(whole) - milli(metric.target) + 1) / 1000", "whole"],

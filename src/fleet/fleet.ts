@@ -89,6 +89,7 @@ export class Fleet {
     });
     steps.onRead((read, at) => this.remember(read.key, { kind: "read", read, at }));
     steps.onEdit((key, edit) => this.remember(key, { kind: "edit", edit }));
+    steps.onMinimum((key, minimum) => this.remember(key, { kind: "minimum", minimum }));
     hpas.onChange((_, current, previous) => {
       const key = ownerKeyOf(current);
       if (!key) return;
@@ -212,7 +213,7 @@ export class Fleet {
   /** On the leader: keeps the followers told of a minimum that the HPA lacks. */
   tellMinimum(facts: ReadFacts | undefined): void {
     const { steps, leading } = this.#options;
-    if (facts && leading()) steps.keepMinimum(facts.object, keptMinimum(facts));
+    if (facts && leading()) steps.keepMinimum(facts.object.key, keptMinimum(facts));
   }
 
   /** Asks for values queried at `since` or later. */

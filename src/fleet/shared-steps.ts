@@ -1,23 +1,31 @@
 import type { ToldMetric } from "../model/count-change.ts";
-import type { StepRecord } from "../model/early-step.ts";
+import type { CountUntil, StepRecord } from "../model/early-step.ts";
 import { Emitter } from "../model/emitter.ts";
 import type { ObjectKey } from "../model/object.ts";
 import type { Peers } from "../model/peers.ts";
 import type { Edit, ScaledObject } from "../model/scaled-object.ts";
 import type { Clock } from "../model/time.ts";
-import { EDIT_STANDS_MS, MINIMUM_STANDS_MS } from "../policy/object/edits.ts";
 import { sleep } from "../telemetry/clock.ts";
 
 const SWEEP_MS = 5000;
-/** Before an object's key, which has no space. */
-const EDIT = "edit ";
+/** Far longer than a watch may stay silent. Without an end, a restore of etcd would stop an object's reads. */
+const EDIT_STANDS_MS = 300_000;
+/** Enough for a change of leader, and no more: a replica that has lost the stream does not hear of its end. */
+const MINIMUM_STANDS_MS = 40_000;
 
 /** A read by the HPA controller. */
 export interface ReadReport extends ToldMetric {
   key: ObjectKey;
 }
 
-export type Note = StepRecord | Omit<Edit, "at">;
+/** Each is kept under its kind, a space and its object's key. */
+interface Notes {
+  step: StepRecord;
+  edit: Omit<Edit, "until">;
+  minimum: number;
+}
+
+export type Note = Notes[keyof Notes];
 
 export interface SharedStepsOptions {
   /** A step crosses with its times as offsets from the moment when it was published. */
@@ -26,13 +34,15 @@ export interface SharedStepsOptions {
   leading: () => boolean;
 }
 
-/** Carries early steps and edits from the leader to every replica, and the HPA's reads back to the leader. */
+/** Carries early steps, edits and minima from the leader to every replica, and the HPA's reads back to the leader. */
 export class SharedSteps {
   readonly #options: SharedStepsOptions;
   readonly #steps = new Emitter<[key: ObjectKey, step: StepRecord | undefined]>();
   readonly onStep = this.#steps.on;
   readonly #edits = new Emitter<[key: ObjectKey, edit: Edit | undefined]>();
   readonly onEdit = this.#edits.on;
+  readonly #minima = new Emitter<[key: ObjectKey, minimum: CountUntil | undefined]>();
+  readonly onMinimum = this.#minima.on;
   readonly #reads = new Emitter<[read: ReadReport, at: number]>();
   readonly onRead = this.#reads.on;
   /** Only a controller that no tenant can pass for is reported, so only under one are early steps safe. */
@@ -55,7 +65,7 @@ export class SharedSteps {
 
   /** A step may arrive before its object does. */
   latest(key: ObjectKey): StepRecord | undefined {
-    const kept = this.#options.peers.notes.get(key);
+    const kept = this.#options.peers.notes.get(`step ${key}`);
     return kept && shifted(kept.note as StepRecord, kept.at);
   }
 
@@ -63,19 +73,22 @@ export class SharedSteps {
   publish(key: ObjectKey, step: StepRecord | undefined): Promise<boolean> {
     const { peers, clock } = this.#options;
     this.#steps.emit(key, step);
-    return peers.publish(key, step && shifted(step, -clock.now()));
+    return peers.publish(`step ${key}`, step && shifted(step, -clock.now()));
   }
 
   /** On the leader, before an HPA gets other metrics. A follower whose watches lag would serve their old meaning. */
-  async publishEdit(object: ScaledObject): Promise<void> {
-    await this.#publishEdit(object, this.#editOf(object)?.minimum);
+  async publishEdit({ key, uid, createdAtWallMs, generation }: ScaledObject): Promise<void> {
+    await this.#options.peers.publish(`edit ${key}`, { uid, createdAtWallMs, generation });
   }
 
   /** On the leader. It is told again in good time, since an HPA may be out of reach for long. */
-  keepMinimum(object: ScaledObject, minimum: number | undefined): void {
-    const { minimum: told, at = Infinity } = this.#editOf(object) ?? {};
-    const isOld = minimum !== undefined && this.#options.clock.now() - at > MINIMUM_STANDS_MS / 4;
-    if (minimum !== told || isOld) void this.#publishEdit(object, minimum);
+  keepMinimum(key: ObjectKey, minimum: number | undefined): void {
+    const { peers, clock } = this.#options;
+    const { note: told, at = Infinity } = peers.notes.get(`minimum ${key}`) ?? {};
+    if (minimum === told && clock.now() - at < MINIMUM_STANDS_MS / 4) return;
+    // A former follower has the last leader's.
+    this.#minima.emit(key, undefined);
+    void peers.publish(`minimum ${key}`, minimum);
   }
 
   noteRead(read: ReadReport, now: number): void {
@@ -88,9 +101,7 @@ export class SharedSteps {
     const { peers, clock, leading } = this.#options;
     while (!signal.aborted) {
       for (const [key, { note, at }] of leading() ? peers.notes : []) {
-        const { floorUntil, countedUntil } = note as StepRecord;
-        const standsMs = key.startsWith(EDIT) ? EDIT_STANDS_MS : Math.max(floorUntil, countedUntil);
-        if (clock.now() - at <= standsMs) continue;
+        if (clock.now() - at <= standsMs(key, note)) continue;
         this.#emit(key, undefined, at);
         void peers.publish(key, undefined);
       }
@@ -98,25 +109,24 @@ export class SharedSteps {
     }
   }
 
-  #editOf({ key }: ScaledObject): Edit | undefined {
-    const kept = this.#options.peers.notes.get(EDIT + key);
-    return kept && asEdit(kept.note, kept.at);
-  }
-
-  #publishEdit(object: ScaledObject, minimum: number | undefined): Promise<boolean> {
-    const { key, uid, createdAtWallMs, generation } = object;
-    // A former follower has the last leader's.
-    this.#edits.emit(key, undefined);
-    return this.#options.peers.publish(EDIT + key, { uid, createdAtWallMs, generation, minimum });
-  }
-
-  #emit(key: string, note: Note | undefined, at: number): void {
-    if (key.startsWith(EDIT)) this.#edits.emit(key.slice(EDIT.length), note && asEdit(note, at));
-    else this.#steps.emit(key, note && shifted(note as StepRecord, at));
+  #emit(noteKey: string, note: Note | undefined, at: number): void {
+    const [kind, key] = parse(noteKey);
+    const until = note ? at + standsMs(noteKey, note) : at;
+    if (kind === "step") this.#steps.emit(key, note ? shifted(note as StepRecord, at) : undefined);
+    if (kind === "edit") this.#edits.emit(key, note ? { ...(note as Notes["edit"]), until } : undefined);
+    if (kind === "minimum")
+      this.#minima.emit(key, note ? { replicas: note as number, at: until } : undefined);
   }
 }
 
-const asEdit = (note: Note, at: number): Edit => ({ ...(note as Edit), at });
+const parse = (noteKey: string): [keyof Notes, ObjectKey] => noteKey.split(" ") as [keyof Notes, ObjectKey];
+
+function standsMs(noteKey: string, note: Note): number {
+  const [kind] = parse(noteKey);
+  if (kind !== "step") return kind === "edit" ? EDIT_STANDS_MS : MINIMUM_STANDS_MS;
+  const { floorUntil, countedUntil } = note as StepRecord;
+  return Math.max(floorUntil, countedUntil);
+}
 
 function shifted(step: StepRecord, byMs: number): StepRecord {
   return {

@@ -44,13 +44,10 @@ export function isFullyPaused({ intent }: ScaledObject): boolean {
   return intent.pausedBy.length > 0;
 }
 
-/** The version of an object that the leader acts on. A replica with an earlier one gives no value. */
+/** The version of an object whose metrics its HPA is being given. Until then, an earlier one gives no value. */
 export interface Edit {
   uid: string;
   createdAtWallMs: number;
   generation: number;
-  /** The count that must be kept for a minimum which the HPA does not yet have. */
-  minimum?: number | undefined;
-  /** When the leader said so. */
-  at: number;
+  until: number;
 }

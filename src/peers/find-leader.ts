@@ -6,7 +6,11 @@ import type { Roster } from "./roster.ts";
 export interface FindLeaderOptions {
   self: Peer;
   roster: Roster;
-  election: { readonly holderAddress: string | undefined; readonly isOutOfTouch: boolean };
+  election: {
+    readonly holder: string | undefined;
+    readonly holderAddress: string | undefined;
+    readonly isOutOfTouch: boolean;
+  };
   dial(address: string): Promise<Connection>;
 }
 
@@ -30,8 +34,9 @@ export async function findLeader(options: FindLeaderOptions): Promise<Connection
 }
 
 async function dialNamed(address: string | undefined, options: FindLeaderOptions): Promise<Connection> {
+  if (!options.election.holder || (address && address === options.self.address))
+    throw new Error("no replica leads");
   if (!address) throw new Error("the leader has no address; give it POD_IP or --bind-address");
-  if (address === options.self.address) throw new Error("no replica leads");
   return options.dial(address).catch((error: unknown) => {
     throw new Error(`no stream from the leader at ${address}: ${messageOf(error)}`);
   });

@@ -24,7 +24,6 @@ export interface StreamOptions extends FindLeaderOptions {
   collector: Collector;
   election: FindLeaderOptions["election"] & {
     readonly leading: boolean;
-    readonly holder: string | undefined;
     onChange(listener: () => void): void;
   };
 }
@@ -201,7 +200,7 @@ export class Stream<Note, Report> implements Peers<Note, Report>, Sharing {
     const { election, log, collector } = this.#options;
     if (this.#leader || election.leading) return;
     const named = election.holderAddress;
-    if (!election.holder) return void (this.#cause = "no replica leads");
+    if (!election.holder && !election.isOutOfTouch) return void (this.#cause = "no replica leads");
     try {
       const connection = await findLeader(this.#options);
       this.#leader = { ...this.#open(connection), named };

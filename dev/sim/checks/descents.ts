@@ -92,13 +92,15 @@ function againstWindow(history: History, past: AppHistory, { at, to }: Change, s
   const lowered = past.changes.findLast(
     (one) => one.at < at && (one.by === "user" || (one.to < one.from && one.to <= to)),
   );
-  // An edit that lengthens the window brings back nothing that the shorter one had let go.
-  const windowMs = downWindowMs(stateAt(past.intents, at));
-  const stopped = past.intents.findLast(
-    (one) => one.at < at && (!isScaled(one) || ceilingOf(one) <= to || downWindowMs(one) < windowMs),
-  );
+  const stopped = past.intents.findLast((one) => one.at < at && (!isScaled(one) || ceilingOf(one) <= to));
+  // An edit that lengthens the window brings back nothing that the shorter one had let go, or kept from a read.
+  const letGo = entriesIn(past.intents, start, at).map((one) => {
+    const formerMs = downWindowMs(stateAt(past.intents, one.at - 1));
+    return formerMs < downWindowMs(one) ? Math.min(one.at, at - formerMs + PROMPT_MS) : 0;
+  });
   const from = Math.max(
     start,
+    ...letGo,
     lowered?.at ?? 0,
     stopped ? (past.intents[past.intents.indexOf(stopped) + 1]?.at ?? at) : 0,
   );

@@ -19,6 +19,7 @@ import {
   isPolled,
   isQuiet,
   PROMPT_MS,
+  RECOVERY_MS,
   troublesIn,
 } from "./allowances.ts";
 import { downWindowMs, mayFallBack, usableMs } from "./asks.ts";
@@ -93,12 +94,13 @@ function isStepInDoubt(history: History, past: AppHistory, { at, count, reads }:
   return entriesIn(past.changes, at, at + PROMPT_MS).length > 0 || !isQuiet(history, DELAYING, from, at);
 }
 
-/** A replica that has lost the leader goes by its last word on a minimum that the HPA lacks, for a while. */
+/** A replica that has lost the leader goes by its last word on a minimum that the HPA lacks, for 40 s. */
 function isMinimumInDoubt(history: History, { at, reads }: Sync): boolean {
+  const losses = troublesIn(history, [...BLINDING, "crash", "roll", "cut"], at, at);
   return (
     reads.some(({ failure }) => failure?.includes("its minimum has been raised")) &&
     !isQuiet(history, ["hpaRefused", "api"], at, at) &&
-    !isQuiet(history, [...BLINDING, "crash", "roll", "cut"], at, at)
+    losses.some((one) => at - one.at < RECOVERY_MS)
   );
 }
 

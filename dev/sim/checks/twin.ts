@@ -3,11 +3,20 @@ import {
   stateAt,
   statesIn,
   type AppHistory,
+  type Change,
   type History,
   type Sync,
   type Violation,
 } from "../history.ts";
-import { afterWrite, askedBy, decide, readsMetrics, type Memory } from "../world/hpa-arithmetic.ts";
+import {
+  afterWrite,
+  askedBy,
+  decide,
+  highestAllowed,
+  readsMetrics,
+  type HpaRules,
+  type Memory,
+} from "../world/hpa-arithmetic.ts";
 import { ANY, BLINDING, isQuiet, PROMPT_MS } from "./allowances.ts";
 import { floorOf, isScaled, lastingLoad, pollMs } from "./asks.ts";
 
@@ -64,12 +73,20 @@ function isUndisturbed(
     isQuiet(history, ["hpaRestart"], began, at) &&
     // Unlike the HPA, upbeat forgets a descent when the object is made anew, and counts a rise to a former minimum.
     statesIn(past.intents, began, at).every((one) => one.exists && floorOf(one) <= floorOf(intent)) &&
+    !entriesIn(past.changes, began, at).some((one) => passesForHpas(past, one, rules)) &&
     isQuiet(history, ANY, from, to, past.name) &&
     statesIn(past.intents, from, to).length === 1 &&
     entriesIn(past.hpaEnds, Math.min(from, began), to).length === 0 &&
     !past.rollouts.some((one) => one.at <= to && one.until >= from) &&
     !entriesIn(past.changes, from, to).some((one) => one.by === "user" || one.from === 0 || one.to === 0)
   );
+}
+
+/** A rise by hand that the policy would have allowed may be the HPA's, for all that upbeat knows, and spends it. */
+function passesForHpas(past: AppHistory, { at, from, to, by }: Change, { behavior }: HpaRules): boolean {
+  const startOf = (seconds: number): number =>
+    Math.max(floorOf(stateAt(past.intents, at)), stateAt(past.scales, at - seconds * 1000).count);
+  return by === "user" && to > from && to <= highestAllowed(behavior?.scaleUp, startOf);
 }
 
 /** The early steps so far count against the twin's policy, as if its HPA had made them. */

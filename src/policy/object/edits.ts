@@ -1,5 +1,6 @@
 // An object and its HPA change at different times, and a value must not cross from one meaning to the other.
 
+import type { CountUntil } from "../../model/early-step.ts";
 import type { Hpa, HpaSpec } from "../../model/hpa.ts";
 import { canRest } from "../../model/plan.ts";
 import type { ObjectAssessment } from "../../model/reading.ts";
@@ -10,10 +11,6 @@ import { propose, withinBounds } from "../hpa/step.ts";
 
 /** A sync that has taken up its HPA may wait this long for the scale, and for its other metrics. */
 export const FORMER_SPEC_MS = 10_000;
-/** Far longer than a watch may stay silent. Without an end, a restore of etcd would stop an object's reads. */
-export const EDIT_STANDS_MS = 300_000;
-/** Enough for a change of leader. A replica that has lost the stream would not hear of the minimum's end. */
-export const MINIMUM_STANDS_MS = 40_000;
 
 /** What an HPA was before its metrics changed, and the count that it had made. */
 export interface FormerSpec {
@@ -24,7 +21,7 @@ export interface FormerSpec {
 
 /** Whether the leader has made the HPA for a later version of the object than this. */
 export function isBehind(object: ScaledObject, edit: Edit | undefined, now: number): boolean {
-  if (!edit || now - edit.at >= EDIT_STANDS_MS) return false;
+  if (!edit || now >= edit.until) return false;
   return object.uid === edit.uid
     ? object.generation < edit.generation
     : object.createdAtWallMs <= edit.createdAtWallMs;
@@ -49,8 +46,17 @@ export function keptMinimum(facts: {
 }
 
 /** Whether a proposal would undo a minimum that the leader knows of. This replica may have missed its schedule. */
-export function undoesMinimum(proposal: number, edit: Edit | undefined, now: number): boolean {
-  return edit !== undefined && now - edit.at < MINIMUM_STANDS_MS && proposal < (edit.minimum ?? 0);
+export function undoesMinimum(
+  proposal: number,
+  told: CountUntil | undefined,
+  hpa: Hpa,
+  now: number,
+): boolean {
+  return (
+    told !== undefined &&
+    now < told.at &&
+    Math.max(proposal, hpa.content.spec.minReplicas ?? 1) < told.replicas
+  );
 }
 
 /** Whether a sync that began before the HPA changed would make a count of the value that nothing asks for. */

@@ -29,6 +29,8 @@ export interface ObjectMemory {
   plannedAt: number;
   /** On a follower: what the leader has lately made the HPA for. */
   edit: Edit | undefined;
+  /** On a follower: the count that the leader keeps for a minimum which the HPA lacks. */
+  toldMinimum: CountUntil | undefined;
   formerSpec: FormerSpec | undefined;
   /** Every change of the count since then is known. -Infinity if the object had no HPA to make any before. */
   watchedSince: number;
@@ -59,6 +61,7 @@ export type Fact =
   /** Its triggers begin to be queried, or have been edited. */
   | { kind: "planned"; begins: boolean; hasHpa: boolean }
   | { kind: "edit"; edit: Edit | undefined }
+  | { kind: "minimum"; minimum: CountUntil | undefined }
   /** Its HPA has got other metrics. */
   | { kind: "hpaEdited"; before: HpaSpec }
   /** It is paused, invalid or being deleted. */
@@ -79,6 +82,7 @@ export type Fact =
 export const NO_MEMORY: ObjectMemory = {
   plannedAt: -Infinity,
   edit: undefined,
+  toldMinimum: undefined,
   formerSpec: undefined,
   watchedSince: -Infinity,
   replicas: undefined,
@@ -106,6 +110,8 @@ export function remember(memory: ObjectMemory, fact: Fact, moment: Moment): Obje
     }
     case "edit":
       return { ...memory, edit: fact.edit };
+    case "minimum":
+      return { ...memory, toldMinimum: fact.minimum };
     case "hpaEdited":
       return {
         ...memory,

@@ -9,7 +9,7 @@ import { exactCount, type Metric } from "../hpa/metrics.ts";
 import { recommendedIn, windowsOf } from "../hpa/step.ts";
 import { lackedMinimum } from "./edits.ts";
 import { stepOf, UNKNOWN, type ObjectMemory } from "./memory.ts";
-import { allowedCount, apartFromHand, hasOwnPolicy } from "./scale-up-policy.ts";
+import { allowedCount, changesAround, hasOwnPolicy } from "./scale-up-policy.ts";
 import { windowMinimaOf } from "./window-minimum.ts";
 
 export interface RangeFacts {
@@ -130,8 +130,8 @@ function capOf(
   if (!step || now >= step.countedUntil || type !== "AverageValue" || !hasOwnPolicy(assessment.plan))
     return Infinity;
   const later = memory.changes.filter(({ at }) => at > step.at);
-  const changes = apartFromHand([...step.changes, ...later], step, hpa);
-  const allowed = allowedCount(hpa.content.spec, target.replicas, changes, now);
+  const { spec } = hpa.content;
+  const allowed = allowedCount(spec, target.replicas, changesAround(step, later, spec), now);
   // Until the count has moved on from the step's, this replica may know only the one before it.
   return later.some(({ from }) => from === step.replicas) ? allowed : Math.max(step.replicas, allowed);
 }

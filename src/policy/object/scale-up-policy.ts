@@ -40,15 +40,21 @@ export function setByOthersAt(
   return byHpa || byUpbeat ? before : last.at;
 }
 
-/** A rise by hand on top of a step spends no policy: as for the HPA, it is as if the period had begun that much higher. */
-export function apartFromHand(
-  changes: readonly SeenChange[],
-  step: StepRecord,
-  { lastScale }: Hpa,
-): readonly SeenChange[] {
-  const stepped = changes.findLast(({ to }) => to === step.replicas || to === lastScale?.to)?.to ?? Infinity;
-  const rise = Math.max(0, (changes.at(-1)?.to ?? 0) - stepped);
-  return changes.map((change) => ({ ...change, from: change.from && change.from + rise }));
+interface Counted extends SeenChange {
+  isByHand?: boolean;
+}
+
+/**
+ * The changes that a step knew of, and those since. A rise by hand spends no policy, but the HPA's status may be late
+ * or lost, so only a rise past what the HPA was allowed is sure to be one.
+ */
+export function changesAround(step: StepRecord, later: readonly SeenChange[], spec: HpaSpec): Counted[] {
+  const changes: Counted[] = [...step.changes];
+  for (const change of later) {
+    const allowed = Math.max(step.replicas, allowedCount(spec, change.from, changes, change.at));
+    changes.push({ ...change, isByHand: change.to > allowed });
+  }
+  return changes;
 }
 
 /**
@@ -59,7 +65,7 @@ export function apartFromHand(
 export function allowedCount(
   { behavior, minReplicas = 1 }: HpaSpec,
   current: number,
-  changes: readonly SeenChange[],
+  changes: readonly Counted[],
   now: number,
 ): number {
   const startOf = (periodMs: number): number => {
@@ -68,7 +74,10 @@ export function allowedCount(
       (count, { from, to }, index) => (to === 0 ? count - from + (recent[index + 1]?.to ?? 0) : count),
       recent[0]?.from ?? current,
     );
-    return Math.max(Math.min(minReplicas, current), start);
+    const least = Math.min(minReplicas, current);
+    // What a rise owes to the minimum is in the start already.
+    const byHand = recent.map(({ from, to, isByHand }) => (isByHand ? to - Math.max(from, least) : 0));
+    return byHand.reduce((sum, rise) => sum + Math.max(0, rise), Math.max(least, start));
   };
   return behavior
     ? policyLimit(1, behavior.scaleUp, current, startOf)

@@ -92,7 +92,7 @@ export function serveMetric(name: string, toHpa: boolean, facts: ReadFacts, mome
     counts,
     hpa.content.spec.behavior,
   );
-  if (undoesMinimum(proposal, memory.edit, moment.now))
+  if (undoesMinimum(proposal, memory.toldMinimum, hpa, moment.now))
     return unavailable("its minimum has been raised, and this replica has not yet seen how");
   const read = { name: metric.name, value: given, proposal };
   if (wouldMislead(read, { former: memory.formerSpec, hpa, counts }, moment.now))
