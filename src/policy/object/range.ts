@@ -120,6 +120,15 @@ function floorsOf({ state, type }: Metric, facts: RangeFacts, moment: Moment): F
   return floors;
 }
 
+/** Whether there is a floor that needs no HPA to show. A replica may have seen one go, and not yet the next one come. */
+export function hasFloor({ state }: Metric, { step, windowMinima }: ObjectMemory, now: number): boolean {
+  return (
+    (state.kind === "value" && state.isLowerBound) ||
+    now < (step?.floorUntil ?? -Infinity) ||
+    windowMinima.some(({ at }) => at !== Infinity)
+  );
+}
+
 /** The HPA does not know of an early step, and would spend the user's scale-up policy a second time. */
 function capOf(
   { type }: Metric,

@@ -17,6 +17,7 @@ import {
 } from "../hpa/metrics.ts";
 import { isBehind, undoesMinimum, wouldMislead } from "./edits.ts";
 import type { ObjectMemory } from "./memory.ts";
+import { hasFloor } from "./range.ts";
 import { toldInstead, valueAiming, type Told } from "./told.ts";
 
 export interface ReadFacts {
@@ -80,6 +81,9 @@ export function serveMetric(name: string, toHpa: boolean, facts: ReadFacts, mome
     state.kind === "value"
       ? state.value
       : valueAiming(fallbackReplicas(state.plan, counts.replicas), metric.target, metric.type, counts);
+  if (toHpa && !hpa && hasFloor(metric, memory, moment.now))
+    if (propose(value, metric.target, metric.type, counts).replicas < counts.replicas)
+      return unavailable("its count is being held, and its HPA is not known yet");
   if (!toHpa || !hpa) return { served: served(metric, value, ageMs) };
 
   const told = toldInstead(value, metric, { object, assessment, target, hpa, memory }, moment);

@@ -72,6 +72,29 @@ test.each<[string | undefined, State]>([
   expect(scene({ formula })([state, 0], targetAt(7))).toMatchObject({ count: 7, activity: "unknown" });
 });
 
+test("a replica that knows of no HPA gives no value that would undo an early step", () => {
+  const object = objectWith({ triggers: [trigger("a", { metadata: { threshold: "10" } })] });
+  const answer = (value: number, step: Json) =>
+    serveMetric(
+      "s0-prometheus",
+      true,
+      {
+        object,
+        assessment: assessmentOf(object.plan, [value]),
+        hpa: undefined,
+        memory: { ...NO_MEMORY, step },
+        target: { phase: "found", target: targetAt(9) },
+      },
+      { now: 0, wallMs: 0 },
+    ).served.kind;
+  const step = { replicas: 9, floorUntil: 1000 };
+  expect([answer(3, step), answer(200, step), answer(3, undefined)]).toEqual([
+    "unavailable",
+    "values",
+    "values",
+  ]);
+});
+
 describe("fallback", () => {
   const AIMS: Record<string, (current: number, replicas: number) => number> = {
     static: (_, replicas) => replicas,
