@@ -30,6 +30,7 @@ export const PLANTS: Record<string, Plant> = {
   "lone-leader-falls-back": [["src/collector/poller.ts", "unconfirmed: true", "unconfirmed: false"]],
   "minimum-swings": [["src/policy/object/edits.ts", "return isLacked &&", "return false &&"]],
   "minimum-outlives-stream": [["src/fleet/shared-steps.ts", "STANDS_MS = 40_000", "STANDS_MS = 300_000"]],
+  "edit-goes-unheard": [["src/policy/object/edits.ts", "return named !== undefined &&", "return false &&"]],
   "surge-adds-up": [
     [TOLD, "proposalOf(one) <= most &&", ""],
     [TOLD, "(milli(whole) - milli(metric.target) + 1) / 1000", "whole"],

@@ -1,6 +1,5 @@
 // Each kind of write as its calls. A reply goes straight into the caches, so the next decision need not wait for a watch.
 
-import { isDeepStrictEqual } from "node:util";
 import { hasCode } from "../kube/errors.ts";
 import { HPAS, pathOf, SCALE_PROXIES, SCALED_OBJECTS } from "../kube/resources.ts";
 import type { KubeApi } from "../kube/types.ts";
@@ -8,7 +7,8 @@ import type { Hpa, HpaContent, RawHpa } from "../model/hpa.ts";
 import { SCALE_PROXY } from "../model/workload.ts";
 import type { RawScaledObject } from "../objects/scaled-object.ts";
 import { proxyAt } from "../policy/claims/proxy.ts";
-import { ownerReference } from "../policy/hpa/manifest.ts";
+import { ownerReference, sameMetrics } from "../policy/hpa/manifest.ts";
+import { namingGeneration } from "../policy/object/edits.ts";
 import type { Write } from "../policy/object/writes.ts";
 import { toHpa } from "../targets/hpas.ts";
 import { requireCount, writeCount, type Visit } from "./write-count.ts";
@@ -40,9 +40,10 @@ export async function carryOut(write: Write, visit: Visit & { kube: KubeApi }): 
       fleet.tellMinimum(fleet.readFacts(key));
       // A new HPA is not kept waiting. The word is sent at once, and has far less of a way to go than its first read.
       if (!live) void steps.publishEdit(object);
-      else if (!isDeepStrictEqual(live.content.spec.metrics, content.spec.metrics))
-        await steps.publishEdit(object);
-      const reply = await putHpa(content, live, visit);
+      const isHeard =
+        !live || sameMetrics(live.content.spec, content.spec) || (await steps.publishEdit(object));
+      const spec = isHeard ? content.spec : namingGeneration(content.spec, object);
+      const reply = await putHpa({ ...content, spec }, live, visit);
       hpas.observe(reply);
       return toHpa(reply);
     }

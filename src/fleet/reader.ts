@@ -8,6 +8,7 @@ import {
 import { isFullyPaused } from "../model/scaled-object.ts";
 import type { ObjectKey } from "../model/object.ts";
 import type { Clock } from "../model/time.ts";
+import { asksForLater, EDIT_UNSEEN } from "../policy/object/edits.ts";
 import { serveMetric, type ReadFacts } from "../policy/object/serve.ts";
 import type { Readings } from "../readings/readings.ts";
 import type { Caches } from "./fleet.ts";
@@ -26,7 +27,7 @@ export class FleetReader implements MetricReader {
     this.#options = options;
   }
 
-  read({ namespace, metric, objectName, reader }: MetricRead): Served {
+  read({ namespace, metric, objectName, selector, reader }: MetricRead): Served {
     if (objectName === undefined)
       return {
         kind: "unknown",
@@ -34,7 +35,11 @@ export class FleetReader implements MetricReader {
       };
     const key = `${namespace}/${objectName}`;
     const facts = this.#options.fleet.readFacts(key);
-    const served = facts ? this.#serve(facts, metric, reader) : this.#whyNotServed(key);
+    const served: Served = !facts
+      ? this.#whyNotServed(key)
+      : asksForLater(facts.object, selector)
+        ? { kind: "unavailable", message: EDIT_UNSEEN }
+        : this.#serve(facts, metric, reader);
     return served.kind === "values"
       ? served
       : { kind: served.kind, message: `ScaledObject ${key}: ${served.message}` };

@@ -76,9 +76,12 @@ export class SharedSteps {
     return peers.publish(`step ${key}`, step && shifted(step, -clock.now()));
   }
 
-  /** On the leader, before an HPA gets other metrics. A follower whose watches lag would serve their old meaning. */
-  async publishEdit({ key, uid, createdAtWallMs, generation }: ScaledObject): Promise<void> {
-    await this.#options.peers.publish(`edit ${key}`, { uid, createdAtWallMs, generation });
+  /**
+   * On the leader, before an HPA gets other metrics. A follower whose watches lag would serve their old meaning.
+   * Resolves to whether every follower has it.
+   */
+  publishEdit({ key, uid, createdAtWallMs, generation }: ScaledObject): Promise<boolean> {
+    return this.#options.peers.publish(`edit ${key}`, { uid, createdAtWallMs, generation });
   }
 
   /** On the leader. It is told again in good time, since an HPA may be out of reach for long. */

@@ -60,6 +60,8 @@ export interface RawHpa extends KubeObject {
 
 /** The selector label by which an HPA names the ScaledObject that a metric belongs to. */
 export const OBJECT_NAME_LABEL = "scaledobject.keda.sh/name";
+/** In a metric's selector: the earliest version of the ScaledObject whose values suit this HPA. */
+export const GENERATION_LABEL = "upbeat.sh/generation";
 
 /**
  * On an HPA: the schedules that its bounds come from. It is empty while the workload comes down from them. Bounds never

@@ -1,3 +1,4 @@
+import type { LabelSelector } from "../../../src/model/hpa.ts";
 import { sleep } from "../../../src/telemetry/clock.ts";
 import type { Doc } from "../cluster/api.ts";
 import type { Dice } from "../dice.ts";
@@ -23,7 +24,12 @@ export const HPAS = "horizontalpodautoscalers";
 export interface Hpa extends Doc {
   spec: HpaRules & {
     scaleTargetRef: { kind: string };
-    metrics: { external: { metric: { name: string }; target: { value?: string; averageValue?: string } } }[];
+    metrics: {
+      external: {
+        metric: { name: string; selector: LabelSelector };
+        target: { value?: string; averageValue?: string };
+      };
+    }[];
   };
   status?: HpaStatus;
 }
@@ -81,7 +87,7 @@ export class HpaController {
     const usages: (number | undefined)[] = [];
     for (const { external } of readsMetrics(rules, count) ? rules.metrics : []) {
       const metric = external.metric.name;
-      const { replica, served } = await this.#replicas.read(name, metric, this.#dice);
+      const { replica, served } = await this.#replicas.read(name, external.metric, this.#dice);
       const { value, averageValue } = external.target;
       const usage = served.kind === "values" ? thousandths(served.items[0]?.value ?? "") : undefined;
       usages.push(usage);

@@ -1,3 +1,5 @@
+import type { LabelSelector } from "../../../src/model/hpa.ts";
+import { spellSelector } from "../../../src/model/label-selector.ts";
 import { pino } from "pino";
 import type { Served } from "../../../src/model/metric-read.ts";
 import { sleep, within } from "../../../src/telemetry/clock.ts";
@@ -125,7 +127,7 @@ export class Replicas {
   /** One read by the HPA controller, from any replica that the Service lists. */
   async read(
     app: string,
-    metric: string,
+    metric: { name: string; selector: LabelSelector },
     dice: Dice,
   ): Promise<{ replica: string | undefined; served: Served }> {
     const { clock } = this.#stage;
@@ -134,8 +136,8 @@ export class Replicas {
     const read = {
       namespace: NAMESPACE,
       objectName: app,
-      metric: metric.toLowerCase(),
-      selector: "",
+      metric: metric.name.toLowerCase(),
+      selector: spellSelector(metric.selector),
       reader: HPA_CONTROLLER,
     };
     const served = await new Promise<Served | undefined>((resolve) => {

@@ -93,8 +93,11 @@ export function sameHpa(a: HpaContent, b: HpaContent): boolean {
   );
 }
 
+export const sameMetrics = (a: HpaSpec, b: HpaSpec): boolean =>
+  isDeepStrictEqual(comparable(a.metrics ?? []), comparable(b.metrics ?? []));
+
 /** kube-apiserver respells quantities, so they are compared as numbers. */
-export function comparable(spec: HpaSpec): unknown {
+export function comparable(spec: HpaSpec | NonNullable<HpaSpec["metrics"]>): unknown {
   return JSON.parse(JSON.stringify(spec), (key, value: unknown) =>
     typeof value === "string" && ["value", "averageValue", "tolerance"].includes(key)
       ? parseQuantity(value)

@@ -1,7 +1,7 @@
 // An object and its HPA change at different times, and a value must not cross from one meaning to the other.
 
 import type { CountUntil } from "../../model/early-step.ts";
-import type { Hpa, HpaSpec } from "../../model/hpa.ts";
+import { GENERATION_LABEL, type Hpa, type HpaSpec } from "../../model/hpa.ts";
 import { canRest } from "../../model/plan.ts";
 import type { ObjectAssessment } from "../../model/reading.ts";
 import type { Edit, ScaledObject } from "../../model/scaled-object.ts";
@@ -11,6 +11,8 @@ import { propose, withinBounds } from "../hpa/step.ts";
 
 /** A sync that has taken up its HPA may wait this long for the scale, and for its other metrics. */
 export const FORMER_SPEC_MS = 10_000;
+
+export const EDIT_UNSEEN = "it has been edited, and this replica has not yet seen how";
 
 /** What an HPA was before its metrics changed, and the count that it had made. */
 export interface FormerSpec {
@@ -25,6 +27,23 @@ export function isBehind(object: ScaledObject, edit: Edit | undefined, now: numb
   return object.uid === edit.uid
     ? object.generation < edit.generation
     : object.createdAtWallMs <= edit.createdAtWallMs;
+}
+
+/** For an edit that some replica may not have heard of. The HPA then brings the word itself, with each read. */
+export function namingGeneration(spec: HpaSpec, { generation }: ScaledObject): HpaSpec {
+  const metrics = spec.metrics?.map((one) => {
+    if (!one.external) return one;
+    const { name, selector } = one.external.metric;
+    const matchLabels = { ...selector?.matchLabels, [GENERATION_LABEL]: `${generation}` };
+    return { ...one, external: { ...one.external, metric: { name, selector: { matchLabels } } } };
+  });
+  return { ...spec, metrics };
+}
+
+/** Whether a read's selector names a later version of the object than this. */
+export function asksForLater({ generation }: ScaledObject, selector: string): boolean {
+  const [, named] = selector.split(`${GENERATION_LABEL}=`);
+  return named !== undefined && generation < parseInt(named);
 }
 
 /** The HPA may be out of reach, and would undo each rise to a minimum that it does not have. */

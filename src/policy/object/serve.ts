@@ -15,7 +15,7 @@ import {
   withinRange,
   type Metric,
 } from "../hpa/metrics.ts";
-import { isBehind, undoesMinimum, wouldMislead } from "./edits.ts";
+import { EDIT_UNSEEN, isBehind, undoesMinimum, wouldMislead } from "./edits.ts";
 import type { ObjectMemory } from "./memory.ts";
 import { hasFloor } from "./range.ts";
 import { toldInstead, valueAiming, type Told } from "./told.ts";
@@ -46,8 +46,7 @@ export function serveMetric(name: string, toHpa: boolean, facts: ReadFacts, mome
   // The triggers are meant for the new target, and could shrink the old one.
   if (hpa && isStray(hpa, object))
     return unavailable(`its target has changed, and the HPA ${hpa.name} still scales the old one`);
-  if (isBehind(object, memory.edit, moment.now))
-    return unavailable("it has been edited, and this replica has not yet seen how");
+  if (isBehind(object, memory.edit, moment.now)) return unavailable(EDIT_UNSEEN);
   const wanted = name.toLowerCase();
   const metrics = metricsOf(plan, assessment);
   const metric = metrics.find((one) =>
