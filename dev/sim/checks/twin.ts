@@ -48,8 +48,10 @@ export function* checkTwin(history: History, past: AppHistory): Iterable<Violati
     const reached = Math.max(...statesIn(past.scales, sync.at, sync.at + lateMs).map((one) => one.count));
     if (desired <= count || reached >= desired) continue;
     twin = undefined;
-    // Two counts within the tolerance of one load are both right.
-    if (reached * spec.threshold * 1.1 >= load) continue;
+    // Two counts within the tolerance of one load are both right. A scale-up window goes by its lowest load.
+    const windowMs = 1000 * (spec.up?.stabilizationWindowSeconds ?? 0);
+    if (reached * spec.threshold * 1.1 >= lastingLoad(past, spec, sync.at - lateMs - windowMs, sync.at))
+      continue;
     const message = `${past.name} has ${reached}, where the HPA alone went to ${desired} more than a poll before`;
     yield { at: sync.at + lateMs, rule: "twin", message };
   }
