@@ -31,6 +31,8 @@ export interface Sync extends Stamped, Scale, Omit<Outcome, "memory"> {
   startedAt: number;
   rules: HpaRules;
   reads: { metric: string; replica: string | undefined; ask?: number; failure?: string }[];
+  /** Its status update met an edit of the HPA. */
+  isUnreported?: boolean;
   /** Before this sync. */
   memory: Memory;
 }

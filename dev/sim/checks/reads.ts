@@ -60,12 +60,12 @@ function isExcused(history: History, past: AppHistory, sync: Sync, replica: stri
   if (intentsFor(history, past, startedAt - 10_000, at).length > 1) return true;
   if (entriesIn(past.hpaEnds, believedSince(history, DELAYING, startedAt), at).length > 0) return true;
   // A count that is only polled is held by reads that fail, for a scale-down window after an outage.
-  const before = stateAt(past.syncs, startedAt - 1);
+  const before = past.syncs.findLast((one) => one.at < startedAt && !one.isUnreported);
   if (
     isPolled(history, past) &&
     past.app.kind !== "Pool" &&
-    before.at < startedAt &&
-    before.recommended === undefined &&
+    before &&
+    (before.recommended === undefined || stateAt(past.syncs, startedAt - 1).recommended === undefined) &&
     !isSettled(history, past, startedAt)
   )
     return true;

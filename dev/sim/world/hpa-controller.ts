@@ -128,7 +128,8 @@ export class HpaController {
       await sleep(clock, this.#dice.between(3, 30));
     }
     // Its status update is lost if the HPA has been edited meanwhile.
-    if (api.get(HPAS, hpa.metadata.name) !== hpa) return;
+    sync.isUnreported = api.get(HPAS, hpa.metadata.name) !== hpa;
+    if (sync.isUnreported) return;
     const status = statusAfter(hpa.status, sync, usages, api.timestamp());
     if (JSON.stringify(status) !== JSON.stringify(hpa.status))
       api.edit<Hpa>(HPAS, hpa.metadata.name, (live) => (live.status = status));
