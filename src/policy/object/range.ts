@@ -89,6 +89,17 @@ function floorsOf({ state, type }: Metric, facts: RangeFacts, moment: Moment): F
     });
   }
 
+  // Even without a scale-down window, a sync that began before the HPA got the minimum must not undo it.
+  const [window] = windowMinimaOf(memory, assessment, hpa, moment.now);
+  // One read carries a window that has ended, and without the number of ready pods a `Value` is sure only to hold.
+  const mustHold = window?.at !== Infinity && type === "Value" && isUnsure(target);
+  if (window)
+    floors.push({
+      replicas: mustHold ? current : Math.min(window.replicas, current),
+      soft: true,
+      why: `a window's minimum of ${window.replicas} counts towards the scale-down window`,
+    });
+
   // The rest fill the HPA's scale-down window, which holds only what it has read.
   const { downMs } = windowsOf(behavior);
   if (downMs === 0) return floors;
@@ -108,15 +119,6 @@ function floorsOf({ state, type }: Metric, facts: RangeFacts, moment: Moment): F
     const why = "the scale-down window starts afresh after an outage";
     floors.push({ replicas: Math.min(current, highest), holds: highest > current, why });
   }
-  const [window] = windowMinimaOf(memory, assessment, hpa, moment.now);
-  // One read carries a window that has ended, and without the number of ready pods a `Value` is sure only to hold.
-  const mustHold = window?.at !== Infinity && type === "Value" && isUnsure(target);
-  if (window)
-    floors.push({
-      replicas: mustHold ? current : Math.min(window.replicas, current),
-      soft: true,
-      why: `a window's minimum of ${window.replicas} counts towards the scale-down window`,
-    });
   return floors;
 }
 

@@ -27,6 +27,6 @@ export function windowMinimaOf(
   return before
     .filter(({ replicas }) => replicas > (present?.replicas ?? 0))
     .map(({ at, replicas }) => ({ at: Math.min(at, now), replicas }))
-    .filter(({ at }) => !wasRead(at) && now - at <= windowsOf(plan.behavior).downMs)
+    .filter(({ at }) => !wasRead(at) && now - at < windowsOf(plan.behavior).downMs)
     .concat(present ?? []);
 }
