@@ -10,7 +10,7 @@ export const PLANTS: Record<string, Plant> = {
   "formula-mixes-times": [["src/readings/readings.ts", "list.modifiers && plans", "false && plans"]],
   "stale-polled-count": [[TOLD, "range.holds && isUnsure(target)", "false"]],
   "stale-proxied-count": [["src/policy/claims/proxy.ts", "replicas: proxy.spec.replicas } }", "} }"]],
-  "restart-loses-step": [[RANGE, "current > Math.max(hpa.desiredReplicas, hpaMinimum)", "false"]],
+  "restart-loses-step": [[RANGE, "current > hpaMinimum &&", "false &&"]],
   "hpa-overwrites-step": [
     [EARLY, "const isUndone = ", "const isUndone = false && "],
     [EARLY, "isOpen ? SLOW_SYNC_MS : SYNC_IN_FLIGHT_MS", "SYNC_IN_FLIGHT_MS"],

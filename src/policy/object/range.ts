@@ -110,7 +110,7 @@ function floorsOf({ state, type }: Metric, facts: RangeFacts, moment: Moment): F
       why: `the early step to ${step.replicas} stands until the HPA has read it`,
     });
   // Unlike the step, this outlasts a restart of every replica.
-  if (current > Math.max(hpa.desiredReplicas, hpaMinimum))
+  if (current > hpaMinimum && mayHaveRisen(current, hpa, memory))
     floors.push({ replicas: current, why: `the rise to ${current} stands until the HPA has read it` });
   if (endsOutage(hpa, moment)) {
     // A polled count is held by reads that fail, so upbeat keeps the window itself until no ask in it is higher.
@@ -120,6 +120,12 @@ function floorsOf({ state, type }: Metric, facts: RangeFacts, moment: Moment): F
     floors.push({ replicas: Math.min(current, highest), holds: highest > current, why });
   }
   return floors;
+}
+
+/** Since the HPA's last sync. After a trip to zero, a rise may end below the count in its status. */
+function mayHaveRisen(current: number, { desiredReplicas }: Hpa, { changes }: ObjectMemory): boolean {
+  const { from = 0, to = current } = changes.at(-1) ?? {};
+  return current > desiredReplicas || (current < desiredReplicas && to > from);
 }
 
 /** Whether there is a floor that needs no HPA to show. A replica may have seen one go, and not yet the next one come. */
