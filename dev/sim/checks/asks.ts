@@ -165,6 +165,9 @@ export function justifiedAt(
   const fewest = Math.min(...counts, ...unseen.map(({ from }) => from + 1));
   const highest = Math.max(...counts);
   const range = { least: Infinity, most: Math.max(0, ...unseen.map((one) => carriedOver(past, one, at))) };
+  // No value raises the count to an exact one that lies within the tolerance of the pods.
+  const reachable = (exact: number): number =>
+    Math.min(exact, Math.max(sync.count, askedBy(exact * 1000, 1000, true, sync)));
   for (const intent of intentsFor(history, past, startedAt, at)) {
     const { spec } = intent;
     const asks = (value: number): number[] => {
@@ -192,7 +195,7 @@ export function justifiedAt(
             ? Math.min(...asks(low), ...(spec.shape === "value" ? whole.flat().flatMap(asks) : []))
             : fewest,
           fresh.flat().some(({ quality }) => quality === "lowerBound") ? fewest : Infinity,
-          fallsBack ? fallbackCount(spec, fewest) : Infinity,
+          fallsBack ? reachable(fallbackCount(spec, fewest)) : Infinity,
         ),
         most: Math.max(...asks(high), ...others, fallsBack ? fallbackCount(spec, highest) : 0),
       };
@@ -205,7 +208,10 @@ export function justifiedAt(
       at + lagMs,
     ];
     const crons = cronTimes.map((time) => (isCronOpen(spec, time) ? (spec.cron?.replicas ?? 0) : 0));
-    range.least = Math.min(range.least, Math.max(Math.min(...crons), ...ranges.map(({ least }) => least)));
+    range.least = Math.min(
+      range.least,
+      Math.max(reachable(Math.min(...crons)), ...ranges.map(({ least }) => least)),
+    );
     range.most = Math.max(range.most, highest, floorOf(intent), ...crons, ...ranges.map(({ most }) => most));
   }
   if (!("reads" in sync)) return range;
