@@ -135,6 +135,28 @@ test("a follower runs queries only while the stream is cut, and status says who 
   );
 });
 
+test("an edit while the stream is cut reaches a follower through the HPA's own reads", async ({ ns }) => {
+  await servedApp(ns);
+  const { leader, follower } = await roles();
+  const [collecting, line] = [await collectingOf(cluster, leader), await directLine(cluster, follower)];
+  const proxy = await divertStream(cluster, upbeat);
+  proxy.set("silent");
+  await eventually(async () => expect((await collecting())?.problem).toMatch("not on the stream"));
+  await ns.patch("web", { spec: { triggers: [ns.trigger("web", { timeout: "30000", threshold: "5" })] } });
+  await ns.scalesTo("web", 6);
+  const { spec } = await ns.hpa("web");
+  expect(spec.metrics?.[0]?.external?.metric.selector?.matchLabels).toEqual({
+    "scaledobject.keda.sh/name": "web",
+    "upbeat.sh/generation": "2",
+  });
+  const naming = (generation: number) =>
+    line(ns.metricPath("web") + encodeURIComponent(`,upbeat.sh/generation=${generation}`));
+  expect((await naming(2)).body.items?.[0]?.value).toBe("30");
+  expect(JSON.stringify((await naming(3)).body)).toMatch("it has been edited");
+  proxy.set("pass");
+  await streaming(upbeat);
+});
+
 test("a stranger gets no stream, and a killed follower is soon not waited for", async () => {
   const { leader, follower } = await roles();
   await streaming(upbeat);
