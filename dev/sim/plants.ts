@@ -28,7 +28,7 @@ export const PLANTS: Record<string, Plant> = {
   ],
   "window-ends-in-a-drop": [[RANGE, "if (window)", "if (false)"]],
   "lone-leader-falls-back": [["src/collector/poller.ts", "unconfirmed: true", "unconfirmed: false"]],
-  "minimum-swings": [["src/policy/object/edits.ts", "return isLacked &&", "return false &&"]],
+  "minimum-swings": [["src/policy/object/lacked-minimum.ts", "minimum > minimumOf(hpa)", "false"]],
   "minimum-outlives-stream": [["src/fleet/shared-steps.ts", "STANDS_MS = 40_000", "STANDS_MS = 300_000"]],
   "edit-goes-unheard": [["src/policy/object/edits.ts", "return named !== undefined &&", "return false &&"]],
   "surge-adds-up": [

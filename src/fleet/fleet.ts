@@ -16,7 +16,7 @@ import type { Scope } from "../objects/scope.ts";
 import { asHpaSees } from "../policy/claims/proxy.ts";
 import { assessObject } from "../policy/object/assess.ts";
 import { asksForMore, wantsEarlySteps } from "../policy/object/early-step.ts";
-import { keptMinimum } from "../policy/object/edits.ts";
+import { keptMinimum } from "../policy/object/lacked-minimum.ts";
 import { isNews, NO_MEMORY, remember, type Fact, type ObjectMemory } from "../policy/object/memory.ts";
 import { reasonsFor, type Reasons } from "../policy/object/reasons.ts";
 import type { ReadFacts } from "../policy/object/serve.ts";
@@ -212,8 +212,8 @@ export class Fleet {
 
   /** On the leader: keeps the followers told of a minimum that the HPA lacks. */
   tellMinimum(facts: ReadFacts | undefined): void {
-    const { steps, leading } = this.#options;
-    if (facts && leading()) steps.keepMinimum(facts.object.key, keptMinimum(facts));
+    const { steps, leading, clock } = this.#options;
+    if (facts && leading()) steps.keepMinimum(facts.object.key, keptMinimum(facts, clock()));
   }
 
   /** Asks for values queried at `since` or later. */
@@ -272,7 +272,7 @@ export class Fleet {
     const { object, assessment, hpa } = facts;
     const target: Target | undefined = facts.target.phase === "found" ? facts.target.target : undefined;
     const memory = this.remember(key, { kind: "readings", assessment, target, hpa });
-    this.tellMinimum(facts);
+    this.tellMinimum({ ...facts, memory });
     if (isNews(facts.memory, memory)) {
       this.#news.emit(key, assessment.activity);
       // The HPA's status shows no trip to zero, and a count from before one would pass for a rise.

@@ -101,6 +101,12 @@ export function cooldownMsOf(cooldown: Cooldown, { cooldownMs }: Plan, wallMs: n
   return Math.max(cooldownMs, (longerCooldown(cooldown, wallMs)?.seconds ?? 0) * 1000);
 }
 
+/** Whether activity has been seen, and the cooldown after it has yet to end. */
+export function isCooling(cooldown: Cooldown, plan: Plan, { now, wallMs }: Moment): boolean {
+  const { active, isFirst, startedAt, stoppedAt } = cooldown;
+  return active || (!isFirst && Math.min(now, stoppedAt) < startedAt + cooldownMsOf(cooldown, plan, wallMs));
+}
+
 /** The wait for a first value is no doubt, or every restart and edit would lengthen the cooldown. */
 function doubtSince({ activity, composite, triggers }: Assessment, seenAt: number, now: number): number {
   let since = Infinity;

@@ -1,11 +1,8 @@
 // An object and its HPA change at different times, and a value must not cross from one meaning to the other.
 
-import type { CountUntil } from "../../model/early-step.ts";
 import { GENERATION_LABEL, type Hpa, type HpaSpec } from "../../model/hpa.ts";
-import { canRest } from "../../model/plan.ts";
-import type { ObjectAssessment } from "../../model/reading.ts";
 import type { Edit, ScaledObject } from "../../model/scaled-object.ts";
-import type { Counts, TargetState } from "../../model/workload.ts";
+import type { Counts } from "../../model/workload.ts";
 import { targetValueOf } from "../hpa/metrics.ts";
 import { propose, withinBounds } from "../hpa/step.ts";
 
@@ -44,38 +41,6 @@ export function namingGeneration(spec: HpaSpec, { generation }: ScaledObject): H
 export function asksForLater({ generation }: ScaledObject, selector: string): boolean {
   const [, named] = selector.split(`${GENERATION_LABEL}=`);
   return named !== undefined && generation < parseInt(named);
-}
-
-/** The HPA may be out of reach, and would undo each rise to a minimum that it does not have. */
-export function lackedMinimum({ plan, activity }: ObjectAssessment, hpa: Hpa): number | undefined {
-  const isLacked = plan.minReplicas > (hpa.content.spec.minReplicas ?? 1);
-  return isLacked && (activity === "active" || !canRest(plan)) ? plan.minReplicas : undefined;
-}
-
-/** What the leader tells the others of that minimum: as much of it as the workload has. */
-export function keptMinimum(facts: {
-  assessment: ObjectAssessment;
-  hpa: Hpa | undefined;
-  target: TargetState;
-}): number | undefined {
-  const { assessment, hpa, target } = facts;
-  if (!hpa || target.phase !== "found") return undefined;
-  const kept = Math.min(lackedMinimum(assessment, hpa) ?? 0, target.target.replicas);
-  return kept > (hpa.content.spec.minReplicas ?? 1) ? kept : undefined;
-}
-
-/** Whether a proposal would undo a minimum that the leader knows of. This replica may have missed its schedule. */
-export function undoesMinimum(
-  proposal: number,
-  told: CountUntil | undefined,
-  hpa: Hpa,
-  now: number,
-): boolean {
-  return (
-    told !== undefined &&
-    now < told.at &&
-    Math.max(proposal, hpa.content.spec.minReplicas ?? 1) < told.replicas
-  );
 }
 
 /** Whether a sync that began before the HPA changed would make a count of the value that nothing asks for. */

@@ -7,7 +7,7 @@ import type { Moment } from "../../model/time.ts";
 import { needsProxy, type Target } from "../../model/workload.ts";
 import { exactCount, type Metric } from "../hpa/metrics.ts";
 import { recommendedIn, windowsOf } from "../hpa/step.ts";
-import { lackedMinimum } from "./edits.ts";
+import { lackedMinimum } from "./lacked-minimum.ts";
 import { stepOf, UNKNOWN, type ObjectMemory } from "./memory.ts";
 import { allowedCount, changesAround, hasOwnPolicy } from "./scale-up-policy.ts";
 import { windowMinimaOf } from "./window-minimum.ts";
@@ -79,7 +79,7 @@ function floorsOf({ state, type }: Metric, facts: RangeFacts, moment: Moment): F
   const floors: Floor[] = [];
   if (state.kind === "value" && state.isLowerBound)
     floors.push({ replicas: current, holds: true, why: "the value is only a lower bound" });
-  const minimum = lackedMinimum(assessment, hpa);
+  const minimum = lackedMinimum(facts, hpa, current, moment);
   if (minimum) {
     // A `Value` that aims higher is multiplied by pods that this replica may not know of. The leader makes the rise.
     const mayRise = type !== "Value" && !object.intent.scaleOutPaused;

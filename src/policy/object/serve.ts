@@ -15,7 +15,8 @@ import {
   withinRange,
   type Metric,
 } from "../hpa/metrics.ts";
-import { EDIT_UNSEEN, isBehind, undoesMinimum, wouldMislead } from "./edits.ts";
+import { EDIT_UNSEEN, isBehind, wouldMislead } from "./edits.ts";
+import { undoesMinimum } from "./lacked-minimum.ts";
 import type { ObjectMemory } from "./memory.ts";
 import { hasFloor } from "./range.ts";
 import { toldInstead, valueAiming, type Told } from "./told.ts";
