@@ -53,19 +53,19 @@ export function* checkReads(history: History, past: AppHistory): Iterable<Violat
 function isExcused(history: History, past: AppHistory, sync: Sync, replica: string | undefined): boolean {
   const { startedAt, at, pods, count } = sync;
   // A read fails on purpose while pods come and go, and while the HPA has other targets than the manifest.
+  const knownAt = believedSince(history, BLINDING, startedAt);
   const polledMs = countLagMs(history, past, at);
-  const scales = statesIn(past.scales, believedSince(history, BLINDING, startedAt) - polledMs, at);
+  const scales = statesIn(past.scales, knownAt - polledMs, at);
   if (pods !== count || scales.some((one) => one.pods !== count || one.count !== count)) return true;
   if (isStepInDoubt(history, past, sync) || isMinimumInDoubt(history, sync)) return true;
   if (intentsFor(history, past, startedAt - 10_000, at).length > 1) return true;
   if (entriesIn(past.hpaEnds, believedSince(history, DELAYING, startedAt), at).length > 0) return true;
   // A count that is only polled is held by reads that fail, for a scale-down window after an outage.
-  const before = past.syncs.findLast((one) => one.at < startedAt && !one.isUnreported);
+  const reportedAt = past.syncs.findLast((one) => one.at < knownAt && !one.isUnreported)?.at ?? 0;
   if (
     isPolled(history, past) &&
     past.app.kind !== "Pool" &&
-    before &&
-    (before.recommended === undefined || stateAt(past.syncs, startedAt - 1).recommended === undefined) &&
+    entriesIn(past.syncs, reportedAt - 1, startedAt - 1).some((one) => one.recommended === undefined) &&
     !isSettled(history, past, startedAt)
   )
     return true;
