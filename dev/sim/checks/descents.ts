@@ -137,8 +137,8 @@ function againstWindow(history: History, past: AppHistory, { at, to }: Change, s
     const since = failingSince ?? sync.at;
     failingSince = hasFailed ? since : undefined;
     if (hasFailed || sync.at <= from || sync.count <= to || sync.recommended === undefined) continue;
-    const isLong =
-      sync.startedAt - since > (at - start + 3 * PROMPT_MS) / 2 + PROMPT_MS + 2 * skewIn(history, since, at);
+    const halfMs = downWindowMs(stateAt(past.intents, sync.at)) / 2;
+    const isLong = sync.startedAt - since > halfMs + 2 * PROMPT_MS + 2 * skewIn(history, since, at);
     const isReported =
       isQuiet(history, BLINDING, since, sync.at) &&
       entriesIn(past.intents, since - PROMPT_MS, sync.at).length === 0;
