@@ -1,6 +1,5 @@
 // The HPA may be out of reach, and would undo each rise to a minimum that it does not have.
 
-import type { CountUntil } from "../../model/early-step.ts";
 import type { Hpa } from "../../model/hpa.ts";
 import { canRest } from "../../model/plan.ts";
 import type { ObjectAssessment } from "../../model/reading.ts";
@@ -40,12 +39,7 @@ export function keptMinimum(
   return kept > minimumOf(hpa) ? kept : undefined;
 }
 
-/** Whether a proposal would undo a minimum that the leader has told of. This replica may have missed its schedule. */
-export function undoesMinimum(
-  proposal: number,
-  told: CountUntil | undefined,
-  hpa: Hpa,
-  now: number,
-): boolean {
-  return told !== undefined && now < told.at && Math.max(proposal, minimumOf(hpa)) < told.replicas;
+/** What the leader has told of it, or 0. This replica may have missed the schedule, or the activity. */
+export function toldMinimum({ toldMinimum: told }: ObjectMemory, hpa: Hpa, now: number): number {
+  return told && now < told.at && told.replicas > minimumOf(hpa) ? told.replicas : 0;
 }

@@ -7,7 +7,7 @@ import type { Moment } from "../../model/time.ts";
 import { needsProxy, type Target } from "../../model/workload.ts";
 import { exactCount, type Metric } from "../hpa/metrics.ts";
 import { recommendedIn, windowsOf } from "../hpa/step.ts";
-import { lackedMinimum } from "./lacked-minimum.ts";
+import { lackedMinimum, toldMinimum } from "./lacked-minimum.ts";
 import { stepOf, UNKNOWN, type ObjectMemory } from "./memory.ts";
 import { allowedCount, changesAround, hasOwnPolicy } from "./scale-up-policy.ts";
 import { windowMinimaOf } from "./window-minimum.ts";
@@ -88,6 +88,13 @@ function floorsOf({ state, type }: Metric, facts: RangeFacts, moment: Moment): F
       why: `the HPA does not yet have the minimum of ${minimum}`,
     });
   }
+
+  const told = toldMinimum(memory, hpa, moment.now);
+  if (told)
+    floors.push({
+      replicas: Math.min(told, current),
+      why: `the HPA does not yet have the minimum of ${told}`,
+    });
 
   // Even without a scale-down window, a sync that began before the HPA got the minimum must not undo it.
   const [window] = windowMinimaOf(memory, assessment, hpa, moment.now);

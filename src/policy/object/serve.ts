@@ -16,7 +16,7 @@ import {
   type Metric,
 } from "../hpa/metrics.ts";
 import { EDIT_UNSEEN, isBehind, wouldMislead } from "./edits.ts";
-import { undoesMinimum } from "./lacked-minimum.ts";
+import { toldMinimum } from "./lacked-minimum.ts";
 import type { ObjectMemory } from "./memory.ts";
 import { hasFloor } from "./range.ts";
 import { toldInstead, valueAiming, type Told } from "./told.ts";
@@ -96,7 +96,8 @@ export function serveMetric(name: string, toHpa: boolean, facts: ReadFacts, mome
     counts,
     hpa.content.spec.behavior,
   );
-  if (undoesMinimum(proposal, memory.toldMinimum, hpa, moment.now))
+  // It has missed the rise too, so it knows of no value that holds the count.
+  if (proposal < toldMinimum(memory, hpa, moment.now))
     return unavailable("its minimum has been raised, and this replica has not yet seen how");
   const read = { name: metric.name, value: given, proposal };
   if (wouldMislead(read, { former: memory.formerSpec, hpa, counts }, moment.now))
