@@ -6,7 +6,7 @@ import type { ScaledObject } from "../../model/scaled-object.ts";
 import type { Moment } from "../../model/time.ts";
 import { needsProxy, type Target } from "../../model/workload.ts";
 import { exactCount, type Metric } from "../hpa/metrics.ts";
-import { recommendedIn, windowsOf } from "../hpa/step.ts";
+import { milli, recommendedIn, windowsOf } from "../hpa/step.ts";
 import { lackedMinimum, toldMinimum } from "./lacked-minimum.ts";
 import { stepOf, UNKNOWN, type ObjectMemory } from "./memory.ts";
 import { allowedCount, changesAround, hasOwnPolicy } from "./scale-up-policy.ts";
@@ -28,6 +28,8 @@ export interface Range {
   why: string;
   /** The aim is the count that the workload has, whatever that is. */
   holds: boolean;
+  /** The true value will not do, even if it seems to be within the range. */
+  isCapped?: boolean;
 }
 
 /** A count that the HPA must not go below or, if it is `soft`, should keep in its scale-down window. */
@@ -59,8 +61,14 @@ export function rangeOf(
   if (highest && asked < highest.replicas)
     return range(least, highest.replicas, Math.max(highest.replicas, current), highest.why);
   const cap = Math.max(least, capOf(metric, facts, moment.now));
-  if (asked > cap)
-    return range(current, cap, cap, `the scale-up policy allows ${cap}, counting the early step`);
+  // The sync may have counted the pods before the step's had come, and then no tolerance hides the value.
+  const plain =
+    metric.state.kind === "value" ? Math.ceil(milli(metric.state.value) / milli(metric.target)) : 0;
+  if (Math.max(asked, plain) > cap)
+    return {
+      ...range(current, cap, cap, `the scale-up policy allows ${cap}, counting the early step`),
+      isCapped: true,
+    };
   if (exact === undefined) return highest && range(least, asked, Infinity, highest.why);
   const source =
     metric.state.kind === "fallback" ? "the fallback" : `the ${metric.trigger?.plan.type} trigger`;

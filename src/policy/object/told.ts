@@ -36,9 +36,11 @@ export function toldInstead(
       : counts;
   const whole = valueAiming(aim, metric.target, metric.type, counts);
   // At a target of 10, 120 and 110.001 both ask for 12. With 13 pods, only the second is outside the tolerance.
-  const fitting = [value, whole, (milli(whole) - milli(metric.target) + 1) / 1000].filter(
-    (one) => proposalOf(one) <= most && Math.min(proposalOf(one), proposalOf(one, earlier)) >= least,
-  );
+  const fitting = [
+    range.isCapped ? whole : value,
+    whole,
+    (milli(whole) - milli(metric.target) + 1) / 1000,
+  ].filter((one) => proposalOf(one) <= most && Math.min(proposalOf(one), proposalOf(one, earlier)) >= least);
   const found =
     fitting.find((one) => proposalOf(one) === aim) ?? (fitting.includes(whole) ? whole : fitting[0]);
   if (found === undefined) return { why: `${why}, and the count is held while pods come and go` };

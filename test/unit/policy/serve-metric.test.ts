@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { parseQuantity } from "../../../src/model/quantity.ts";
-import type { Target } from "../../../src/model/workload.ts";
+import { workloadKey, type Target } from "../../../src/model/workload.ts";
 import { desiredHpa } from "../../../src/policy/hpa/manifest.ts";
 import { NO_MEMORY } from "../../../src/policy/object/memory.ts";
 import { serveMetric } from "../../../src/policy/object/serve.ts";
@@ -93,6 +93,27 @@ test("a replica that knows of no HPA gives no value that would undo an early ste
     "values",
     "values",
   ]);
+});
+
+test("after a step that spent the policy, the value holds the count however many pods the sync has counted", () => {
+  const behavior = { scaleUp: { policies: [{ type: "Pods", value: 4, periodSeconds: 30 }] } };
+  const object = objectWith({
+    triggers: [trigger("a", { metadata: { threshold: "10" } })],
+    advanced: { horizontalPodAutoscalerConfig: { behavior } },
+  });
+  const [assessment, target] = [assessmentOf(object.plan, [64]), targetAt(6)];
+  const content = desiredHpa({ object, target, ...assessment, minReplicas: 1, live: undefined })!;
+  const changes = [{ at: 0, from: 2, to: 6 }];
+  const workload = workloadKey(object.namespace, object.target);
+  const step = { workload, at: 0, replicas: 6, floorUntil: 300_000, countedUntil: 30_000, changes };
+  const facts = { object, assessment, hpa: { content } as never, memory: { ...NO_MEMORY, step } };
+  const { value } = serveMetric(
+    "s0-prometheus",
+    true,
+    { ...facts, target: { phase: "found", target } },
+    { now: 3000, wallMs: 0 },
+  );
+  expect(value).toBe(60);
 });
 
 describe("fallback", () => {
